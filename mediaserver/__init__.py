@@ -1,0 +1,1 @@
+"""Serves the media and the owner's console."""

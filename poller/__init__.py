@@ -1,0 +1,1 @@
+"""Brings work in: claims jobs, sweeps the board and exports metrics."""

@@ -1,0 +1,1 @@
+"""Follows a Discourse forum and turns its song requests into preloads."""

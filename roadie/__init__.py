@@ -1,0 +1,1 @@
+"""What every role shares, and the `roadie` command."""

@@ -1,0 +1,1 @@
+"""The Celery pools that search, preview and fetch."""
