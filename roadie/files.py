@@ -1,0 +1,44 @@
+"""Writes that a crash or another machine never sees half done."""
+
+import os
+import secrets
+from pathlib import Path
+
+
+def move_into_place(source: Path, target: Path) -> None:
+    """Flush a finished file and rename it. Both paths are on one disk."""
+    _flush(source)
+    source.replace(target)
+    _flush(target.parent)
+
+
+def write_atomically(path: Path, data: bytes) -> None:
+    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+    try:
+        draft.write_bytes(data)
+        move_into_place(draft, path)
+    finally:
+        draft.unlink(missing_ok=True)
+
+
+def open_fresh(path: Path) -> int:
+    """Open a file for reading, even one that another machine created a moment ago."""
+    try:
+        return os.open(path, os.O_RDONLY)
+    except FileNotFoundError:
+        # NFS remembers "no such file" until it sees the folder change. Opening the folder makes it look.
+        os.close(os.open(path.parent, os.O_RDONLY))
+        return os.open(path, os.O_RDONLY)
+
+
+def read_fresh(path: Path) -> bytes:
+    with os.fdopen(open_fresh(path), "rb") as file:
+        return file.read()
+
+
+def _flush(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
