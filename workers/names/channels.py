@@ -1,0 +1,47 @@
+"""Karaoke brands, and the order in which each one writes its titles."""
+
+import re
+from dataclasses import dataclass
+
+from workers.names.spelling import any_word, fold
+
+
+@dataclass(frozen=True)
+class Brand:
+    name: str
+    pattern: str
+    """How the brand signs its channel or titles, in folded text."""
+    title_first: bool | None
+    """None for a brand that uses both orders."""
+
+
+BRANDS = (
+    Brand("Sing King", r"sing ?king", title_first=False),
+    Brand("KaraFun", r"karafun", title_first=True),
+    Brand("Stingray", r"stingray karaoke|the karaoke channel", title_first=None),
+    Brand("Party Tyme", r"party ?tyme", title_first=False),
+    Brand("Zoom", r"zoom ?karaoke", title_first=False),
+    Brand("Sunfly", r"sunfly", title_first=None),
+    Brand("Vocal Star", r"vocal[ -]?star", title_first=False),
+    Brand("CC Karaoke", r"cc karaoke", title_first=False),
+    Brand("ObsKure", r"obskure", title_first=False),
+    Brand("Musisi", r"musisi karaoke", title_first=None),
+    Brand("Sing2Piano", r"sing2piano", title_first=True),
+    Brand("Sing2Guitar", r"sing2guitar", title_first=True),
+    Brand("Atomic", r"atomic karaoke", title_first=True),
+    Brand("KaraokeyTV", r"karaokey ?tv", title_first=True),
+    Brand("TJ", r"tj ?(?:karaoke|노래방)", title_first=True),
+    Brand("KY", r"ky ?karaoke|금영 ?노래방|ky ?금영", title_first=True),
+    Brand("JOYSOUND", r"joysound", title_first=True),
+)
+ANY_BRAND = "|".join(brand.pattern for brand in BRANDS)
+_PATTERNS = {brand: re.compile(any_word(brand.pattern)) for brand in BRANDS}
+
+
+def find_brand(title: str, channel: str) -> Brand | None:
+    """The brand that runs the channel or, failing that, signs the title."""
+    for text in (fold(channel), fold(title)):
+        for brand, pattern in _PATTERNS.items():
+            if pattern.search(text):
+                return brand
+    return None
