@@ -1,0 +1,25 @@
+"""What can go wrong in following a forum. Each message is written for the owner, and holds no key."""
+
+
+class ForumError(Exception):
+    pass
+
+
+class ForumUnavailable(ForumError):
+    """No usable answer this time. Try again, but not within `retry_after` seconds."""
+
+    def __init__(self, message: str, retry_after: float = 0) -> None:
+        super().__init__(message)
+        self.retry_after = retry_after
+
+
+class ForumRefused(ForumError):
+    """The forum won't let the bot in. Asking again would be working around its admins."""
+
+
+class ReplyRefused(ForumError):
+    """The forum won't take this reply. Reading can go on."""
+
+
+class CursorError(ForumError):
+    """The cursor can't be read or stored. Going on would skip or repeat posts."""

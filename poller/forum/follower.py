@@ -1,0 +1,139 @@
+"""Hands every post that the bot can see to a handler, once each and oldest first."""
+
+from collections.abc import Callable
+from contextlib import suppress
+from enum import Enum, auto
+from pathlib import Path
+
+import structlog
+
+from poller.forum.backoff import Backoff
+from poller.forum.client import ForumClient
+from poller.forum.clock import Stopped
+from poller.forum.cursor import Cursor
+from poller.forum.cursor_file import CursorFile
+from poller.forum.errors import ForumError, ForumUnavailable
+from poller.forum.listener import Listener
+from poller.forum.post import Post
+
+log = structlog.get_logger()
+
+CURSOR_NAME = "forum-cursor.json"
+
+
+class Verdict(Enum):
+    HANDLED = auto()  # Done with this post, even if there was nothing to do.
+    BUSY = auto()  # Backpressure: offer it again later, and nothing newer until then.
+
+
+# The cursor is stored after the handler returns, so a crash in between offers that one post again.
+Handler = Callable[[Post], Verdict]
+
+
+class _Backpressure(Exception):
+    pass
+
+
+class Follower:
+    """`follow` and `backfill` return when stopped. They raise a `ForumError` only when waiting won't help."""
+
+    def __init__(self, client: ForumClient, folder: Path, handler: Handler) -> None:
+        self._client = client
+        self._folder = folder
+        self._handler = handler
+        self._live_file = CursorFile(folder / CURSOR_NAME, client.url)
+        self._backoff = Backoff()
+
+    def follow(self) -> None:
+        """Handle new posts as they come. The first start begins after the newest post."""
+        listener = Listener(self._client)
+        with suppress(Stopped):
+            while True:
+                self._keep_trying(self._catch_up)
+                listener.wait_for_news()
+
+    def backfill(self, first_id: int = 1) -> None:
+        """Handle the posts from `first_id` up to where `follow` takes over.
+
+        It has a cursor of its own, so the live one stays put and an interrupted backfill resumes.
+        """
+        file = CursorFile(self._folder / f"forum-backfill-{first_id}.json", self._client.url)
+        with suppress(Stopped):
+            self._keep_trying(lambda: self._fill(file, first_id))
+            file.remove()
+            log.info("Backfilled the forum", first_id=first_id)
+
+    def _keep_trying(self, step: Callable[[], None]) -> None:
+        while True:
+            try:
+                step()
+            except ForumUnavailable as error:
+                delay = self._backoff.next_delay(error.retry_after)
+                log.warning("Can't read the forum", cause=str(error), retry_in=round(delay))
+            except _Backpressure:
+                delay = self._backoff.next_delay()
+                log.info("Forum posts are waiting for room", retry_in=round(delay))
+            else:
+                self._backoff.reset()
+                return
+            self._client.clock.sleep(delay)
+
+    def _catch_up(self) -> None:
+        cursor = self._live_cursor()
+        if cursor is None or not (newest := self._client.posts()):
+            return
+        ids = [post.id for post in newest]
+        # Posts between the cursor and the newest page come first.
+        cursor = self._walk(self._live_file, cursor, last_id=min(ids) - 1)
+        self._hand_over(self._live_file, cursor, newest, up_to=max(ids))
+
+    def _fill(self, file: CursorFile, first_id: int) -> None:
+        live = self._live_cursor()
+        if live is None:
+            raise ForumError("The forum shows the bot no recent post. Write one, then backfill again.")
+        saved = file.load()
+        start = saved.cursor if saved and saved.cursor else Cursor.at(max(first_id - 1, 0))
+        self._walk(file, start, last_id=live.position)
+
+    def _live_cursor(self) -> Cursor | None:
+        saved = self._live_file.load()
+        if saved and saved.cursor:
+            return saved.cursor
+        # A file without a cursor says that the forum showed nothing at the first start. What it shows now is new.
+        post_id = self._id_before_recent_posts() if saved else self._newest_id()
+        cursor = None if post_id is None else Cursor.at(post_id)
+        self._live_file.store(cursor)
+        return cursor
+
+    def _newest_id(self) -> int | None:
+        return max((post.id for post in self._client.posts()), default=None)
+
+    def _id_before_recent_posts(self) -> int | None:
+        """Page back to the first page with nothing older on it. On an old forum, history lies beyond that."""
+        lowest = None
+        while older := [post.id for post in self._client.posts(lowest) if lowest is None or post.id < lowest]:
+            lowest = min(older)
+        return None if lowest is None else lowest - 1
+
+    def _walk(self, file: CursorFile, cursor: Cursor, last_id: int) -> Cursor:
+        """Go window by window, past empty ones too: invisible ids can fill any number of them."""
+        while cursor.position < last_id:
+            end = cursor.window_end(last_id)
+            cursor = self._hand_over(file, cursor, self._client.posts(before=end + 1), up_to=end)
+            if cursor.position < end:
+                cursor = cursor.moved_to(end)
+                self._record_progress(file, cursor)
+        return cursor
+
+    def _hand_over(self, file: CursorFile, cursor: Cursor, page: list[Post], up_to: int) -> Cursor:
+        for post in cursor.due(page, up_to):
+            self._client.clock.sleep(0)  # A stop needn't wait for the rest of the page.
+            if self._handler(post) is Verdict.BUSY:
+                raise _Backpressure
+            cursor = cursor.after_handling(post.id)
+            self._record_progress(file, cursor)
+        return cursor
+
+    def _record_progress(self, file: CursorFile, cursor: Cursor) -> None:
+        file.store(cursor)
+        self._backoff.reset()

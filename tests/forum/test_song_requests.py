@@ -1,0 +1,93 @@
+import pytest
+
+from poller.forum.song_requests import Search, find_requests
+from roadie.links import Link
+
+URL = "https://youtu.be/dQw4w9WgXcQ"
+VIDEO = Link("video", "dQw4w9WgXcQ")
+LINE = "request: ABBA - SOS"
+SONG = Search("ABBA - SOS")
+
+
+@pytest.mark.parametrize(
+    "raw",
+    [
+        LINE,
+        "Request:ABBA  -\N{NO-BREAK SPACE}SOS ",
+        "Hello!\r\nREQUEST : ABBA - SOS\r\nThanks",
+        "**Request:** ABBA - SOS",
+        "**request: ABBA - SOS**",
+        "Song request：ABBA \\- SOS",
+        f"- {LINE}",
+        f"1. Friday\n    - {LINE}",
+        f"- Friday\n\n    {LINE}",
+        f"My wishes\n    {LINE}",
+        f"{LINE}\nrequest: abba - sos",
+        f"{LINE} https://example.com/sos",
+    ],
+)
+def test_a_request_line_is_found_as_people_type_it(raw):
+    assert find_requests(raw) == [SONG]
+
+
+@pytest.mark.parametrize("raw", [URL, f"Try [this]({URL})!", f"<{URL}>", f"request: Rick Astley {URL}", f"\\`{URL} `"])
+def test_a_link_is_one_request(raw):
+    assert find_requests(raw) == [VIDEO]
+
+
+def test_requests_keep_their_order():
+    assert find_requests(f"{LINE}\n{URL}\nrequest: Toto - Africa\n{URL}") == [SONG, VIDEO, Search("Toto - Africa")]
+
+
+@pytest.mark.parametrize(
+    "raw", ["", "request:", "My request: be on time", "requests: none", f"`x` {LINE}", "request: " + "la " * 100]
+)
+def test_other_text_is_no_request(raw):
+    assert find_requests(raw) == []
+
+
+@pytest.mark.parametrize("wish", [URL, "request: Toto - Africa"])
+@pytest.mark.parametrize(
+    "wrapping",
+    [
+        '[quote="ana, post:2, topic:7"]\n{}\n[/quote]',
+        "[QUOTE]{}[/QUOTE]",
+        "[quote]\n[quote]\ninner\n[/quote]\n{}\n[/quote]",
+        "[quote]\n> {}\n[/quote]",
+        "[quote]\n`[/quote]`\n{}\n[/quote]",
+        "<blockquote>\n{}\n</blockquote>",
+        "> {}",
+        "> She said\n{}",
+        "- > {}",
+        "```text\n\n{}\n```",
+        "````\n```\n{}\n````",
+        "~~~\n```\n{}\n~~~",
+        "- ```\n  {}\n  ```",
+        "[code]\n{}\n[/code]",
+        "    {}",
+        "Like so:\n\n\t{}",
+        "# Like so\n    {}",
+        "- Like so:\n\n      {}",
+        "`{}`",
+        "``a ` {}``",
+        "```{}```",
+        "`a\n{}\nb`",
+    ],
+)
+def test_quotes_and_code_are_ignored_but_not_what_follows(wrapping, wish):
+    assert find_requests(f"{wrapping.format(wish)}\n\n{LINE}") == [SONG]
+
+
+@pytest.mark.parametrize(
+    "before", ["[quote]", "[/quote]", "`[quote]`", "It`s time", "[quote]\n> a\n[/quote]", "> a\n>"]
+)
+def test_stray_markup_hides_nothing(before):
+    assert find_requests(f"{before}\n{LINE}") == [SONG]
+
+
+@pytest.mark.parametrize(
+    "unit", ["[quote]", "[quote=", "<code ", "` `` ", "`", "\\", "- ", "> a\n", " ", "*", "request:", "a.", "[/quote]"]
+)
+def test_hostile_posts_are_read_to_the_end(unit):
+    # Several times the longest post, so that a step that is not linear would hang here.
+    assert find_requests(f"{LINE}\n\n" + unit * (100_000 // len(unit))) == [SONG]
