@@ -11,6 +11,11 @@ class Link:
     kind: Literal["video", "playlist"]
     id: str
 
+    @property
+    def url(self) -> str:
+        page = "watch?v=" if self.kind == "video" else "playlist?list="
+        return f"https://www.youtube.com/{page}{self.id}"
+
 
 class ForeignLink(ValueError):
     """A link that leads to no YouTube video or playlist. The message is fit to show to a user."""

@@ -11,28 +11,31 @@ class Brand:
     name: str
     pattern: str
     """How the brand signs its channel or titles, in folded text."""
-    title_first: bool | None
+    song_first: bool | None
     """None for a brand that uses both orders."""
 
 
 BRANDS = (
-    Brand("Sing King", r"sing ?king", title_first=False),
-    Brand("KaraFun", r"karafun", title_first=True),
-    Brand("Stingray", r"stingray karaoke|the karaoke channel", title_first=None),
-    Brand("Party Tyme", r"party ?tyme", title_first=False),
-    Brand("Zoom", r"zoom ?karaoke", title_first=False),
-    Brand("Sunfly", r"sunfly", title_first=None),
-    Brand("Vocal Star", r"vocal[ -]?star", title_first=False),
-    Brand("CC Karaoke", r"cc karaoke", title_first=False),
-    Brand("ObsKure", r"obskure", title_first=False),
-    Brand("Musisi", r"musisi karaoke", title_first=None),
-    Brand("Sing2Piano", r"sing2piano", title_first=True),
-    Brand("Sing2Guitar", r"sing2guitar", title_first=True),
-    Brand("Atomic", r"atomic karaoke", title_first=True),
-    Brand("KaraokeyTV", r"karaokey ?tv", title_first=True),
-    Brand("TJ", r"tj ?(?:karaoke|노래방)", title_first=True),
-    Brand("KY", r"ky ?karaoke|금영 ?노래방|ky ?금영", title_first=True),
-    Brand("JOYSOUND", r"joysound", title_first=True),
+    Brand("Sing King", r"sing ?king", song_first=False),
+    Brand("KaraFun", r"karafun", song_first=True),
+    Brand("Stingray", r"stingray karaoke|the karaoke channel", song_first=None),
+    Brand("Party Tyme", r"party ?tyme", song_first=False),
+    Brand("Zoom", r"zoom ?karaoke", song_first=False),
+    Brand("Sunfly", r"sunfly", song_first=None),
+    Brand("Vocal Star", r"vocal[ -]?star", song_first=False),
+    Brand("CC Karaoke", r"cc karaoke", song_first=False),
+    Brand("ObsKure", r"obskure", song_first=False),
+    Brand("Musisi", r"musisi karaoke", song_first=None),
+    Brand("Sing2Piano", r"sing2piano", song_first=None),
+    Brand("Sing2Guitar", r"sing2guitar", song_first=None),
+    Brand("Atomic", r"atomic karaoke", song_first=True),
+    Brand("KaraokeyTV", r"karaokey ?tv", song_first=True),
+    Brand("CoversPH", r"coversph", song_first=True),
+    Brand("Mi Balmz", r"mi balmz", song_first=True),
+    Brand("PRO music COVER", r"pro music cover", song_first=True),
+    Brand("TJ", r"tj ?(?:karaoke|노래방)", song_first=True),
+    Brand("KY", r"ky ?karaoke|금영 ?노래방|ky ?금영", song_first=True),
+    Brand("JOYSOUND", r"joysound", song_first=True),
 )
 ANY_BRAND = "|".join(brand.pattern for brand in BRANDS)
 _PATTERNS = {brand: re.compile(any_word(brand.pattern)) for brand in BRANDS}

@@ -1,15 +1,27 @@
 """Turns a video's title into a song's title and artist."""
 
 import re
+import textwrap
 from dataclasses import dataclass
 
 from workers.names.channels import Brand, find_brand
 from workers.names.cuts import cut_marks
-from workers.names.order import title_comes_first
-from workers.names.parts import Parts, take_apart
-from workers.names.spelling import tidy
+from workers.names.labels import is_backing
+from workers.names.order import song_comes_first, sounds_like_a_song
+from workers.names.parts import Anatomy, Part, take_apart
+from workers.names.spelling import fold, squash, tidy
+
+_MAX_CHANNEL_MARK = 24
 
 _QUOTED = re.compile(r"""["《「『]([^"]+)["》」』]|'(.+)'""")
+_BY = re.compile(r"by (?P<artist>.+)", re.IGNORECASE)
+_SONG_BY_ARTIST = re.compile(r"(?P<song>.+) by (?P<artist>[^a-z ].*)")
+_QUOTED_SONG = (
+    re.compile(r'(?P<artist>[^"]+?):? (?P<song>"[^"]+")'),
+    re.compile(r'(?P<song>"[^"]+") (?:by )?(?P<artist>[^"(]+)'),
+)
+# In Vietnamese karaoke, the name after these labels is the arranger's.
+_ARRANGEMENT = re.compile(r"tone n|nhac song|beat ")
 
 
 @dataclass(frozen=True)
@@ -21,32 +33,73 @@ class Name:
 
 def clean_name(raw_title: str, channel: str | None) -> Name:
     """The song that a video's title names. When unsure, it keeps the words and leaves the artist out."""
-    text, channel = tidy(raw_title), tidy(channel or "")
-    parts = take_apart(text, channel)
-    if not parts.names:
-        return Name(text or "Untitled", None)
+    title, channel = tidy(raw_title), tidy(channel or "")
+    anatomy = take_apart(title, channel)
+    if not anatomy.parts:
+        return Name(title or "Untitled", None)
 
-    brand = find_brand(text, channel)
-    title, artist = _title_and_artist(parts, text, brand)
-    marks = cut_marks(parts.labels) + ([brand.name] if brand else [])
+    brand = find_brand(title, channel)
+    song, artist = _song_and_artist(anatomy, title, channel, brand)
+    marks = cut_marks(anatomy.labels)
+    if maker := brand.name if brand else _maker(title, channel, artist):
+        marks.append(maker)
     suffix = f" [{', '.join(marks)}]" if marks else ""
-    return Name(_unquote(title) + suffix, artist and _unquote(artist))
+    return Name(_unquote(song) + suffix, artist and _unquote(artist))
 
 
-def _title_and_artist(parts: Parts, text: str, brand: Brand | None) -> tuple[str, str | None]:
-    first, *others = parts.names
-    if parts.credit or not others:
-        return first, parts.credit
-    second = others[0]
-    match title_comes_first(first, second, text, brand):
-        case True:
-            return first, second
-        case False:
-            return second, first
-        case None:
-            return " - ".join(parts.names), None
+def _song_and_artist(anatomy: Anatomy, title: str, channel: str, brand: Brand | None) -> tuple[str, str | None]:
+    first, *rest = anatomy.parts
+    if anatomy.credit:
+        return _join([first, *_dashed(rest)]), anatomy.credit
+    if not rest or _ARRANGEMENT.search(fold(rest[0].gap)):
+        return _read_single(first.text)
+
+    second, *rest = rest
+    if by := _BY.fullmatch(second.text) if second.gap.strip() != "-" else None:
+        return first.text, by["artist"]
+    if not re.search(r"[^\w\s]", second.gap) and second.gap.strip():
+        # Only a bare label divides them, as in "Adele Karaoke Hello".
+        return f"{first.text} {second.text}", None
+    if second.gap.strip() == "-" and _dashed(rest):
+        return _join([first, second, *_dashed(rest)]), None
+
+    song_first = brand.song_first if brand else None
+    if song_first is None:
+        song_first = song_comes_first(first, second, title, channel)
+    if song_first is None:
+        return _join([first, second]), None
+    return (first.text, second.text) if song_first else (second.text, first.text)
+
+
+def _read_single(words: str) -> tuple[str, str | None]:
+    """Finds an artist in words that no separator divides: `Artist "Song"` or `Song by Artist`."""
+    for pattern in _QUOTED_SONG:
+        if match := pattern.fullmatch(words):
+            return match["song"], match["artist"]
+    match = _SONG_BY_ARTIST.fullmatch(words)
+    # Neither "Stand by Me" nor "Step by Step" names an artist.
+    if match and not sounds_like_a_song(match["artist"]) and not fold(match["song"]).endswith(fold(match["artist"])):
+        return match["song"], match["artist"]
+    return words, None
+
+
+def _dashed(parts: list[Part]) -> list[Part]:
+    """The next part, if only a dash leads to it. After a label or a bar come slogans and signatures."""
+    return [part for part in parts[:1] if part.gap.strip() == "-"]
+
+
+def _join(parts: list[Part]) -> str:
+    return " - ".join(part.text for part in parts)
+
+
+def _maker(title: str, channel: str, artist: str | None) -> str:
+    """The brand of a karaoke cut from a channel that isn't in the table: the start of the channel's name."""
+    if not is_backing(f"{title} {channel}") or squash(channel) == squash(artist or ""):
+        return ""
+    name = re.split(r"[|,(\[\]]| - ", channel)[0].strip(" .")
+    return next(iter(textwrap.wrap(name, _MAX_CHANNEL_MARK)), "")
 
 
 def _unquote(name: str) -> str:
     match = _QUOTED.fullmatch(name)
-    return (match[1] or match[2]).strip() if match else name
+    return ((match[1] or match[2]).strip() if match else "") or name

@@ -10,7 +10,7 @@ _BACKING = r"(?:back(?:ing|ground|up) ?vocals?|bg?vs?|coros?|choeurs)"
 # Patterns for folded text, with their labels. A span goes to the first pattern that matches it.
 _MARKS = {
     r"(?:key|tone|tono|tom|pitch|キー) ?:? ?(?P<value>[+-]\d\d?)": "Key {}",
-    r"(?P<value>[+-]\d\d?) ?(?:keys?|semitones?|semitonos?|half steps?|키)": "Key {}",
+    r"(?P<value>[+-]\d\d?) ?(?:keys?|semitones?|semitonos?|tons?|half steps?|키)": "Key {}",
     r"key(?: of|:) (?P<value>[a-g][#b♯♭]?m?)(?: major)?": "Key of {}",
     r"(?:tone|giong|beat) nam (?:thap|tram)|lower male key|male lower key": "Lower Male Key",
     r"(?:tone|giong|beat) nu (?:thap|tram)|lower female key|female lower key": "Lower Female Key",
@@ -39,7 +39,8 @@ _PLAIN_MARKS = {
     r"lower": "Lower Key",
     r"higher": "Higher Key",
     r"live|en vivo|ao vivo": "Live",
-    r"remix|slowed|sped up|reggae|jazz|bossa nova|rock|cha cha(?: cha)?|rumba|bolero|koplo": "{}",
+    r"remix|slow(?:ed)?|fast|sped up|reggae|jazz|bossa nova|rock|cha cha(?: cha)?|rumba|bolero|koplo": "{}",
+    r"(?:(?<=\()|(?<=\( ))(?P<value>[a-g][#b]?m?)(?= ?\))": "Key of {}",
     r"(?<![^ (\[])(?P<value>[+-][1-9])(?![^ )\]])": "Key {}",
 }
 

@@ -14,27 +14,36 @@ BACKING_TRACK = r"""
     instrumental|backing ?tracks?|sing[ -]?along|(?:no|without) (?:lead |guide )?vocals?|sin voz|sem voz
     |tanpa vo[ck]al|base musicale|beat (?:chuan|goc|phoi)|минус(?:овка)?|반주"""
 
+_CATALOGUE_NUMBER = r"(?:[a-z]{2,4}[ .-]?)?\d{5,}"
+
 # No name has these, so they start a label wherever they stand.
 _SURE = rf"""
     {ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}|{MARK}|lyrics|lyric video|official (?:music |lyrics? )?(?:video|audio|mv)
     |video (?:oficial|officiel)|(?:con|com) letra|nhac song|hd|hq|4k|1080p|720p|歌ってみた|カバー|歌詞付き?"""
 # These are labels just before a sure one: "Versión Karaoke", "Piano Karaoke".
-_BEFORE = r"version|versao|versione|official|sd|piano|acoustic(?: guitar)?|pista|playback|midi|lirik"
+_BEFORE = r"version|versao|versione|official|original|sd|piano|acoustic(?: guitar)?|pista|playback|midi|lirik"
 # These are labels just after a sure one that opens the title. Few, because the name comes next.
-_AFTER_OPENING = r"version|versao|beat(?! it)|lirik|lagu"
+_AFTER_OPENING = r"version|versao|beat(?! it)|lirik|lagu|playback"
 # These are labels when nothing but labels surrounds them.
 _FILLER = rf"""
     {_BEFORE}|{PLAIN_MARK}|ver|videos?|audio|music|musica|songs?|tracks?|lyric|letras?|paroles|testo|mv|m/v|cover
-    |with|w|and|on|in|by|from|for|the|con|com|de|y|e|en|no|only|screen|on-screen|vocals?|original|key|full|band|new
+    |with|w|and|on|in|from|for|con|com|de|y|e|en|no|only|screen|on-screen|vocals?|key|full|band|new
     |best|high|quality|free|remaster(?:ed)?|clean|explicit|oficial|visuali[sz]er|cc|cdg|uvr|mr|inst|backing|lead
-    |beat|tone|chuan|moi|hay|nhat|phoi|de hat|am thanh|nhac tre|nhac|cuc|dinh|espanol|english|(?:19|20)\d\d"""
+    |beat|tone|chuan|moi|hay|nhat|phoi|de hat|am thanh|nhac tre|nhac|cuc|dinh|espanol|english|(?:19|20)\d\d
+    |sub|vietsub|sing|along|style|{_CATALOGUE_NUMBER}"""
 
+_BACKING = re.compile(any_word(f"{ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}"))
 _SURE_LABEL = re.compile(any_word(_SURE))
 _ANY_LABEL = re.compile(any_word(f"{_SURE}|{_FILLER}"))
 _OPENING = re.compile(rf"{any_word(_SURE)}(?:[\s,:+&]*{any_word(f'{_SURE}|{_AFTER_OPENING}')})*")
 _CLOSING = re.compile(rf"(?:{any_word(f'{_BEFORE}|with')} ){{0,3}}{any_word(_SURE)}")
-_CATALOGUE_NUMBER = re.compile(r"[a-z]{0,4}[ .-]?\d{4,}[\d-]*")
-_ASIDE = re.compile(any_word(r"version|ver|edit|official|video|audio|lyric|letra|cover|remaster(?:ed)?|key|tone"))
+_LABEL_RUN = re.compile(rf"(?:\W*{_ANY_LABEL.pattern})*")
+_ASIDE = re.compile(any_word(r"version|versao|ver|edit|official|video|audio|lyric|letra|cover|remaster(?:ed)?"))
+
+
+def is_backing(text: str) -> bool:
+    """Whether `text` announces a karaoke cut or a backing track."""
+    return bool(_BACKING.search(fold(text)))
 
 
 def has_label(text: str) -> bool:
@@ -47,8 +56,13 @@ def is_all_labels(text: str) -> bool:
 
 def is_label_in_brackets(text: str) -> bool:
     """Whether bracketed words describe the upload, unlike those of "(I Can't Get No) Satisfaction"."""
-    folded = fold(text)
-    return has_label(text) or is_all_labels(text) or bool(_ASIDE.search(folded) or _CATALOGUE_NUMBER.fullmatch(folded))
+    return has_label(text) or is_all_labels(f"({text})") or bool(_ASIDE.search(fold(text)))
+
+
+def without_labels(closing: str) -> str:
+    """The words that follow the labels at the start of `closing`, up to the next label."""
+    run = _LABEL_RUN.match(fold(closing))
+    return split_labels(closing[run.end() if run else 0 :])[1]
 
 
 def split_labels(text: str) -> tuple[str, str, str]:

@@ -2,16 +2,25 @@
 
 import re
 import unicodedata
+from collections.abc import Iterator
 from dataclasses import dataclass
 
-from workers.names.labels import has_label, is_all_labels, is_label_in_brackets, split_labels
+from workers.names.labels import is_all_labels, is_backing, is_label_in_brackets, split_labels, without_labels
 from workers.names.spelling import any_word, fold, squash
 
 
 @dataclass(frozen=True)
-class Parts:
-    names: tuple[str, ...]
-    """In the order written. Usually a title and an artist, either way round."""
+class Part:
+    """Words that may name a song or an artist."""
+
+    text: str
+    gap: str
+    """The separators and labels since the previous part."""
+
+
+@dataclass(frozen=True)
+class Anatomy:
+    parts: tuple[Part, ...]
     credit: str | None
     """The artist, when a phrase such as "in the style of" names one."""
     labels: str
@@ -19,40 +28,62 @@ class Parts:
 
 _CREDIT_PHRASE = any_word(r"""
     in the style of|(?:as )?made (?:popular|famous) by|(?:as )?populari[sz]ed by|(?:originally |as )?performed by
-    |originally by|(?:original )?song by|(?:al|en el) estilo de|no estilo de|dans le style de|rendu celebre par
+    |originally by|original song by|(?:al|en el) estilo de|no estilo de|dans le style de|rendu celebre par
     |nello stile di|im stil von""")
 _CREDIT = re.compile(rf'{_CREDIT_PHRASE}:? ?(?:"(?P<quoted>[^"]+)"|(?P<bare>(?:(?! - )[^()\[\]|])+))')
-_BRACKETS = re.compile(r"\((?P<round>[^()]*)\)|\[(?P<square>[^\[\]]*)\]")
+_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _CLUTTER = re.compile(r"\.(?:mp[34g]|avi|wmv|mkv|mov|flv|webm)$|(?<!\S)[#@][^\W\d]\S*", re.IGNORECASE)
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
-_SEPARATOR = re.compile(
-    rf" -+(?!\d\b)|-+ |--+|[|•·]| [/~_*]+ |//|(?<=[{_CJK})])[/-]|[/-](?=[{_CJK}])|(?=[《「『])|(?<=[》」』])"
-)
+_SEPARATOR = rf" -+(?!\d\b)|-+ |--+|[|•·]| [/~_*:]+ |//|(?<=[{_CJK})])[/-]|[/-](?=[{_CJK}])|(?=[《「『])|(?<=[》」』])"
+_BRACKETS_OR_SEPARATOR = re.compile(rf"(?P<brackets>{_BRACKETS.pattern})|{_SEPARATOR}")
 _EDGES = " -:,;*~_/+="
 
 
-def take_apart(title: str, channel: str) -> Parts:
-    text = _CLUTTER.sub("", title)
-    text = "".join("|" if _is_picture(character) else character for character in text)
-    text, credit = _take_credit(text)
-    text, labels = _take_bracketed_labels(text)
+def take_apart(title: str, channel: str) -> Anatomy:
+    text, credit = _take_credit(_without_clutter(title))
+    # On a karaoke cut, the channel's name is a signature. On an original it is usually the artist's.
+    signature = squash(channel) if _says(channel) and is_backing(f"{title} {channel}") else None
 
-    names: list[str] = []
-    for piece in _split(text):
+    parts: list[Part] = []
+    labels: list[str] = []
+    gap = ""
+    for piece, boundary in _pieces(text):
         opening, name, closing = split_labels(piece)
         name = name.strip(_EDGES)
-        # "Piano" or "1999" may be a song, but not beside a label or after both names.
-        only_labels = is_all_labels(name) and bool((closing and names) or len(names) >= 2 or (opening and names))
-        if only_labels or not squash(name) or _is_signature(piece, channel, after_name=bool(names)):
-            labels.append(piece)
+        is_signed = signature in (squash(piece), squash(name)) and (bool(parts) or is_backing(channel))
+        if is_signed or not _is_name(name, len(parts), before=gap + opening, after=closing):
+            labels.append("" if is_signed else piece)
+            gap += f" {piece}"
         else:
-            names.append(name)
+            parts.append(Part(name, gap + opening))
             labels += [opening, closing]
-    return Parts(tuple(names), credit, " | ".join(labels))
+            gap = closing
+            if _says(rest := without_labels(closing).strip(_EDGES)) and squash(rest) != signature:
+                parts.append(Part(rest, closing.removesuffix(rest)))
+        labels.append(boundary)
+        gap += boundary
+    return Anatomy(tuple(parts), credit, " | ".join(labels))
 
 
-def _is_picture(character: str) -> bool:
-    return unicodedata.category(character) == "So" and character not in "°©®™♭"
+def _is_name(words: str, found: int, *, before: str, after: str) -> bool:
+    """Whether `words` may be a name, given how many were `found` already and the labels around them."""
+    if not _says(words) or (found >= 2 and after):
+        return False
+    # "1999" or "Music" is a song only where a song is expected: first, or right after "Artist - ".
+    is_expected = found == 0 or (found == 1 and before.strip() == "-" and " " not in words)
+    return is_expected or not is_all_labels(words)
+
+
+def _says(text: str) -> bool:
+    return bool(squash(text))
+
+
+def _without_clutter(title: str) -> str:
+    """Drops hashtags and a file ending, and turns emoji into separators, which is how they are used."""
+    return "".join(
+        "|" if unicodedata.category(character) == "So" and character not in "°©®™♭" else character
+        for character in _CLUTTER.sub("", title)
+    )
 
 
 def _take_credit(text: str) -> tuple[str, str | None]:
@@ -60,31 +91,17 @@ def _take_credit(text: str) -> tuple[str, str | None]:
     if not match:
         return text, None
     start, end = match.span("quoted" if match["quoted"] else "bare")
-    _, artist, closing = split_labels(text[start:end])
-    return f"{text[: match.start()]}|{closing}{text[match.end() :]}", artist.strip(_EDGES) or None
+    opening, artist, closing = split_labels(text[start:end])
+    return f"{text[: match.start()]}|{opening}{closing}{text[match.end() :]}", artist.strip(_EDGES) or None
 
 
-def _take_bracketed_labels(text: str) -> tuple[str, list[str]]:
-    labels = []
-
-    def take(match: re.Match[str]) -> str:
-        inside = match[0][1:-1].strip()
-        opens_title = match["square"] is not None and match.start() == 0
-        if not (opens_title or is_label_in_brackets(inside)):
-            return match[0]
-        labels.append(inside)
-        return "|"
-
-    return _BRACKETS.sub(take, text), labels
-
-
-def _split(text: str) -> list[str]:
-    """Splits at separators, except those inside brackets."""
-    masked = _BRACKETS.sub(lambda match: "(" + "x" * (len(match[0]) - 2) + ")", text)
-    cuts = [0, *(edge for match in _SEPARATOR.finditer(masked) for edge in match.span()), len(text)]
-    return [text[start:end].strip() for start, end in zip(cuts[::2], cuts[1::2], strict=True)]
-
-
-def _is_signature(piece: str, channel: str, *, after_name: bool) -> bool:
-    """Whether `piece` is the uploader's name. At the front it may well be an artist on their own channel."""
-    return squash(piece) == squash(channel) and (after_name or has_label(channel))
+def _pieces(text: str) -> Iterator[tuple[str, str]]:
+    """Each stretch of words, with the separator or bracketed label that ends it."""
+    start = 0
+    for match in _BRACKETS_OR_SEPARATOR.finditer(text):
+        is_tag = match.start() == 0 and match[0].startswith("[")
+        if match["brackets"] and not (is_tag or is_label_in_brackets(match[0][1:-1].strip())):
+            continue
+        yield text[start : match.start()].strip(), match[0]
+        start = match.end()
+    yield text[start:].strip(), ""
