@@ -19,7 +19,7 @@ class Api(Handler):
         self.not_before = 0.0
         super().__init__(*connection)
 
-    def do_GET(self) -> None:
+    def do_GET(self) -> None:  # noqa: N802
         arrived_at, delay, content = time.monotonic(), self.faults.delay, self.read_body()
         self.ledger.bad_requests.extend(rules.check_retry_after(self.not_before, arrived_at))
         answer = self.faults.answer or self.route(content, arrived_at)
@@ -30,7 +30,7 @@ class Api(Handler):
             self.not_before = time.monotonic() + answer.retry_after
         self.send(answer.status, answer.text.encode(), headers)
 
-    def do_POST(self) -> None:
+    def do_POST(self) -> None:  # noqa: N802
         self.do_GET()
 
     def route(self, content: bytes, arrived_at: float) -> Answer:

@@ -26,7 +26,7 @@ class Report:
 
     @property
     def is_outcome(self) -> bool:
-        return self.body["state"] != "working"
+        return self.body["state"] in ("done", "failed")
 
 
 @dataclass(eq=False)

@@ -1,0 +1,83 @@
+"""Encodes the media and a certificate once for each user and song length, in the temporary folder."""
+
+import fcntl
+import hashlib
+import math
+import os
+import subprocess
+import tempfile
+from concurrent.futures import ThreadPoolExecutor
+from functools import partial
+from pathlib import Path
+
+CLIP_SECONDS = 5
+FFMPEG = "ffmpeg -v error -nostdin -y"
+
+
+def recipe(seconds: int) -> list[list[str]]:
+    """Commands in stages: those of one stage need only the files of earlier stages."""
+    dash = "-movflags dash+global_sidx+frag_keyframe"
+    h264 = f"-t {CLIP_SECONDS} -c:v libx264 -preset veryfast -profile:v main -g 150 -sc_threshold 0"
+    vp9 = f"-t {CLIP_SECONDS} -c:v libvpx-vp9 -deadline realtime -cpu-used 8"
+    tone = (
+        f"{FFMPEG} -f lavfi -i sine=440:r=44100 -f lavfi -i anoisesrc=c=pink:a=0.2:r=44100 -ac 2 -filter_complex amix"
+    )
+    aac = f"-t {seconds} -c:a aac -b:a 128k -movflags dash+global_sidx -frag_duration 10000000 -f mp4"
+    # Looping a short clip costs next to nothing, where encoding the whole song would take minutes.
+    loop = f"{FFMPEG} -stream_loop {math.ceil(seconds / CLIP_SECONDS) - 1}"
+    copy = f"-t {seconds} -c copy"
+    return [
+        [
+            f"{tone},volume=11dB {aac} aac.m4a",
+            f"{tone} {aac} quiet.m4a",
+            f"{tone},volume=19dB {aac} loud.m4a",
+            f"{tone},volume=11dB -t {seconds} -c:a libopus -compression_level 0 -b:a 128k -dash 1 opus.webm",
+            f"{FFMPEG} -f lavfi -i testsrc2=1280x720:30 {h264} -b:v 900k clip720.mp4",
+            f"{FFMPEG} -f lavfi -i testsrc2=640x360:30 {h264} -b:v 250k clip360.mp4",
+            f"{FFMPEG} -f lavfi -i testsrc2=1280x720:30 {vp9} -b:v 700k clip720.webm",
+            "openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=stand-in -keyout key.pem -out cert.pem",
+        ],
+        [
+            f"{FFMPEG} -i clip720.mp4 -frames:v 1 -s 720x404 still.jpg",
+            f"{loop} -i clip720.mp4 {copy} {dash} 720.mp4",
+            f"{loop} -i clip360.mp4 {copy} {dash} 360.mp4",
+            f"{loop} -i clip720.webm {copy} -dash 1 720.webm",
+            f"{loop} -i clip360.mp4 -i aac.m4a {copy} -movflags faststart merged.mp4",
+            f"{loop} -i clip360.mp4 -i aac.m4a {copy} -hls_time {CLIP_SECONDS} -hls_playlist_type vod index.m3u8",
+        ],
+    ]
+
+
+def load(seconds: int) -> Path:
+    """The folder of fixtures for songs of this length, built if need be."""
+    stages = recipe(seconds)
+    # The name changes with the recipe, so that an upgrade never meets stale files.
+    folder = _cache() / f"{seconds}s-{hashlib.sha256(repr(stages).encode()).hexdigest()[:8]}"
+    with folder.with_suffix(".lock").open("w") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        if not folder.exists():
+            _build(stages, folder)
+    return folder
+
+
+def _cache() -> Path:
+    cache = Path(tempfile.gettempdir()) / f"roadie-youtube-{os.getuid()}"
+    cache.mkdir(mode=0o700, exist_ok=True)
+    if cache.lstat().st_uid != os.getuid():
+        raise PermissionError(f"{cache} belongs to another user. Set TMPDIR to a folder of your own.")
+    return cache
+
+
+def _build(stages: list[list[str]], folder: Path) -> None:
+    with tempfile.TemporaryDirectory(dir=folder.parent) as scratch, ThreadPoolExecutor(os.cpu_count()) as pool:
+        draft = Path(scratch) / "draft"
+        draft.mkdir()
+        for commands in stages:
+            list(pool.map(partial(_run, draft), commands))
+        draft.rename(folder)
+
+
+def _run(folder: Path, command: str) -> None:
+    result = subprocess.run(command.split(), cwd=folder, capture_output=True, text=True)
+    if result.returncode:
+        raise RuntimeError(f"Could not make the stand-in YouTube's files: `{command}` said: {result.stderr.strip()}")
