@@ -24,6 +24,8 @@ from workers.names import Name, clean_name, karaoke_rank, with_karaoke_word
         ("Blue Öyster Cult - (Don't Fear) The Reaper [Karaoke]", "(Don't Fear) The Reaper", "Blue Öyster Cult"),
         ("Karaoke Piano Man - Billy Joel", "Piano Man", "Billy Joel"),
         ("Lana Del Rey - Video Games Karaoke", "Video Games", "Lana Del Rey"),
+        ("Daniel - Elton John (Karaoke)", "Daniel", "Elton John"),
+        ("Michael Jackson - Billie Jean l Karaoke", "Billie Jean", "Michael Jackson"),
         ("Prince - 1999 Karaoke", "1999", "Prince"),
         ("【カラオケ】糸/中島みゆき", "糸", "中島みゆき"),
         ("[TJ노래방] 밤편지 - 아이유 (TJ.12345) / TJ Karaoke", "밤편지 [TJ]", "아이유"),
@@ -59,8 +61,9 @@ def test_a_channel_is_not_an_artist(raw):
     assert clean_name(raw, "Attic Karaoke") == Name("Maria [Attic Karaoke]", None)
 
 
-def test_an_artist_may_have_a_channel():
-    assert clean_name("Maria - Blondie (Official Video)", "Blondie") == Name("Maria", "Blondie")
+@pytest.mark.parametrize("channel", ["Blondie", "BlondieVEVO"])
+def test_an_artist_may_have_a_channel(channel):
+    assert clean_name("Maria - Blondie (Official Video)", channel) == Name("Maria", "Blondie")
 
 
 @pytest.mark.parametrize(

@@ -63,9 +63,7 @@ def _song_and_artist(anatomy: Anatomy, title: str, channel: str, brand: Brand | 
     if second.gap.strip() == "-" and _dashed(rest):
         return _join([first, second, *_dashed(rest)]), None
 
-    song_first = brand.song_first if brand else None
-    if song_first is None:
-        song_first = song_comes_first(first, second, title, channel)
+    song_first = song_comes_first(first, second, title, channel, brand)
     if song_first is None:
         return _join([first, second]), None
     return (first.text, second.text) if song_first else (second.text, first.text)

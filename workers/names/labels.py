@@ -8,7 +8,7 @@ from workers.names.spelling import any_word, fold
 
 # All patterns here are for folded text.
 KARAOKE = r"""
-    [a-z]{0,12}karaoke[a-z]{0,8}|karoake|kareoke|karaok|videoke|minus[ -]?one|off[ -]vocal|караоке|καραόκε
+    [a-z]{0,12}karaoke[a-z]{0,8}|caraoke|karoake|karoke|kareoke|karaok|videoke|minus[ -]?one|off[ -]vocal|караоке|καραόκε
     |カラオケ|卡拉ok|ktv|伴奏|伴唱|노래방|คาราโอเกะ|كاريوكي|קריוקי|कराओके"""
 BACKING_TRACK = r"""
     instrumental|backing ?tracks?|sing[ -]?along|(?:no|without) (?:lead |guide )?vocals?|sin voz|sem voz
@@ -21,7 +21,7 @@ _SURE = rf"""
     {ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}|{MARK}|lyrics|lyric video|official (?:music |lyrics? )?(?:video|audio|mv)
     |video (?:oficial|officiel)|(?:con|com) letra|nhac song|hd|hq|4k|1080p|720p|歌ってみた|カバー|歌詞付き?"""
 # These are labels just before a sure one: "Versión Karaoke", "Piano Karaoke".
-_BEFORE = r"version|versao|versione|official|original|sd|piano|acoustic(?: guitar)?|pista|playback|midi|lirik"
+_BEFORE = r"version|versao|versione|(?:un)?official|original|sd|piano|acoustic(?: guitar)?|pista|playback|midi|lirik"
 # These are labels just after a sure one that opens the title. Few, because the name comes next.
 _AFTER_OPENING = r"version|versao|beat(?! it)|lirik|lagu|playback"
 # These are labels when nothing but labels surrounds them.
@@ -30,7 +30,7 @@ _FILLER = rf"""
     |with|w|and|on|in|from|for|con|com|de|y|e|en|no|only|screen|on-screen|vocals?|key|full|band|new
     |best|high|quality|free|remaster(?:ed)?|clean|explicit|oficial|visuali[sz]er|cc|cdg|uvr|mr|inst|backing|lead
     |beat|tone|chuan|moi|hay|nhat|phoi|de hat|am thanh|nhac tre|nhac|cuc|dinh|espanol|english|(?:19|20)\d\d
-    |sub|vietsub|sing|along|style|{_CATALOGUE_NUMBER}"""
+    |sub|vietsub|no\. ?\d+|sing|along|style|{_CATALOGUE_NUMBER}"""
 
 _BACKING = re.compile(any_word(f"{ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}"))
 _SURE_LABEL = re.compile(any_word(_SURE))

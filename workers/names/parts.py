@@ -35,7 +35,8 @@ _BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _CLUTTER = re.compile(r"\.(?:mp[34g]|avi|wmv|mkv|mov|flv|webm)$|(?<!\S)[#@][^\W\d]\S*", re.IGNORECASE)
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _SEPARATOR = rf" -+(?!\d\b)|-+ |--+|[|•·]| [/~_*:]+ |//|(?<=[{_CJK})])[/-]|[/-](?=[{_CJK}])|(?=[《「『])|(?<=[》」』])"
-_BRACKETS_OR_SEPARATOR = re.compile(rf"(?P<brackets>{_BRACKETS.pattern})|{_SEPARATOR}")
+_LETTER_AS_BAR = r" l | I (?=(?i:karaoke))"
+_BRACKETS_OR_SEPARATOR = re.compile(rf"(?P<brackets>{_BRACKETS.pattern})|{_SEPARATOR}|{_LETTER_AS_BAR}")
 _EDGES = " -:,;*~_/+="
 
 
