@@ -8,8 +8,8 @@ from workers.names.spelling import any_word, fold
 
 # All patterns here are for folded text.
 KARAOKE = r"""
-    [a-z]{0,12}karaoke[a-z]{0,8}|caraoke|karoake|karoke|kareoke|karaok|videoke|minus[ -]?one|off[ -]vocal|караоке|καραόκε
-    |カラオケ|卡拉ok|ktv|伴奏|伴唱|노래방|คาราโอเกะ|كاريوكي|קריוקי|कराओके"""
+    [a-z]{0,12}karaoke[a-z]{0,8}|caraoke|karoake|karoke|kareoke|karaok|videoke|minus[ -]?one|off[ -]vocal
+    |караоке|καραόκε|カラオケ|卡拉ok|ktv|伴奏|伴唱|노래방|คาราโอเกะ|كاريوكي|קריוקי|कराओके"""
 BACKING_TRACK = r"""
     instrumental|backing ?tracks?|sing[ -]?along|(?:no|without) (?:lead |guide )?vocals?|sin voz|sem voz
     |tanpa vo[ck]al|base musicale|beat (?:chuan|goc|phoi)|минус(?:овка)?|반주"""
