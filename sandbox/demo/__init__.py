@@ -1,0 +1,5 @@
+"""The whole product against the stand-ins, in a temporary folder."""
+
+from sandbox.demo.stack import Stack, StackError
+
+__all__ = ["Stack", "StackError"]
