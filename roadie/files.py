@@ -4,16 +4,19 @@ import os
 import secrets
 from pathlib import Path
 
+MEGABYTE = 1_000_000
+
 
 def move_into_place(source: Path, target: Path) -> None:
     """Flush a finished file and rename it. Both paths are on one disk."""
-    _flush(source)
+    flush(source)
     source.replace(target)
-    _flush(target.parent)
+    flush(target.parent)
 
 
-def write_atomically(path: Path, data: bytes) -> None:
-    draft = path.with_name(f".{secrets.token_hex(8)}.draft")
+def write_atomically(path: Path, data: bytes, drafts: Path | None = None) -> None:
+    """`drafts` is a folder on the same disk in which to write first, if not beside the target."""
+    draft = (drafts or path.parent) / f".{secrets.token_hex(8)}.draft"
     try:
         draft.write_bytes(data)
         move_into_place(draft, path)
@@ -36,7 +39,7 @@ def read_fresh(path: Path) -> bytes:
         return file.read()
 
 
-def _flush(path: Path) -> None:
+def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:
         os.fsync(descriptor)

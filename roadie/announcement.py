@@ -1,0 +1,37 @@
+"""The body of the sync call. Its definition isn't published, so every assumption about it stands here."""
+
+from collections.abc import Iterable
+
+from roadie.settings import AnnouncementSettings
+from roadie.tracks import Track
+
+Announcement = dict[str, object]
+
+TRACKS_PER_SYNC = 200
+
+
+def announcement(settings: AnnouncementSettings) -> Announcement:
+    """What every sync repeats, because a limit that one leaves out goes back to its default."""
+    return {
+        "baseUrl": settings.base_url,
+        "mediaToken": settings.media_token.get_secret_value(),
+        **({"consoleUrl": f"{settings.base_url}/console"} if settings.console_password else {}),
+        "capabilities": {"canSearchRemotely": True, "canPreview": True},
+        "limits": {
+            "pendingFetchesPerRoom": settings.pending_fetches_per_room,
+            "pendingFetchesPerPerson": settings.pending_fetches_per_person,
+            "pendingPreviewsPerRoom": settings.pending_previews_per_room,
+            "guestRequests": settings.guest_requests,
+            "fetchTimeoutSeconds": settings.fetch_timeout_seconds,
+            "previewTimeoutSeconds": settings.preview_timeout_seconds,
+        },
+    }
+
+
+def addition(announced: Announcement, tracks: Iterable[Track]) -> dict[str, object]:
+    return {**announced, "final": False, "tracks": [track.for_letsdj() for track in tracks]}
+
+
+def replacement(announced: Announcement, tracks: Iterable[Track]) -> dict[str, object]:
+    """lets.dj drops every track that this leaves out."""
+    return {**addition(announced, tracks), "final": True}

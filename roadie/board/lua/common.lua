@@ -1,0 +1,178 @@
+-- Runs before every script. The board's keys are spelled here and nowhere else.
+-- Times are milliseconds on Redis's clock, because the machines' clocks may differ.
+
+local args = cjson.decode(ARGV[1])
+local clock = redis.call('TIME')
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+
+local STATE = 'roadie:board:state'        -- hash: what the whole board shares
+local DEADLINES = 'roadie:board:deadlines' -- jobs without an outcome, by when they expire
+local OUTBOX = 'roadie:board:outbox'      -- jobs with an outcome, by when to send it next
+local RUNNING = 'roadie:board:running'    -- work, by when its lease ends
+local RESTING = 'roadie:board:resting'    -- work, by when it may be tried again
+local SYNCS = 'roadie:board:syncs'        -- syncs under way, by when they must have ended
+local TALLY = 'roadie:board:tally'        -- hash: how jobs and leases ended
+local FAILURES = 'roadie:board:failures'  -- list: the latest failures
+local function job_key(id) return 'roadie:board:job:' .. id end
+local function work_key(name) return 'roadie:board:work:' .. name end
+local function jobs_key(name) return 'roadie:board:jobs-of:' .. name end
+local function queue_key(kind) return 'roadie:board:queue:' .. kind end
+local function ended_key(id) return 'roadie:board:ended:' .. id end
+local function answer_key(id) return 'roadie:board:answer:' .. id end
+
+local KINDS = {'fetch', 'search', 'preview'}
+local PRELOAD_RANK = 1e300
+-- Long enough to outlast a poll in flight, and shorter than the minute after which lets.dj really asks again.
+local ENDED_MS = 30000
+local ANSWER_MS = 600000
+-- lets.dj hands a forgotten job out again a minute after its last report.
+local AMNESIA_MS = 90000
+
+local function load(key)
+  local flat = redis.call('HGETALL', key)
+  if #flat == 0 then return nil end
+  local record = {}
+  for i = 1, #flat, 2 do record[flat[i]] = flat[i + 1] end
+  return record
+end
+
+-- Sets the given fields; false deletes one.
+local function save(key, fields)
+  for name, value in pairs(fields) do
+    if value == false then redis.call('HDEL', key, name) else redis.call('HSET', key, name, value) end
+  end
+end
+
+local function number(text) return tonumber(text) or 0 end
+
+local state = load(STATE) or {}
+local function set_state(fields)
+  save(STATE, fields)
+  for name, value in pairs(fields) do state[name] = value or nil end
+end
+
+-- A caller that knew another epoch has outlived the board's data.
+if not state.epoch then set_state({epoch = clock[1] .. '.' .. clock[2], born_at = now, party_at = now}) end
+if args.epoch and args.epoch ~= state.epoch then set_state({amnesia_until = state.born_at + AMNESIA_MS}) end
+
+-- A gap between calls means that Redis was away, and nobody could renew anything.
+if state.pulse_at and now - state.pulse_at > args.lease_ms / 2 then set_state({awake_at = now}) end
+if now - number(state.pulse_at) > 100 then set_state({pulse_at = now}) end
+
+local function is_on(field) return number(state[field]) > now end
+
+local function is_preload(rank) return tonumber(rank) >= PRELOAD_RANK end
+
+local function preloads_are_held()
+  return is_on('paused_until') or is_on('replacement_wanted_until')
+end
+
+local function tally(...) redis.call('HINCRBY', TALLY, table.concat({...}, ' '), 1) end
+
+-- Work of equal rank goes oldest first, since a sorted set breaks ties by name.
+local function queue_entry(name, work) return string.format('%016d|%s', work.sequence, name) end
+local function work_of_entry(entry) return string.sub(entry, 18) end
+
+local function enqueue(name, work)
+  save(work_key(name), {state = 'waiting', queued_at = now})
+  redis.call('ZADD', queue_key(work.kind), work.rank, queue_entry(name, work))
+end
+
+local function delete_work(name, work)
+  redis.call('ZREM', queue_key(work.kind), queue_entry(name, work))
+  redis.call('ZREM', RUNNING, name)
+  redis.call('ZREM', RESTING, name)
+  redis.call('DEL', work_key(name), jobs_key(name))
+end
+
+-- Work takes its most urgent job's place, and goes when its last job does.
+local function follow_jobs(name)
+  local work = load(work_key(name))
+  local best
+  for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
+    local rank = tonumber(redis.call('HGET', job_key(id), 'rank'))
+    if not best or rank < best then best = rank end
+  end
+  if not best then return delete_work(name, work) end
+  save(work_key(name), {rank = best})
+  if work.state == 'waiting' then redis.call('ZADD', queue_key(work.kind), best, queue_entry(name, work)) end
+end
+
+local function detach(id, job)
+  redis.call('SREM', jobs_key(job.work), id)
+  follow_jobs(job.work)
+end
+
+local function remove_job(id)
+  redis.call('DEL', job_key(id))
+  redis.call('ZREM', DEADLINES, id)
+  redis.call('ZREM', OUTBOX, id)
+end
+
+-- Gives a job its one outcome: {text, state, cause, error}.
+local function settle(id, job, outcome, send_at)
+  tally('job', job.kind, outcome.state, outcome.cause or 'none')
+  if outcome.cause then
+    redis.call('LPUSH', FAILURES, cjson.encode(
+      {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now}))
+    redis.call('LTRIM', FAILURES, 0, 49)
+  end
+  if job['local'] then
+    remove_job(id)
+    redis.call('SET', answer_key(id), outcome.text, 'PX', ANSWER_MS)
+  else
+    save(job_key(id), {outcome = outcome.text, work = false})
+    redis.call('ZREM', DEADLINES, id)
+    redis.call('ZADD', OUTBOX, send_at, id)
+  end
+end
+
+-- Returns the jobs whose outcome lets.dj must hear.
+local function finish_work(name, work, outcome, send_at)
+  local to_report = {}
+  for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
+    local job = load(job_key(id))
+    settle(id, job, outcome, send_at)
+    if not job['local'] then table.insert(to_report, id) end
+  end
+  delete_work(name, work)
+  return to_report
+end
+
+local function release(name, work, restarts, rest_ms)
+  redis.call('ZREM', RUNNING, name)
+  save(work_key(name), {lease = false, worker = false, phase = false, percent = false, link = false})
+  if restarts then redis.call('HINCRBY', work_key(name), 'restarts', 1) end
+  if rest_ms > 0 then
+    save(work_key(name), {state = 'resting'})
+    redis.call('ZADD', RESTING, now + rest_ms, name)
+  else
+    enqueue(name, work)
+  end
+end
+
+-- Counts a failure against its cause's allowance. True if the work may be tried again.
+local function may_retry(name, work, cause, tries)
+  if redis.call('HINCRBY', work_key(name), 'failed:' .. cause, 1) >= tries then return false end
+  tally('retry', work.kind, cause)
+  return true
+end
+
+-- The work that args.lease is for, unless the lease has ended.
+local function leased_work()
+  local work = load(work_key(args.work))
+  if work and work.lease == args.lease then return work end
+end
+
+local function reported_jobs(name)
+  local ids = {}
+  for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
+    if redis.call('HEXISTS', job_key(id), 'local') == 0 then table.insert(ids, id) end
+  end
+  return ids
+end
+
+local function takeable(kind)
+  if kind == 'fetch' and is_on('replacing_until') then return 0 end
+  return redis.call('ZCOUNT', queue_key(kind), '-inf', preloads_are_held() and '(1e300' or '+inf')
+end

@@ -1,0 +1,11 @@
+-- Ends an attempt with an outcome, or with a failure that may be tried again.
+local work = leased_work()
+if not work then return nil end
+if args.pause_ms then set_state({paused_until = now + args.pause_ms}) end
+if args.tries and may_retry(args.work, work, args.outcome.cause, args.tries) then
+  local failures = redis.call('HGET', work_key(args.work), 'failed:' .. args.outcome.cause)
+  release(args.work, work, true, math.floor(args.rest_ms * 2 ^ (failures - 1)))
+  return {retried = true, to_report = {}}
+end
+-- The holder sends the outcome at once; the poller steps in only if it doesn't.
+return {retried = false, to_report = finish_work(args.work, work, args.outcome, now + 1000)}

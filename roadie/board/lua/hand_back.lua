@@ -1,0 +1,3 @@
+-- Returns work to the queue through no fault of its own. It counts as a restart if anything shown would be undone.
+local work = leased_work()
+if work then release(args.work, work, work.phase ~= nil and work.phase ~= 'starting', 0) end

@@ -1,0 +1,57 @@
+-- Expires jobs and leases, wakes resting work, and lists what the poller has to send.
+set_state({max_transfers = args.max_transfers})
+if args.polled then set_state({polled_at = now}) end
+
+for _, id in ipairs(redis.call('ZRANGEBYSCORE', DEADLINES, '-inf', now)) do
+  local job = load(job_key(id))
+  detach(id, job)
+  settle(id, job, cjson.decode(job.expiry), now)
+end
+
+local expired = {}
+-- After an outage, every holder gets one lease period to show that it is alive.
+if now - number(state.awake_at) >= args.lease_ms then
+  for _, name in ipairs(redis.call('ZRANGEBYSCORE', RUNNING, '-inf', now)) do
+    local work = load(work_key(name))
+    tally('expired', work.kind)
+    local ids = redis.call('SMEMBERS', jobs_key(name))
+    table.insert(expired, {work = name, worker = work.worker, job_ids = ids})
+    for _, id in ipairs(ids) do
+      if redis.call('HGET', job_key(id), 'turn_lease') == work.lease then
+        save(job_key(id), {turn = false, turn_until = false, turn_lease = false})
+      end
+    end
+    if may_retry(name, work, args.crash.cause, args.crash_tries) then
+      release(name, work, true, 0)
+    else
+      finish_work(name, work, args.crash, now)
+    end
+  end
+end
+
+for _, name in ipairs(redis.call('ZRANGEBYSCORE', RESTING, '-inf', now)) do
+  redis.call('ZREM', RESTING, name)
+  enqueue(name, load(work_key(name)))
+end
+
+-- One poller leads, and does what must not be done twice.
+if not is_on('leader_until') or state.leader == args.poller then
+  set_state({leader = args.poller, leader_until = now + args.lease_ms / 2})
+end
+
+local due = redis.call('ZRANGEBYSCORE', OUTBOX, '-inf', now)
+local waiting = {}
+for _, id in ipairs(redis.call('ZRANGE', DEADLINES, 0, -1)) do
+  local job = load(job_key(id))
+  if not job['local'] then
+    local work = load(work_key(job.work))
+    local silent_ms = now - (job.told_at or job.claimed_at)
+    local owes_retrying = work.state ~= 'running' and work.restarts ~= job.told_restarts and not job.forgotten
+    if silent_ms >= args.keepalive_ms or owes_retrying then table.insert(due, id) end
+    if work.state ~= 'running' then waiting[id] = silent_ms end
+  end
+end
+
+local ready = {}
+for _, kind in ipairs(KINDS) do ready[kind] = takeable(kind) end
+return {due = due, waiting = waiting, takeable = ready, expired = expired, leads = state.leader == args.poller}

@@ -1,0 +1,22 @@
+-- Grants the sole right to send one report on a job, if the rules allow one now.
+local job = load(job_key(args.id))
+if not job or job['local'] then return nil end
+
+-- Across an outage, holders reported without the board and could not end their turns.
+local just_woke = now - number(state.awake_at) < args.report_ms
+if job.turn and (number(job.turn_until) > now or just_woke) then return nil end
+
+local work = {}
+if not job.outcome then
+  work = load(work_key(job.work))
+  if just_woke or (args.lease and work.lease ~= args.lease) then return nil end
+  if now - number(job.tried_at) < args.report_ms then return nil end
+elseif args.lease then
+  return nil
+end
+
+save(job_key(args.id), {turn = args.token, turn_until = now + args.turn_ms, turn_lease = args.lease or false})
+return {outcome = job.outcome, sends = number(job.sends),
+        told = {restarts = number(job.told_restarts), phase = job.told_phase, percent = tonumber(job.told_percent),
+                forgotten = job.forgotten ~= nil},
+        progress = {restarts = number(work.restarts), phase = work.phase, percent = tonumber(work.percent)}}

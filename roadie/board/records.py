@@ -1,0 +1,95 @@
+"""What the board hands to those who work on it."""
+
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+from roadie.jobs import Kind, Outcome, Phase, Progress
+from roadie.reports import Told
+
+
+@dataclass(frozen=True)
+class Lease:
+    """The right to make one attempt at a piece of work."""
+
+    work: str
+    token: str
+    kind: Kind
+    subject: str
+    restarts: int
+    is_preload: bool
+    is_paused: bool
+    """Speculative work was paused when the lease began."""
+    waited_seconds: float
+    job_ids: tuple[str, ...]
+    reported_ids: tuple[str, ...]
+    """Those of the jobs that came from lets.dj."""
+
+
+class Link(StrEnum):
+    """What running work needs of the internet connection."""
+
+    PREPARING = auto()  # It will want the link in a moment.
+    WAITING = auto()  # At the gate, with nothing downloaded.
+    TRANSFERRING = auto()  # Under way, though perhaps paused for more urgent work.
+    LAGGING = auto()  # Under way, but stalled or crawling.
+    DELAYED = auto()  # Slow to prepare, or told by YouTube to wait.
+    FINISHED = auto()  # Its bytes are in.
+
+
+@dataclass(frozen=True)
+class Contender:
+    work: str
+    rank: float
+    sequence: int
+    link: Link
+    silent_seconds: float
+
+
+@dataclass(frozen=True)
+class Standing:
+    """What a renewal shows: whom to report to, and who else wants a slot or the link."""
+
+    reported_ids: tuple[str, ...]
+    running: tuple[Contender, ...]
+    next_rank: float | None
+    """Of the most urgent work that has no slot."""
+    next_waited_seconds: float
+    max_transfers: int
+    usual_rate: float
+    """Bytes a second in the latest finished transfer."""
+
+
+@dataclass(frozen=True)
+class Ending:
+    retried: bool
+    to_report: tuple[str, ...]
+
+
+@dataclass(frozen=True)
+class Turn:
+    """The sole right to send one report on a job."""
+
+    job_id: str
+    token: str
+    told: Told
+    progress: Progress
+    outcome: Outcome | None
+    sends: int
+
+
+@dataclass(frozen=True)
+class Sweep:
+    due: tuple[str, ...]
+    """Jobs that need a report."""
+    waiting: dict[str, float]
+    """Jobs that no worker holds, and the seconds for which each has been silent."""
+    takeable: dict[Kind, int]
+    leads: bool
+    """Of several pollers, this one does what must be done only once."""
+
+
+@dataclass(frozen=True)
+class JobStatus:
+    outcome: Outcome | None
+    phase: Phase | None
+    percent: int | None

@@ -1,0 +1,26 @@
+"""The `roadie` command."""
+
+from collections.abc import Callable
+
+import typer
+
+from roadie.cli import init, roles
+
+app = typer.Typer(
+    help="A self-hosted provider for lets.dj karaoke parties.",
+    no_args_is_help=True,
+    add_completion=False,
+    pretty_exceptions_enable=False,
+)
+
+_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
+    "Getting started": (roles.demo, init.init, roles.up),
+    "One role each": (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis),
+}
+for panel, commands in _COMMANDS.items():
+    for command in commands:
+        app.command(rich_help_panel=panel)(command)
+
+
+def main() -> None:
+    app(prog_name="roadie")

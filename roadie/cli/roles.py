@@ -1,0 +1,101 @@
+"""Commands that start roles. Roles are other packages, so they start as processes and are never imported."""
+
+import os
+import sys
+from typing import Annotated, NoReturn
+
+import structlog
+import typer
+
+from roadie import private_redis
+from roadie.jobs import Kind
+from roadie.role import command, running_as, stop_on_signals
+from roadie.settings import (
+    ForumSwitch,
+    LetsDjSettings,
+    MachineSettings,
+    PollerSettings,
+    ServerSettings,
+    StorageSettings,
+    Timings,
+    WorkerSettings,
+    load,
+)
+from roadie.supervisor import Supervisor
+
+log = structlog.get_logger()
+
+
+def demo(
+    check: Annotated[bool, typer.Option("--check", help="Play a scripted party, and exit 0 if it went right.")] = False,
+    youtube: Annotated[bool, typer.Option("--youtube", help="Use the real YouTube.")] = False,
+    port: Annotated[int | None, typer.Option(help="The party page's port.")] = None,
+) -> None:
+    """Try Roadie against a stand-in lets.dj, in a temporary folder."""
+    flags = ["--check"] * check + ["--youtube"] * youtube + ([] if port is None else ["--port", str(port)])
+    _become(command("sandbox.demo", *flags))
+
+
+def up() -> None:
+    """Run every role on this machine, with a private Redis unless ROADIE_REDIS_URL is set."""
+    with running_as("up"):
+        for group in (LetsDjSettings, StorageSettings, PollerSettings, ServerSettings, WorkerSettings, Timings):
+            load(group)
+        machine = load(MachineSettings)
+        supervisor = Supervisor()
+        if not machine.redis_url:
+            supervisor.start("redis", private_redis.claim(machine), stops_last=True)
+            private_redis.wait_until_listening(machine)
+        supervisor.start("poller", command("poller"))
+        supervisor.start("serve", command("mediaserver"))
+        for kind in Kind:
+            supervisor.start(kind, command("workers", kind))
+        if load(ForumSwitch).forum_url:
+            supervisor.start("forum", command("poller.forum"), essential=False)
+        log.info("Roadie is up; Ctrl-C stops it", media=f"http://{load(ServerSettings).bind}")
+        sys.exit(supervisor.run())
+
+
+def poller() -> None:
+    """Claim jobs from lets.dj, sweep the board and export metrics."""
+    _become(command("poller"))
+
+
+def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="KIND...", help="fetch, search or preview.")]) -> None:
+    """Run one pool for each kind named."""
+    if len(set(kinds)) == 1:
+        _become(command("workers", kinds[0]))
+    with running_as("worker"):
+        for group in (LetsDjSettings, StorageSettings, WorkerSettings, MachineSettings, Timings):
+            load(group)
+        supervisor = Supervisor()
+        for kind in dict.fromkeys(kinds):
+            supervisor.start(kind, command("workers", kind))
+        sys.exit(supervisor.run())
+
+
+def serve() -> None:
+    """Serve the media and the console."""
+    _become(command("mediaserver"))
+
+
+def forum(
+    backfill: Annotated[bool, typer.Option("--backfill", help="Read older posts first.")] = False,
+    from_id: Annotated[int, typer.Option("--from", min=1, help="The post id at which a backfill begins.")] = 1,
+) -> None:
+    """Take song requests from a Discourse forum. It idles if ROADIE_FORUM_URL is unset."""
+    _become(command("poller.forum", *([str(from_id)] if backfill or from_id > 1 else [])))
+
+
+def redis() -> None:
+    """Run the private Redis, for roles started one by one. It idles if ROADIE_REDIS_URL is set."""
+    with running_as("redis"):
+        machine = load(MachineSettings)
+        if not machine.redis_url:
+            _become(private_redis.claim(machine))
+        # Exiting would make a Procfile's runner stop every other role.
+        stop_on_signals().wait()
+
+
+def _become(arguments: list[str]) -> NoReturn:
+    os.execv(arguments[0], arguments)

@@ -1,0 +1,129 @@
+"""Why work fails: what the singer reads, what the owner can do, and whether to try again."""
+
+import errno
+from dataclasses import dataclass
+from enum import StrEnum, auto
+
+
+class Cause(StrEnum):
+    BAD_REQUEST = auto()
+    PRIVATE = auto()
+    REMOVED = auto()
+    REGION = auto()
+    AGE_GATE = auto()
+    MEMBERS_ONLY = auto()
+    NOT_STARTED = auto()
+    LIVE = auto()
+    TOO_LONG = auto()
+    TOO_LARGE = auto()
+    NO_STREAM = auto()
+    NO_MATCH = auto()
+    BOT_CHECK = auto()
+    RATE_LIMIT = auto()
+    PAUSED = auto()
+    URL_REFUSED = auto()
+    STALLED = auto()
+    NETWORK = auto()
+    DAMAGED = auto()
+    EXTRACTOR = auto()
+    DISK_FULL = auto()
+    STORAGE_MISSING = auto()
+    STORAGE_UNWRITABLE = auto()
+    SYNC_REFUSED = auto()
+    TIMEOUT = auto()
+    CRASHED = auto()
+    INTERNAL = auto()
+
+
+@dataclass(frozen=True)
+class Policy:
+    message: str
+    remedy: str = "Choose another video."
+    tries: int = 1
+    wait: float = 0
+    """Before the first retry, in units of ROADIE_RETRY_SECONDS. It doubles each time."""
+    pauses_speculation: bool = False
+
+
+_COOKIES = "Pass a signed-in browser's cookies with --cookies in ROADIE_YTDLP_ARGS."
+_UPGRADE = "Run `roadie upgrade`, then `roadie doctor --youtube`."
+_CONNECTION = "Check the worker's internet connection, and any proxy in ROADIE_YTDLP_ARGS."
+
+POLICIES = {
+    Cause.BAD_REQUEST: Policy("The request made no sense to the provider.", "Nothing to fix in Roadie."),
+    Cause.PRIVATE: Policy("This video is private."),
+    Cause.REMOVED: Policy("This video is unavailable: it was removed, or never existed."),
+    Cause.REGION: Policy("This video is not available in the provider's country."),
+    Cause.AGE_GATE: Policy("This video is age-restricted.", _COOKIES),
+    Cause.MEMBERS_ONLY: Policy("This video is only for paying members."),
+    Cause.NOT_STARTED: Policy("This video has not premiered yet."),
+    Cause.LIVE: Policy("This is a live stream, not a finished video."),
+    Cause.TOO_LONG: Policy("This video is too long.", "Raise ROADIE_MAX_SONG_SECONDS to allow it."),
+    Cause.TOO_LARGE: Policy("This video is too large.", "Raise ROADIE_MAX_SONG_MB, or lower ROADIE_MAX_HEIGHT."),
+    Cause.NO_STREAM: Policy("YouTube offers no playable copy of this video.", f"If others fail too: {_UPGRADE}"),
+    Cause.NO_MATCH: Policy("Nothing on YouTube matches this.", "Check the spelling, or give a link."),
+    Cause.BOT_CHECK: Policy(
+        "YouTube is asking the provider to prove that it is not a bot. Try again later.",
+        f"Wait, or: {_COOKIES}",
+        tries=3,
+        wait=5,
+        pauses_speculation=True,
+    ),
+    Cause.RATE_LIMIT: Policy(
+        "YouTube is rate-limiting the provider. Try again later.",
+        "Wait. To slow down, add --sleep-requests 1 to ROADIE_YTDLP_ARGS.",
+        tries=3,
+        wait=5,
+        pauses_speculation=True,
+    ),
+    Cause.PAUSED: Policy(
+        "Previews are paused for a few minutes, because YouTube is limiting the provider.",
+        "Wait: the pause ends by itself.",
+    ),
+    # Up to half of fresh addresses are refused on a bad day, and a retry is cheap.
+    Cause.URL_REFUSED: Policy("YouTube kept refusing the download.", _UPGRADE, tries=6),
+    Cause.STALLED: Policy("The download from YouTube kept stalling.", _CONNECTION, tries=3),
+    Cause.NETWORK: Policy("The provider could not reach YouTube.", _CONNECTION, tries=4, wait=1),
+    Cause.DAMAGED: Policy("YouTube's copy of this video is damaged or incomplete.", tries=2),
+    Cause.EXTRACTOR: Policy("The provider could not read YouTube's answer.", _UPGRADE, tries=2, wait=1),
+    Cause.DISK_FULL: Policy("The provider's disk is full.", "Free some space, or set ROADIE_LIBRARY_MAX_MB."),
+    Cause.STORAGE_MISSING: Policy(
+        "The provider's disk is not mounted.",
+        "Mount ROADIE_DATA_DIR. For a new library, run `roadie init`.",
+    ),
+    Cause.STORAGE_UNWRITABLE: Policy(
+        "The provider's disk is read-only or failing.",
+        "Check the mount options and the owner of ROADIE_DATA_DIR.",
+    ),
+    Cause.SYNC_REFUSED: Policy(
+        "The song was downloaded, but lets.dj refused to add it to the library.",
+        "Check ROADIE_SYNC_TOKEN and ROADIE_SYNC_PATH with `roadie doctor`.",
+    ),
+    Cause.TIMEOUT: Policy("This took too long.", "See `roadie status`: a pool may need another worker."),
+    Cause.CRASHED: Policy(
+        "The provider's worker crashed three times on this.", "Check the worker's memory and its log.", tries=3
+    ),
+    Cause.INTERNAL: Policy("The provider ran into a bug of its own.", "Report it, with the worker's log.", tries=2),
+}
+
+
+class Failure(Exception):
+    """`message` is for the singer; `detail` is for the owner's log."""
+
+    def __init__(self, cause: Cause, message: str = "", detail: str = "") -> None:
+        super().__init__(cause, message, detail)
+        self.cause = cause
+        self.policy = POLICIES[cause]
+        self.message = message or self.policy.message
+        self.detail = detail
+
+    def __str__(self) -> str:
+        return f"{self.message} ({self.detail})" if self.detail else self.message
+
+    @classmethod
+    def of_disk(cls, error: OSError) -> "Failure":
+        if error.errno in (errno.ENOSPC, errno.EDQUOT):
+            return cls(Cause.DISK_FULL, detail=str(error))
+        if error.errno in (errno.ENOENT, errno.ESTALE, errno.ENOTCONN):
+            return cls(Cause.STORAGE_MISSING, detail=str(error))
+        return cls(Cause.STORAGE_UNWRITABLE, detail=str(error))

@@ -1,0 +1,134 @@
+"""Jobs, their progress and their outcomes."""
+
+import hashlib
+import json
+import unicodedata
+import uuid
+from dataclasses import asdict, dataclass
+from enum import StrEnum, auto
+from typing import Literal, Self
+
+from roadie.failures import Cause, Failure
+from roadie.links import ForeignLink, parse_link
+from roadie.tracks import Track, is_youtube_id
+
+MAX_TERM_LENGTH = 300
+MAX_RESULTS = 50
+
+# Lower goes first. A party's fetch ranks by its position, and its searches and previews rank 0.
+LAST_PARTY_RANK = 1e298
+OWNER_RANK = 1e299
+PRELOAD_RANK = 1e300
+
+
+class Kind(StrEnum):
+    FETCH = auto()
+    SEARCH = auto()
+    PREVIEW = auto()
+
+
+class Phase(StrEnum):
+    """In the protocol's order."""
+
+    STARTING = auto()
+    DOWNLOADING = auto()
+    CONVERTING = auto()
+    VERIFYING = auto()
+    FINALIZING = auto()
+
+
+@dataclass(frozen=True)
+class Job:
+    id: str
+    kind: Kind
+    subject: str
+    """The term of a search, or the song's id."""
+    rank: float = 0
+    timeout_seconds: float | None = None
+    local: bool = False
+    """Raised by the owner, so its outcome waits on the board and lets.dj hears nothing."""
+
+    @property
+    def work(self) -> str:
+        """Jobs with the same name here share one piece of work."""
+        if self.kind is not Kind.SEARCH:
+            return f"{self.kind}:{self.subject}"
+        # A preload reads a playlist to its end, which no guest should wait for.
+        question = f"{self.rank == PRELOAD_RANK} {_link_id(self.subject) or fold(self.subject)}"
+        return f"{self.kind}:{hashlib.sha256(question.encode()).hexdigest()[:24]}"
+
+    @classmethod
+    def of_owner(cls, kind: Kind, subject: str, timeout_seconds: float) -> Self:
+        return cls(f"owner-{uuid.uuid4().hex}", kind, check_subject(kind, subject), OWNER_RANK, timeout_seconds, True)
+
+
+@dataclass(frozen=True)
+class Progress:
+    restarts: int = 0
+    phase: Phase | None = None
+    percent: int | None = None
+
+
+@dataclass(frozen=True)
+class Outcome:
+    state: Literal["done", "failed"]
+    results: tuple[Track, ...] | None = None
+    """What a search found."""
+    track: Track | None = None
+    """What a fetch put in the library."""
+    cause: Cause | None = None
+    error: str | None = None
+
+    @classmethod
+    def failed(cls, failure: Failure) -> Self:
+        return cls("failed", cause=failure.cause, error=failure.message)
+
+    def for_letsdj(self) -> dict[str, object]:
+        if self.state == "failed":
+            return {"state": "failed", "error": self.error}
+        if self.results is None:
+            return {"state": "done"}
+        return {"state": "done", "results": [track.for_letsdj() for track in self.results[:MAX_RESULTS]]}
+
+    def dump(self) -> str:
+        return json.dumps(asdict(self))
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        fields = json.loads(text)
+        return cls(
+            state=fields["state"],
+            results=None if fields["results"] is None else tuple(Track(**track) for track in fields["results"]),
+            track=fields["track"] and Track(**fields["track"]),
+            cause=fields["cause"] and Cause(fields["cause"]),
+            error=fields["error"],
+        )
+
+
+def check_subject(kind: Kind, subject: object) -> str:
+    """The subject in its clean form. Raises Failure if no job of this kind can have it."""
+    if kind is not Kind.SEARCH:
+        if not isinstance(subject, str) or not is_youtube_id(subject):
+            raise Failure(Cause.BAD_REQUEST, "That is not the id of a YouTube video.")
+        return subject
+    if not isinstance(subject, str):
+        raise Failure(Cause.BAD_REQUEST, "The search has no term.")
+    if len(subject) > MAX_TERM_LENGTH:
+        raise Failure(Cause.BAD_REQUEST, f"The search is too long: the limit is {MAX_TERM_LENGTH} characters.")
+    words = "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in subject).split()
+    if not words:
+        raise Failure(Cause.BAD_REQUEST, "The search is empty: type a song or an artist.")
+    return unicodedata.normalize("NFC", " ".join(words))
+
+
+def fold(term: str) -> str:
+    return unicodedata.normalize("NFKC", term).casefold()
+
+
+def _link_id(term: str) -> str | None:
+    """Letter case matters in a link, unlike in words."""
+    try:
+        link = parse_link(term)
+    except ForeignLink:
+        return None
+    return f"{link.kind}\n{link.id}" if link else None

@@ -1,0 +1,143 @@
+"""The HTTP client for lets.dj. It backs off by itself, so callers may simply try again."""
+
+import time
+from collections import Counter
+from contextlib import suppress
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, Literal
+from urllib.parse import quote
+
+import requests
+import structlog
+from requests.adapters import HTTPAdapter
+from urllib3.exceptions import InvalidHeader
+from urllib3.util import Retry
+
+from roadie.backoff import backoff
+from roadie.counters import Counters
+from roadie.logs import redact
+from roadie.settings import LetsDjSettings, Timings
+
+log = structlog.get_logger()
+
+Call = Literal["poll", "report", "sync"]
+
+PAGE_SIZE = 20
+CONNECTIONS = 32
+CONNECT_SECONDS = 3
+ANSWER_SECONDS = 10
+# A replacement carries the whole library.
+SYNC_ANSWER_SECONDS = 30
+_LONGEST_RETRY_AFTER = 600
+
+
+class LetsDjError(Exception):
+    pass
+
+
+class Unavailable(LetsDjError):
+    """No proper answer came, so the request may or may not have taken effect."""
+
+    def __init__(self, reason: str, retry_in: float) -> None:
+        super().__init__(reason)
+        self.retry_in = retry_in
+
+
+class Refused(LetsDjError):
+    def __init__(self, status: int, body: str) -> None:
+        self.status = status
+        self.is_about_token = status in (HTTPStatus.UNAUTHORIZED, HTTPStatus.FORBIDDEN)
+        fix = " Check ROADIE_SYNC_TOKEN." if self.is_about_token else ""
+        super().__init__(f"lets.dj answered {status}: {redact(body)[:300]!r}.{fix}")
+
+
+@dataclass(frozen=True)
+class Page:
+    jobs: list[object]
+    cancelled: list[str]
+
+
+class LetsDj:
+    def __init__(self, settings: LetsDjSettings, timings: Timings, counters: Counters) -> None:
+        self._settings = settings
+        self._retry_seconds = timings.retry_seconds
+        self._counters = counters
+        self._session = requests.Session()
+        # The environment could swap our token for a .netrc login, and reading it crashes forked children on macOS.
+        self._session.trust_env = False
+        self._session.headers["Authorization"] = f"Bearer {settings.sync_token.get_secret_value()}"
+        self._session.mount(settings.api_url, HTTPAdapter(pool_maxsize=CONNECTIONS + 2))
+        self._failures: Counter[Call] = Counter()
+        self._back_off_until: dict[Call, float] = {}
+        self._retry_after_until = 0.0
+
+    def poll(self) -> Page:
+        answer = self._request("poll", "GET", f"/providers/jobs?max={PAGE_SIZE}")
+        jobs, cancelled = answer.get("jobs"), answer.get("cancelled")
+        return Page(
+            jobs if isinstance(jobs, list) else [],
+            [str(job_id) for job_id in cancelled] if isinstance(cancelled, list) else [],
+        )
+
+    def report(self, job_id: str, body: dict[str, object]) -> bool:
+        """False if nobody wants the job any more."""
+        answer = self._request("report", "POST", f"/providers/jobs/{quote(job_id, safe='')}", body)
+        return answer.get("cancelled") is not True
+
+    def sync(self, body: dict[str, object]) -> None:
+        self._request("sync", "POST", self._settings.sync_path, body)
+
+    def _request(self, call: Call, method: str, path: str, body: object = None) -> dict[str, Any]:
+        if (wait := self._wait_before(call)) > 0:
+            raise Unavailable("backing off after an error", wait)
+        timeout = (CONNECT_SECONDS, SYNC_ANSWER_SECONDS if call == "sync" else ANSWER_SECONDS)
+        try:
+            response = self._session.request(
+                method, self._settings.api_url + path, json=body, timeout=timeout, allow_redirects=False
+            )
+        except requests.RequestException as error:
+            raise self._unavailable(call, "network", str(error)) from None
+        answer = self._read(call, response)
+        if self._failures.pop(call, 0):
+            log.info("lets.dj answers again", call=call)
+        return answer
+
+    def _read(self, call: Call, response: requests.Response) -> dict[str, Any]:
+        status = response.status_code
+        if call == "report" and status == HTTPStatus.NOT_FOUND:
+            return {"cancelled": True}
+        if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.REQUEST_TIMEOUT) or response.status_code >= 500:
+            self._honour_retry_after(response.headers.get("Retry-After", ""))
+            raise self._unavailable(call, "server" if status >= 500 else "rate_limit", f"status {status}")
+        if status >= 300:
+            refusal = Refused(status, response.text)
+            self._counters.add("letsdj_errors", call=call, reason="token" if refusal.is_about_token else "refused")
+            log.error("lets.dj refused a request", call=call, reason=str(refusal))
+            if call == "poll" or (call == "report" and refusal.is_about_token):
+                self._back_off(call)
+            raise refusal
+        with suppress(ValueError):
+            if isinstance(answer := response.json() if response.content else {}, dict):
+                return answer
+        raise self._unavailable(call, "not_json", "the answer is not a JSON object")
+
+    def _honour_retry_after(self, header: str) -> None:
+        with suppress(InvalidHeader):
+            seconds = min(Retry().parse_retry_after(header), _LONGEST_RETRY_AFTER)
+            self._retry_after_until = max(self._retry_after_until, time.monotonic() + seconds)
+
+    def _unavailable(self, call: Call, reason: str, detail: str) -> Unavailable:
+        self._counters.add("letsdj_errors", call=call, reason=reason)
+        if not self._failures[call]:
+            log.warning("lets.dj is not answering properly; backing off", call=call, reason=detail)
+        self._back_off(call)
+        return Unavailable(f"lets.dj is not answering properly: {redact(detail)}", self._wait_before(call))
+
+    def _back_off(self, call: Call) -> None:
+        self._failures[call] += 1
+        wait = backoff(self._failures[call], first=self._retry_seconds / 4, longest=4 * self._retry_seconds)
+        self._back_off_until[call] = time.monotonic() + wait
+
+    def _wait_before(self, call: Call) -> float:
+        return max(self._back_off_until.get(call, 0), self._retry_after_until) - time.monotonic()

@@ -1,0 +1,88 @@
+"""The shared parts, wired together. Each is built on first use, and loads only the settings that it needs."""
+
+import time
+from functools import cached_property
+from typing import Literal
+
+from redis import Redis
+
+from roadie.board import Board
+from roadie.catalogue import Catalogue
+from roadie.connection import connect
+from roadie.counters import Counters
+from roadie.failures import Cause, Failure
+from roadie.index import Index
+from roadie.jobs import Job, Outcome
+from roadie.letsdj import LetsDj
+from roadie.library import Library
+from roadie.plays import Plays
+from roadie.preloads import Preloads
+from roadie.previews import Previews
+from roadie.reporter import Reporter
+from roadie.roster import Roster
+from roadie.settings import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
+from roadie.storage import Storage
+from roadie.tickets import Tickets
+
+
+class Services:
+    def __init__(self) -> None:
+        self.machine = load(MachineSettings)
+        self.timings = load(Timings)
+        self.redis: Redis = connect(self.machine.redis_address)
+        self.board = Board(self.redis, self.timings)
+        self.counters = Counters(self.redis)
+        self.index = Index(self.redis)
+        self.roster = Roster(self.redis)
+        self.plays = Plays(self.redis, "library")
+
+    @cached_property
+    def tickets(self) -> Tickets:
+        return Tickets(self.redis, self.machine.redis_address)
+
+    @cached_property
+    def letsdj(self) -> LetsDj:
+        return LetsDj(load(LetsDjSettings), self.timings, self.counters)
+
+    @cached_property
+    def reporter(self) -> Reporter:
+        return Reporter(self.board, self.letsdj, self.timings)
+
+    @cached_property
+    def storage(self) -> Storage:
+        return Storage(load(StorageSettings))
+
+    @cached_property
+    def library(self) -> Library:
+        return Library(self.storage)
+
+    @cached_property
+    def previews(self) -> Previews:
+        return Previews(self.storage, self.redis)
+
+    @cached_property
+    def preloads(self) -> Preloads:
+        return Preloads(self.storage)
+
+    @cached_property
+    def catalogue(self) -> Catalogue:
+        return Catalogue(self.redis, self.board, self.letsdj, self.storage)
+
+    def require(self, *parts: Literal["letsdj", "storage"]) -> None:
+        """Build parts now, so that a wrong setting stops the role at its start."""
+        for part in parts:
+            getattr(self, part)
+
+    def submit(self, jobs: list[Job]) -> None:
+        self.tickets.send(self.board.add(jobs))
+
+    def ask(self, job: Job) -> Outcome:
+        """Run one of the owner's jobs and wait for its outcome."""
+        self.submit([job])
+        give_up_at = time.monotonic() + (job.timeout_seconds or 0)
+        while (status := self.board.follow([job.id]).get(job.id)) and time.monotonic() < give_up_at:
+            if status.outcome:
+                return status.outcome
+            time.sleep(0.02)
+        self.board.cancel([job.id])
+        return Outcome.failed(Failure(Cause.TIMEOUT, f"No {job.kind} worker answered in time."))

@@ -1,0 +1,241 @@
+"""Every setting, with its default and meaning. A role loads only the groups that it needs."""
+
+import hashlib
+import ipaddress
+import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Annotated, Literal, TypeVar
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+from roadie import logs
+
+ENV_FILE = Path(".env")
+PREFIX = "ROADIE_"
+
+
+class SettingsError(Exception):
+    """One line that names the setting to fix."""
+
+
+def _is_loopback(host: str) -> bool:
+    try:
+        return ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return host == "localhost"
+
+
+def _web_address(value: str) -> str:
+    url = urlsplit(value)
+    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or " " in value:
+        raise ValueError("must be an address such as https://karaoke.example.com")
+    if url.query or url.fragment or url.username:
+        raise ValueError("must have no query, fragment or user name")
+    return value.rstrip("/")
+
+
+def _public_address(value: str) -> str:
+    url = urlsplit(value)
+    if url.scheme != "https" and not _is_loopback(url.hostname or ""):
+        raise ValueError("must start with https:// (lets.dj allows http only for this machine's loopback)")
+    return value
+
+
+def _host_and_port(value: str) -> str:
+    host, _, port = value.rpartition(":")
+    if not host or not port.isdecimal() or int(port) > 65535:
+        raise ValueError("must be host:port, such as 127.0.0.1:8700")
+    return value
+
+
+def _token(value: SecretStr) -> SecretStr:
+    text = value.get_secret_value().strip()
+    if not (text.isascii() and text.isprintable()) or " " in text or not text:
+        raise ValueError("must be one word of ASCII characters")
+    return SecretStr(text)
+
+
+def _redis_address(value: str) -> str:
+    url = urlsplit(value)
+    if url.scheme not in ("redis", "rediss", "unix") or url.port == 0:
+        raise ValueError("must start with redis://, rediss:// or unix://")
+    return value
+
+
+def _command_line(value: str) -> str:
+    shlex.split(value)
+    return value
+
+
+WebAddress = Annotated[str, AfterValidator(_web_address)]
+Bind = Annotated[str, AfterValidator(_host_and_port)]
+Token = Annotated[SecretStr, AfterValidator(_token)]
+Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+
+
+def split_bind(bind: str) -> tuple[str, int]:
+    host, _, port = bind.rpartition(":")
+    return host.strip("[]"), int(port)
+
+
+class Group(BaseSettings):
+    model_config = SettingsConfigDict(
+        env_prefix=PREFIX,
+        env_file=ENV_FILE,
+        env_file_encoding="utf-8-sig",
+        env_ignore_empty=True,
+        extra="ignore",
+        frozen=True,
+        validate_default=True,
+        str_strip_whitespace=True,
+        allow_inf_nan=False,
+        defer_build=True,
+    )
+
+
+class LogSettings(Group):
+    log_format: Literal["text", "json"] = Field("text", description="`text` for a terminal, or `json`.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least level logged.")
+
+
+class MachineSettings(Group):
+    redis_url: Annotated[str, AfterValidator(_redis_address)] | None = Field(
+        None, description="Redis or Valkey. Unset, the roles use the private Redis that `roadie up` starts."
+    )
+    state_dir: Folder = Field(
+        Path("~/.local/state/roadie"),
+        description="A folder on this machine's own disk, for the private Redis and yt-dlp upgrades.",
+    )
+    data_dir: Folder | None = Field(None, description="Shared storage.")
+
+    @property
+    def private_redis_socket(self) -> Path:
+        # One private Redis for each library, so that two installations never share a board.
+        return self.state_dir / hashlib.sha256(str(self.data_dir).encode()).hexdigest()[:8] / "redis.sock"
+
+    @property
+    def redis_address(self) -> str:
+        return self.redis_url or f"unix://{self.private_redis_socket}"
+
+
+class StorageSettings(Group):
+    data_dir: Folder = Field(description="Shared storage: the library, previews and preloads.")
+    min_free_mb: int = Field(200, ge=0, description="Free space that a download must leave on shared storage.")
+
+
+class LetsDjSettings(Group):
+    api_url: WebAddress = Field("https://api.lets.dj", description="The lets.dj API.")
+    sync_path: str = Field("/providers/sync", pattern="^/", description="The path of the sync call.")
+    sync_token: Token = Field(description="The provider's token from lets.dj. It must be Roadie's own.")
+
+
+class MediaSettings(Group):
+    media_token: Token = Field(description="The secret in every media address. `roadie init` generates it.")
+    console_password: SecretStr | None = Field(None, description="Turns on the console at `/console`.")
+
+
+class AnnouncementSettings(MediaSettings):
+    base_url: Annotated[WebAddress, AfterValidator(_public_address)] = Field(
+        description="The media server's public address: HTTPS, or HTTP on loopback."
+    )
+    pending_fetches_per_room: PositiveInt = Field(10, description="Unfinished fetches that one room may have.")
+    pending_fetches_per_person: PositiveInt = Field(3, description="Unfinished fetches that one person may have.")
+    pending_previews_per_room: PositiveInt = Field(4, description="Unfinished previews that one room may have.")
+    guest_requests: bool = Field(True, description="Whether guests may ask, or only hosts.")
+    fetch_timeout_seconds: PositiveInt = Field(600, description="When lets.dj gives up on a fetch.")
+    preview_timeout_seconds: PositiveInt = Field(60, description="When lets.dj gives up on a preview.")
+
+
+class PollerSettings(AnnouncementSettings):
+    metrics_bind: Bind = Field("127.0.0.1:9700", description="`host:port` of `/metrics`.")
+    search_timeout_seconds: PositiveInt = Field(45, description="When Roadie gives up on a search.")
+    max_transfers: PositiveInt = Field(1, description="Songs on the wire at once, across the cluster.")
+    library_max_mb: PositiveInt | None = Field(
+        None, description="A ceiling for the library. Unset, no song is ever deleted unless you remove it."
+    )
+    library_idle_seconds: PositiveFloat = Field(
+        6 * 3600, description="Time without a party job or playback before the ceiling is enforced."
+    )
+
+
+class WorkerSettings(Group):
+    fetch_concurrency: PositiveInt = Field(3, description="Slots in each fetch worker.")
+    search_concurrency: PositiveInt = Field(2, description="Slots in each search worker.")
+    preview_concurrency: PositiveInt = Field(2, description="Slots in each preview worker.")
+    ytdlp_args: Annotated[str, AfterValidator(_command_line)] = Field(
+        "", description="yt-dlp's own options, as on its command line: cookies, proxy, extractor arguments."
+    )
+    search_word: str = Field("karaoke", description="Added to every search that lacks it. `none` adds nothing.")
+    search_results: int = Field(
+        15, ge=1, le=50, description="Results for each search, up to 50. Every 20 or so cost another call to YouTube."
+    )
+    max_height: int = Field(720, ge=144, description="The tallest picture to fetch.")
+    max_song_seconds: PositiveInt = Field(1200, description="Longer videos are left out of searches, and refused.")
+    max_song_mb: PositiveInt = Field(500, description="Larger songs are refused.")
+    preview_max_mb: PositiveInt = Field(500, description="The previews' own ceiling on shared storage.")
+    even_loudness: bool = Field(True, description="Whether to correct songs more than 3 LU from the target.")
+    loudness_lufs: float = Field(-16, ge=-40, le=-5, description="The loudness target, by EBU R128.")
+
+
+class ServerSettings(MediaSettings):
+    bind: Bind = Field("127.0.0.1:8700", description="`host:port` of the media server.")
+    serve_processes: PositiveInt = Field(2, description="gunicorn processes.")
+    serve_idle_seconds: PositiveInt = Field(
+        300, description="When a player that reads nothing is disconnected. It reconnects when it needs more."
+    )
+
+
+class ForumSwitch(Group):
+    forum_url: WebAddress | None = Field(None, description="The Discourse forum to take song requests from.")
+
+
+class Timings(Group):
+    """The defaults fit lets.dj's rules; tests shorten them."""
+
+    poll_seconds: PositiveFloat = Field(1, description="Between polls, and between sweeps of the board.")
+    report_seconds: PositiveFloat = Field(2, description="The least time between a job's `working` reports.")
+    keepalive_seconds: PositiveFloat = Field(10, description="Between reports for a job that waits.")
+    lease_seconds: PositiveFloat = Field(8, description="How long a silent worker keeps its work.")
+    stall_seconds: PositiveFloat = Field(10, description="How long YouTube may send nothing before a retry.")
+    retry_seconds: PositiveFloat = Field(1, description="The unit of the waits between retries.")
+    pause_seconds: PositiveFloat = Field(
+        300, description="How long a bot check or rate limit pauses previews and preloads."
+    )
+
+
+G = TypeVar("G", bound=Group)
+
+
+def load(group: type[G]) -> G:
+    try:
+        with reading_env_file():
+            settings = group()
+    except ValidationError as error:
+        raise SettingsError(_explain(error)) from None
+    logs.hide(value.get_secret_value() for _, value in settings if isinstance(value, SecretStr))
+    return settings
+
+
+@contextmanager
+def reading_env_file() -> Iterator[None]:
+    try:
+        yield
+    except UnicodeError:
+        raise SettingsError(f"{ENV_FILE} is not UTF-8 text: save it again as UTF-8") from None
+    except OSError as error:
+        raise SettingsError(f"{ENV_FILE} can't be read: {error.strerror}") from None
+
+
+def _explain(error: ValidationError) -> str:
+    problems = []
+    for problem in error.errors():
+        name = PREFIX + str(problem["loc"][0]).upper()
+        if problem["type"] == "missing":
+            problems.append(f"{name} is not set (run `roadie init`, or add it to {ENV_FILE})")
+        else:
+            problems.append(f"{name} is wrong: {problem['msg'].removeprefix('Value error, ')}")
+    return "; ".join(problems)

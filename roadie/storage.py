@@ -1,0 +1,70 @@
+"""Shared storage: its marker, its folders and its scratch space."""
+
+import json
+import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from roadie.failures import Cause, Failure
+from roadie.files import MEGABYTE, read_fresh, write_atomically
+from roadie.settings import StorageSettings
+
+FORMAT_VERSION = 1
+
+
+class Storage:
+    """Only `create` makes the marker or a missing parent, so nothing is ever written under a missing mount."""
+
+    def __init__(self, settings: StorageSettings) -> None:
+        self.root = settings.data_dir
+        self.marker = self.root / "roadie.json"
+        self.library = self.root / "library"
+        self.previews = self.root / "previews"
+        self.preloads = self.root / "preloads"
+        self.finished_preloads = self.preloads / "finished"
+        self.forum = self.root / "forum"
+        self.scratch = self.root / "scratch"
+        self._reserve = settings.min_free_mb * MEGABYTE
+
+    def create(self) -> None:
+        """Make whatever is missing, and keep whatever is there."""
+        for folder in (self.library, self.previews, self.finished_preloads, self.forum, self.scratch):
+            folder.mkdir(parents=True, exist_ok=True)
+        if not self.marker.exists():
+            write_atomically(self.marker, json.dumps({"format": FORMAT_VERSION, "id": secrets.token_hex(8)}).encode())
+
+    def require_mounted(self) -> str:
+        """The id in the marker. Raises Failure if there is no library here that this release can use."""
+        try:
+            marker = json.loads(read_fresh(self.marker))
+            version, identity = marker["format"], str(marker["id"])
+        except OSError as error:
+            raise Failure.of_disk(error) from None
+        except (ValueError, LookupError, TypeError):
+            raise Failure(Cause.STORAGE_UNWRITABLE, detail=f"{self.marker} is damaged") from None
+        if version != FORMAT_VERSION:
+            message = "The provider's library was made by a newer version of Roadie."
+            raise Failure(Cause.STORAGE_UNWRITABLE, message, f"{self.marker} has format {version}; upgrade Roadie")
+        return identity
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self.root).free
+
+    def require_room(self, size: int) -> None:
+        if (free := self.free_bytes()) < size + self._reserve:
+            needed = f"{size // MEGABYTE} MB needed, and ROADIE_MIN_FREE_MB to spare"
+            raise Failure(Cause.DISK_FULL, detail=f"{free // MEGABYTE} MB free; {needed}")
+
+    @contextmanager
+    def scratch_folder(self, name: str) -> Iterator[Path]:
+        """A folder on the library's disk, so that publishing is a rename. Name it for a lease, or it is swept."""
+        self.require_mounted()
+        folder = self.scratch / name
+        folder.mkdir()
+        try:
+            self.require_room(0)
+            yield folder
+        finally:
+            shutil.rmtree(folder, ignore_errors=True)

@@ -1,0 +1,51 @@
+"""A song's id and description."""
+
+import re
+from dataclasses import dataclass
+
+_YOUTUBE_ID = re.compile(r"[A-Za-z0-9_-]{11}")
+_OTHER_SOURCE_ID = re.compile(r"[a-z]{1,16}\.[A-Za-z0-9_-]{1,64}")
+
+
+@dataclass(frozen=True)
+class Track:
+    """A song in the library, or a search result that may become one."""
+
+    external_id: str
+    title: str
+    artist: str | None = None
+    duration_seconds: int | None = None
+    thumbnail_url: str | None = None
+    size_bytes: int = 0
+    added_at: float = 0
+
+    def for_letsdj(self) -> dict[str, object]:
+        fields = {
+            "externalId": self.external_id,
+            "title": self.title,
+            "artist": self.artist,
+            "durationSeconds": self.duration_seconds,
+            "thumbnailUrl": self.thumbnail_url,
+        }
+        return {name: value for name, value in fields.items() if value is not None}
+
+
+def is_youtube_id(text: str) -> bool:
+    return _YOUTUBE_ID.fullmatch(text) is not None
+
+
+def is_external_id(text: str) -> bool:
+    return is_youtube_id(text) or _OTHER_SOURCE_ID.fullmatch(text) is not None
+
+
+def file_stem(external_id: str) -> str:
+    """The id, then a bit mask of its capitals, which keeps names distinct on a case-insensitive disk."""
+    if not is_external_id(external_id):
+        raise ValueError(f"not a song id: {external_id[:80]!r}")
+    capitals = sum(1 << place for place, letter in enumerate(external_id) if letter.isupper())
+    return f"{external_id}.{capitals:x}"
+
+
+def id_of_stem(stem: str) -> str | None:
+    external_id = stem.rpartition(".")[0]
+    return external_id if is_external_id(external_id) and file_stem(external_id) == stem else None
