@@ -1,0 +1,74 @@
+"""Claims jobs from lets.dj and puts them on the board."""
+
+import time
+
+import structlog
+
+from poller.claims import Claims, read_page
+from roadie.announcement import addition, announcement
+from roadie.catalogue import store_announcement
+from roadie.letsdj import PAGE_SIZE, LetsDjError
+from roadie.services import Services
+from roadie.settings import PollerSettings
+
+log = structlog.get_logger()
+
+
+class Intake:
+    def __init__(self, services: Services, settings: PollerSettings) -> None:
+        self._services = services
+        self._settings = settings
+        self._announcement = announcement(settings)
+        self._announced = False
+        self._unstored: Claims | None = None
+        self._claimed_at = 0.0
+        self.polled_at: float | None = None
+
+    def step(self) -> None:
+        # This write comes first so that nothing is claimed while Redis is down.
+        store_announcement(self._services.redis, self._announcement)
+        self._store()
+        try:
+            self._announce()
+            while self._poll() == PAGE_SIZE:
+                pass
+        except LetsDjError:
+            return  # The client has logged it, and backs off.
+
+    def unstored(self) -> dict[str, float]:
+        """Jobs that were claimed just as Redis went away, and when."""
+        claims = self._unstored
+        return {job.id: self._claimed_at for job in claims.jobs} if claims else {}
+
+    def _announce(self) -> None:
+        """A refusal doesn't stop the polling: lets.dj may know us from before, and the sync is tried again later."""
+        if not self._announced:
+            try:
+                self._services.letsdj.sync(addition(self._announcement, []))
+                log.info("announced to lets.dj", base_url=self._settings.base_url)
+            except LetsDjError:
+                pass
+            self._announced = True
+
+    def _poll(self) -> int:
+        page = self._services.letsdj.poll()
+        self.polled_at = self._claimed_at = time.monotonic()
+        # lets.dj names a cancelled job only once, so the page is kept until the board has it.
+        self._unstored = read_page(page, self._settings)
+        self._store()
+        return len(page.jobs)
+
+    def _store(self) -> None:
+        if (claims := self._unstored) is None:
+            return
+        if claims.cancelled:
+            self._services.board.cancel(claims.cancelled)
+        if claims.jobs:
+            self._services.submit(claims.jobs)
+        if claims.refused:
+            self._services.board.refuse(claims.refused)
+        self._unstored = None
+        for job in claims.jobs:
+            log.info("job claimed", job=job.id, kind=job.kind, subject=job.subject)
+        for job_id in claims.cancelled:
+            log.info("job cancelled", job=job_id)

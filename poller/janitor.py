@@ -1,0 +1,62 @@
+"""Frees shared storage: what dead workers left behind, and songs over the owner's ceiling."""
+
+import shutil
+import time
+
+import structlog
+
+from roadie.catalogue import Busy
+from roadie.files import MEGABYTE
+from roadie.letsdj import LetsDjError
+from roadie.library import UnreadableTrack
+from roadie.previews import Stored, choose_evictions
+from roadie.services import Services
+from roadie.settings import PollerSettings
+
+log = structlog.get_logger()
+
+_AFTER_FAILED_REMOVAL = 300  # In units of ROADIE_RETRY_SECONDS.
+
+
+class Janitor:
+    def __init__(self, services: Services, settings: PollerSettings) -> None:
+        self._services = services
+        self._settings = settings
+        self._not_before = 0.0
+
+    def step(self) -> None:
+        self._services.storage.require_mounted()
+        self._clear_scratch()
+        if self._settings.library_max_mb and time.monotonic() > self._not_before:
+            self._enforce_ceiling(self._settings.library_max_mb * MEGABYTE)
+
+    def _clear_scratch(self) -> None:
+        """This also fences a worker that lost its lease: with its folder gone, it has nothing to publish."""
+        # Listed before the leases are read, since a lease always exists before its folder does.
+        if folders := list(self._services.storage.scratch.iterdir()):
+            leases = {work.lease for work in self._services.board.overview().works}
+            for folder in folders:
+                if folder.name not in leases:
+                    shutil.rmtree(folder, ignore_errors=True)
+
+    def _enforce_ceiling(self, ceiling: int) -> None:
+        services = self._services
+        if services.index.totals().size_bytes <= ceiling:
+            return
+        played = services.plays.times()
+        overview = services.board.overview()
+        # We can't see which library songs a room has queued, so wait until no room can be left.
+        active_at = max([overview.party_at, *played.values(), *services.previews.plays.times().values()])
+        if overview.now - active_at < self._settings.library_idle_seconds:
+            return
+        songs = [
+            Stored(track.external_id, track.size_bytes, max(track.added_at, played.get(track.external_id, 0)))
+            for track in services.index.tracks()
+        ]
+        try:
+            if evicted := choose_evictions(songs, ceiling):
+                services.catalogue.remove(evicted)
+                log.info("removed the least recently played songs", songs=" ".join(evicted))
+        except (Busy, LetsDjError, UnreadableTrack) as error:
+            log.warning("the library is over its ceiling, but nothing was removed", reason=str(error))
+            self._not_before = time.monotonic() + _AFTER_FAILED_REMOVAL * services.timings.retry_seconds

@@ -1,0 +1,94 @@
+"""Feeds preloads to the board a few at a time, and writes their outcomes back to storage."""
+
+from dataclasses import replace
+
+import structlog
+
+from roadie.failures import Cause, Failure
+from roadie.jobs import PRELOAD_RANK, Job, Kind, Outcome
+from roadie.links import Link
+from roadie.preloads import Batch, Preload, PreloadState, UnreadableBatch
+from roadie.services import Services
+from roadie.tracks import Track
+
+log = structlog.get_logger()
+
+# For each batch: enough to keep the link busy, and few enough that a short batch doesn't wait behind a long one.
+_FETCHES_AT_ONCE = 4
+# Searching much faster than songs download would only invite a bot check.
+_MOST_FOUND_AHEAD = 20
+
+
+class Preloader:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._damaged: set[str] = set()
+
+    def step(self) -> None:
+        preloads = self._services.preloads
+        for batch_id in preloads.open_ids():
+            try:
+                batch = preloads.get(batch_id)
+            except UnreadableBatch as error:
+                if batch_id not in self._damaged:
+                    log.error("skipping preloads", reason=str(error))
+                self._damaged.add(batch_id)
+                continue
+            if batch:
+                self._advance(batch)
+
+    def _advance(self, batch: Batch) -> None:
+        board, preloads = self._services.board, self._services.preloads
+        # Wider than what is submitted, since finding a video can push a running fetch down the list.
+        job_ids = [batch.job_id(preload) for preload in batch.preloads if preload.is_open]
+        if preloads.is_cancelled(batch.id):
+            board.cancel(board.follow(job_ids))
+            after = [replace(it, state=PreloadState.CANCELLED) if it.is_open else it for it in batch.preloads]
+        else:
+            outcomes = {job_id: status.outcome for job_id, status in board.follow(job_ids).items()}
+            after = [new for old in batch.preloads for new in after_outcome(old, outcomes.get(batch.job_id(old)))]
+        advanced = replace(batch, preloads=tuple(after))
+        if advanced != batch or not batch.is_open:
+            preloads.save(advanced)
+        if advanced.is_open:
+            self._services.submit([_job(advanced, preload) for preload in next_up(advanced)])
+        else:
+            log.info("preloads finished", batch=batch.id, origin=batch.origin)
+            preloads.forget_old()
+
+
+def next_up(batch: Batch) -> list[Preload]:
+    searching = [it for it in batch.preloads if it.state is PreloadState.SEARCHING]
+    fetching = [it for it in batch.preloads if it.state is PreloadState.FETCHING]
+    found_ahead = sum(it.title is not None for it in fetching)
+    return fetching[:_FETCHES_AT_ONCE] + (searching[:1] if found_ahead < _MOST_FOUND_AHEAD else [])
+
+
+def after_outcome(preload: Preload, outcome: Outcome | None) -> list[Preload]:
+    """What a preload becomes: itself a step further, or a playlist's videos."""
+    if outcome is None:
+        return [preload]
+    if outcome.track:
+        return [_with_track(preload, outcome.track, PreloadState.READY)]
+    if outcome.state == "done" and not outcome.results:
+        outcome = Outcome.failed(Failure(Cause.NO_MATCH, "This playlist is empty." if preload.playlist_id else ""))
+    if not outcome.results:
+        return [replace(preload, state=PreloadState.FAILED, cause=outcome.cause, error=outcome.error)]
+    if not preload.playlist_id:
+        return [_with_track(preload, outcome.results[0], PreloadState.FETCHING)]
+    return [
+        _with_track(replace(preload, key=f"{preload.key}.{place}"), track, PreloadState.FETCHING)
+        for place, track in enumerate(outcome.results)
+    ]
+
+
+def _with_track(preload: Preload, track: Track, state: PreloadState) -> Preload:
+    return replace(preload, state=state, external_id=track.external_id, title=track.title, artist=track.artist)
+
+
+def _job(batch: Batch, preload: Preload) -> Job:
+    if preload.external_id:
+        kind, subject = Kind.FETCH, preload.external_id
+    else:
+        kind, subject = Kind.SEARCH, Link("playlist", preload.playlist_id).url if preload.playlist_id else preload.text
+    return Job(batch.job_id(preload), kind, subject, PRELOAD_RANK, local=True)
