@@ -1,0 +1,41 @@
+"""One pool of `roadie worker`."""
+
+import shutil
+import sys
+from contextlib import closing
+
+from roadie.failures import Failure
+from roadie.jobs import Kind
+from roadie.role import running_as
+from roadie.services import Services
+from roadie.settings import SettingsError, WorkerSettings, load
+from workers.pool import Pool
+from workers.runner import youtube
+from workers.slot import new_runner
+
+
+def check_setup(kind: Kind, services: Services, settings: WorkerSettings) -> None:
+    services.require("letsdj")
+    if kind is not Kind.SEARCH:
+        services.require("storage")
+        if not shutil.which("ffmpeg") or not shutil.which("ffprobe"):
+            raise SettingsError(f"a {kind} worker needs ffmpeg and ffprobe on its PATH")
+    if settings.ytdlp_args:
+        with closing(new_runner(services, settings)) as runner:
+            runner.refresh()
+            try:
+                runner.call(youtube.check_options)
+            except Failure as failure:
+                raise SettingsError(f"ROADIE_YTDLP_ARGS is wrong: {failure.detail}") from None
+
+
+def main(kind: Kind) -> int:
+    settings = load(WorkerSettings)
+    services = Services()
+    check_setup(kind, services, settings)
+    return Pool(kind, settings, services.machine.redis_address).run()
+
+
+if __name__ == "__main__":
+    with running_as(sys.argv[1]):
+        sys.exit(main(Kind(sys.argv[1])))

@@ -1,0 +1,100 @@
+"""One try at a piece of work: what a pipeline needs while it holds the lease."""
+
+import time
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import TypeVar
+
+from redis import RedisError
+
+from roadie.board import Lease, Link
+from roadie.jobs import Kind, Phase, Progress
+from roadie.services import Services
+from roadie.settings import WorkerSettings
+from workers.heartbeat import Heartbeat
+from workers.runner.handle import Runner
+from workers.runner.messages import Transferred
+
+T = TypeVar("T")
+
+_REDIS_RETRY_SECONDS = 0.1
+
+
+class Interrupted(Exception):
+    """The lease has ended, so there is nothing to report or publish."""
+
+
+class Attempt:
+    def __init__(
+        self, services: Services, settings: WorkerSettings, lease: Lease, runner: Runner, heartbeat: Heartbeat
+    ) -> None:
+        self.services = services
+        self.settings = settings
+        self.lease = lease
+        self.runner = runner
+        self._heartbeat = heartbeat
+        self._phase_began_at = time.monotonic()
+        runner.on_transfer = self._on_transfer
+
+    def enter(self, phase: Phase | None) -> None:
+        now = time.monotonic()
+        if previous := self._heartbeat.progress.phase:
+            seconds = now - self._phase_began_at
+            self.services.counters.observe("phase_seconds", seconds, kind=self.lease.kind, phase=previous)
+        self._phase_began_at = now
+        self._heartbeat.progress = Progress(self.lease.restarts, phase)
+
+    def count_cache(self, cache: str, *, hit: bool) -> None:
+        self.services.counters.add("cache_lookups", cache=cache, result="hit" if hit else "miss")
+
+    @contextmanager
+    def scratch_folder(self) -> Iterator[Path]:
+        with self.services.storage.scratch_folder(self.lease.token) as folder:
+            yield folder
+
+    def wait_until_available(self, available_at: float) -> None:
+        """Sit out a wait that YouTube imposes, without holding up the link."""
+        if (seconds := available_at - time.time()) > 0:
+            self._heartbeat.link = Link.DELAYED if seconds > 1 else Link.PREPARING
+            self.sleep(seconds)
+
+    def pass_gate(self) -> None:
+        self._heartbeat.link = Link.WAITING
+        self._heartbeat.wake()
+        while not self._heartbeat.admitted.wait(0.02):
+            self.sleep(0)
+        self._heartbeat.link = Link.TRANSFERRING
+
+    def release_link(self) -> None:
+        self._heartbeat.link = Link.FINISHED
+        self._heartbeat.wake()
+
+    def confirm_lease(self) -> None:
+        """Return only once the board has just said that the work is still ours."""
+        while not self._heartbeat.renew():
+            self.sleep(_REDIS_RETRY_SECONDS)
+
+    def despite_outages(self, call: Callable[[], T]) -> T:
+        while True:
+            try:
+                return call()
+            except RedisError:
+                self.sleep(_REDIS_RETRY_SECONDS)
+
+    def sleep(self, seconds: float) -> None:
+        if self._heartbeat.interrupted.wait(seconds):
+            raise Interrupted
+
+    def _on_transfer(self, transferred: Transferred) -> None:
+        heartbeat = self._heartbeat
+        if (new_bytes := transferred.done_bytes - heartbeat.done_bytes) > 0:
+            self.services.counters.add("downloaded_bytes", new_bytes, kind=self.lease.kind)
+            heartbeat.done_bytes = transferred.done_bytes
+        if transferred.finished:
+            self.release_link()
+            self.enter(Phase.CONVERTING)
+        # A preview learns its size piece by piece, so it has no honest percentage.
+        elif transferred.total_bytes and self.lease.kind is Kind.FETCH:
+            percent = min(100 * transferred.done_bytes // transferred.total_bytes, 100)
+            heartbeat.progress = Progress(self.lease.restarts, Phase.DOWNLOADING, percent)

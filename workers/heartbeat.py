@@ -1,0 +1,164 @@
+"""Keeps one attempt's lease and reports going, on threads of their own, and stops the attempt when it must."""
+
+import contextvars
+import threading
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Self
+
+import structlog
+from redis import RedisError
+
+from roadie.board import Lease, Link, Standing
+from roadie.jobs import Kind, Progress
+from roadie.services import Services
+from workers import gate
+from workers.runner.handle import Runner
+
+log = structlog.get_logger()
+
+_BEAT_SECONDS = 0.1
+# The link is idle from the leader's last byte until the next in line notices.
+_BEAT_AT_GATE_SECONDS = 0.02
+# In report periods. Work that ends sooner than the first is never held up by a `working` report.
+_FIRST_REPORT = {Kind.FETCH: 0.1, Kind.PREVIEW: 0.1, Kind.SEARCH: 1}
+_REPORT_CHECK = 0.05
+# After this long without Redis the job has surely gone to another, and holding on would only keep it from expiring.
+_LONGEST_OUTAGE_SECONDS = 300
+
+
+class Heartbeat:
+    """The attempt writes `progress`, `link` and `done_bytes`, and reads `admitted` and `interrupted`."""
+
+    def __init__(self, services: Services, lease: Lease, runner: Runner, is_stopping: Callable[[], bool]) -> None:
+        self._services = services
+        self._lease = lease
+        self._runner = runner
+        self._is_stopping = is_stopping
+        self.progress = Progress(lease.restarts)
+        self.link = Link.PREPARING
+        self.done_bytes = 0
+        self.admitted = threading.Event()
+        self.interrupted = threading.Event()
+        self._pace = gate.Pace()
+        self._usual_rate = 0.0
+        self._reported_ids = lease.reported_ids
+        self._started_at = self._renewed_at = time.monotonic()
+        self._failed_renewals = 0
+        self._renewing = threading.Lock()
+        self._is_ending = False
+        self._wake = threading.Event()
+        self._ended = threading.Event()
+        self._threads = [
+            threading.Thread(target=contextvars.copy_context().run, args=(loop,), daemon=True)
+            for loop in (self._keep_lease, self._keep_reporting)
+        ]
+
+    def __enter__(self) -> Self:
+        for thread in self._threads:
+            thread.start()
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._ended.set()
+        self._wake.set()
+        for thread in self._threads:
+            thread.join()
+
+    def wake(self) -> None:
+        """Put a change on the board now rather than at the next beat."""
+        self._wake.set()
+
+    def begin_ending(self) -> None:
+        """From here the lease may end because the attempt itself ended it."""
+        with self._renewing:
+            self._is_ending = True
+
+    def renew(self) -> bool:
+        """One beat. True if the board confirmed the lease."""
+        with self._renewing:
+            if self.interrupted.is_set():
+                return False
+            try:
+                standing = self._services.board.renew(self._lease, self.progress, self._link(), self._final_rate())
+            except RedisError:
+                self._failed_renewals += 1
+                if time.monotonic() - self._renewed_at > _LONGEST_OUTAGE_SECONDS:
+                    self._interrupt("Redis has been away too long")
+                return False
+            self._failed_renewals, self._renewed_at = 0, time.monotonic()
+            if standing is None:
+                self._interrupt("cancelled, expired or given to another worker")
+            else:
+                self._act_on(standing)
+            return not self.interrupted.is_set()
+
+    def _keep_lease(self) -> None:
+        while not self.interrupted.is_set():
+            self._wake.wait(_BEAT_AT_GATE_SECONDS if self.link is Link.WAITING else _BEAT_SECONDS)
+            self._wake.clear()
+            if self._ended.is_set():
+                return
+            if self._is_stopping() and not self._is_ending:
+                self._hand_back("the worker is stopping")
+            else:
+                self.renew()
+
+    def _act_on(self, standing: Standing) -> None:
+        self._reported_ids, self._usual_rate = standing.reported_ids, standing.usual_rate
+        if (
+            self.link is not Link.FINISHED
+            and not self._is_ending
+            and gate.must_give_up_slot(self._lease.work, standing)
+        ):
+            self._hand_back("making way for more urgent work")
+        elif self._lease.kind is Kind.FETCH and self.link in (Link.WAITING, Link.TRANSFERRING):
+            is_open = gate.may_transfer(self._lease.work, standing)
+            self._runner.set_gate(is_open)
+            if is_open:
+                self.admitted.set()
+                self._pace.note(time.monotonic(), self.done_bytes)
+            else:
+                self._pace.reset()
+
+    def _link(self) -> Link:
+        if self.link is Link.TRANSFERRING and self._pace.is_crawling(self._usual_rate):
+            return Link.LAGGING
+        if self.link is Link.PREPARING and time.monotonic() - self._started_at > gate.SLOW_PREPARATION_SECONDS:
+            return Link.DELAYED
+        return self.link
+
+    def _final_rate(self) -> float | None:
+        return self._pace.rate(over_seconds=0.5) if self.link is Link.FINISHED else None
+
+    def _hand_back(self, reason: str) -> None:
+        self._interrupt(reason)
+        # Without Redis, the lease runs out and has the same effect.
+        with suppress(RedisError):
+            self._services.board.hand_back(self._lease)
+            self._services.tickets.send([self._lease.kind] if self._is_stopping() else [])
+
+    def _interrupt(self, reason: str) -> None:
+        if not self._is_ending:
+            log.info("work stopped", reason=reason)
+        self.interrupted.set()
+        self._runner.interrupt()
+
+    def _keep_reporting(self) -> None:
+        timings, reporter = self._services.timings, self._services.reporter
+        heard_at = dict.fromkeys(self._reported_ids, self._started_at - timings.keepalive_seconds / 2)
+        wait = _FIRST_REPORT[self._lease.kind]
+        while not self._ended.wait(wait * timings.report_seconds) and not self.interrupted.is_set():
+            wait = _REPORT_CHECK
+            for job_id in self._reported_ids:
+                silent_seconds = time.monotonic() - heard_at.setdefault(job_id, time.monotonic())
+                # One failed renewal may only mean that this process was frozen, and has lost the lease.
+                if self._failed_renewals < 2:
+                    with suppress(RedisError):
+                        if reporter.report(job_id, self._lease):
+                            heard_at[job_id] = time.monotonic()
+                elif silent_seconds >= timings.keepalive_seconds:
+                    heard_at[job_id] = time.monotonic() if reporter.report_without_board(job_id) else float("inf")
+                    if min(heard_at.values()) == float("inf") and len(heard_at) >= len(self._lease.job_ids):
+                        self._interrupt("cancelled")

@@ -1,0 +1,68 @@
+"""The runner's process: answers calls until its slot goes, then kills its own group."""
+
+import os
+import queue
+import signal
+import sys
+import threading
+import time
+import traceback
+from multiprocessing.connection import Connection
+
+from roadie.failures import Cause, Failure
+from workers.runner.messages import Call, Gate, Reply
+from workers.runner.toolbox import Toolbox
+from workers.runner.ytdlp import Ytdlp
+
+_WIND_DOWN_SECONDS = 0.2
+
+
+def listen(slot: Connection, calls: queue.SimpleQueue[Call], gate: threading.Event) -> None:
+    try:
+        while True:
+            match slot.recv():
+                case Gate(is_open=True):
+                    gate.set()
+                case Gate():
+                    gate.clear()
+                case call:
+                    calls.put(call)
+    finally:
+        os.killpg(0, signal.SIGKILL)
+
+
+def answer(call: Call, tools: Toolbox) -> Reply:
+    threads_before = set(threading.enumerate())
+    try:
+        return Reply(call.function(tools, *call.arguments))
+    except Failure as error:
+        failure = error
+    except OSError as error:
+        failure = Failure.of_disk(error)
+    except Exception:
+        failure = Failure(Cause.INTERNAL, detail=traceback.format_exc())
+    give_up_at = time.monotonic() + _WIND_DOWN_SECONDS
+    left_running = set(threading.enumerate()) - threads_before
+    for thread in left_running:
+        thread.join(give_up_at - time.monotonic())
+    return Reply(failure=failure, spent=any(thread.is_alive() for thread in left_running))
+
+
+def main() -> None:
+    slot = Connection(int(sys.argv[1]))
+    ytdlp_args, stall_seconds = slot.recv()
+    calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
+    gate = threading.Event()
+    threading.Thread(target=listen, args=(slot, calls, gate), daemon=True).start()
+    try:
+        tools = Toolbox(Ytdlp(ytdlp_args, stall_seconds), gate, slot.send, stall_seconds)
+    except Failure as failure:
+        calls.get()
+        slot.send(Reply(failure=failure, spent=True))
+        return
+    while True:
+        slot.send(answer(calls.get(), tools))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,128 @@
+"""The slot's end of a runner."""
+
+import os
+import signal
+import socket
+import subprocess
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import Any, Concatenate, ParamSpec, TypeVar
+
+from roadie.failures import Cause, Failure
+from roadie.role import command
+from roadie.ytdlp_releases import environment_for, installed_upgrade
+from workers.runner.messages import Call, Gate, Reply, Transferred
+from workers.runner.toolbox import Toolbox
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+# The last guard against a hung ffmpeg or JavaScript runtime, for preloads, which have no time limit.
+_LONGEST_SILENCE_SECONDS = 1800
+
+
+class Runner:
+    """One thread makes the calls. Any thread may `interrupt` one, or move the gate."""
+
+    def __init__(self, ytdlp_args: str, stall_seconds: float, state_dir: Path) -> None:
+        self._options = (ytdlp_args, stall_seconds)
+        self._state_dir = state_dir
+        self._lock = threading.RLock()
+        self._process: subprocess.Popen[bytes] | None = None
+        self._connection: Connection | None = None
+        self._upgrade: Path | None = None
+        self._is_calling = False
+        self._is_interrupted = False
+        self._gate_is_open = True
+        self.on_transfer: Callable[[Transferred], None] = lambda _: None
+
+    def refresh(self) -> bool:
+        """Between attempts: replace a runner that is dead, or older than the installed yt-dlp. True if it did."""
+        with self._lock:
+            self._is_interrupted, self._gate_is_open = False, True
+            upgrade = installed_upgrade(self._state_dir)
+            if self._process and self._process.poll() is None and upgrade == self._upgrade:
+                return False
+            self.close()
+            self._start(upgrade)
+            return True
+
+    def call(self, function: Callable[Concatenate[Toolbox, P], R], /, *arguments: P.args, **_: P.kwargs) -> R:
+        """Run a function of this package in the runner. Raises Failure."""
+        try:
+            reply = self._exchange(Call(function, arguments))
+        except (EOFError, OSError):
+            reply = Reply(failure=Failure(Cause.CRASHED, detail="the runner died"), spent=True)
+        finally:
+            with self._lock:
+                self._is_calling = False
+        if reply.spent:
+            self.close()
+        if reply.failure:
+            raise reply.failure
+        result: R = reply.value
+        return result
+
+    def set_gate(self, is_open: bool) -> None:
+        with self._lock, suppress(OSError):
+            if is_open != self._gate_is_open:
+                self._gate_is_open = is_open
+                self._send(Gate(is_open))
+
+    def interrupt(self) -> None:
+        """Fail the call under way and any later one, until `refresh`. An idle runner stays warm."""
+        with self._lock:
+            self._is_interrupted = True
+            if self._is_calling:
+                self._kill_group()
+
+    def close(self) -> None:
+        with self._lock:
+            self._kill_group()
+            if self._process and self._connection:
+                self._process.wait()
+                self._connection.close()
+            self._process = self._connection = None
+
+    def _exchange(self, call: Call) -> Reply:
+        with self._lock:
+            if self._is_interrupted:
+                return Reply(failure=Failure(Cause.CRASHED, detail="the attempt was interrupted"))
+            self._is_calling = True
+            connection = self._send(Gate(self._gate_is_open))
+            connection.send(call)
+        while connection.poll(_LONGEST_SILENCE_SECONDS):
+            if isinstance(message := connection.recv(), Reply):
+                return message
+            self.on_transfer(message)
+        return Reply(failure=Failure(Cause.CRASHED, detail="the runner hung"), spent=True)
+
+    def _send(self, message: Any) -> Connection:
+        if self._connection is None:
+            raise BrokenPipeError
+        self._connection.send(message)
+        return self._connection
+
+    def _start(self, upgrade: Path | None) -> None:
+        ours, theirs = socket.socketpair()
+        with theirs:
+            self._process = subprocess.Popen(
+                command("workers.runner", str(theirs.fileno())),
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env=environment_for(upgrade),
+                start_new_session=True,
+            )
+        self._connection, self._upgrade = Connection(ours.detach()), upgrade
+        # Over the socket, since the options may hold a proxy's password, and anyone can read a command line.
+        with suppress(OSError):
+            self._send(self._options)
+
+    def _kill_group(self) -> None:
+        if self._process:
+            # macOS answers EPERM for a group of zombies.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._process.pid, signal.SIGKILL)

@@ -1,0 +1,37 @@
+"""What a slot and its runner say to each other."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+from roadie.failures import Failure
+
+
+@dataclass(frozen=True)
+class Call:
+    function: Callable[..., Any]
+    arguments: tuple[Any, ...]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """Pauses or resumes the download under way."""
+
+    is_open: bool
+
+
+@dataclass(frozen=True)
+class Transferred:
+    """Across all the streams of a download."""
+
+    done_bytes: int
+    total_bytes: int | None
+    finished: bool = False
+
+
+@dataclass(frozen=True)
+class Reply:
+    value: Any = None
+    failure: Failure | None = None
+    spent: bool = False
+    """Something of the call is still running, so the runner must be replaced."""

@@ -1,0 +1,73 @@
+"""Makes a song's file. The sound is levelled and the merge runs while the picture is still arriving."""
+
+import os
+from collections.abc import Iterator
+from concurrent.futures import Future, wait
+from pathlib import Path
+
+from workers.runner import loudness
+from workers.runner.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
+from workers.runner.toolbox import Toolbox
+from workers.runner.transfer import Abandoned, Transfer, transferring
+from workers.streams import Choice, Stream
+
+_FOLLOW_SECONDS = 0.01
+_BLOCK_BYTES = 1 << 20
+
+
+def make_song(tools: Toolbox, choice: Choice, folder: Path, max_bytes: int, target_lufs: float | None) -> Path:
+    with transferring(tools, max_bytes) as transfer:
+
+        def start_download(stream: Stream, name: str) -> Future[Path]:
+            return transfer.start(transfer.download, stream.format, folder / name, stream.size_bytes)
+
+        picture = start_download(choice.picture, "picture")
+        sound = picture if choice.sound == choice.picture else start_download(choice.sound, "sound")
+
+        def assemble() -> Path:
+            ready_sound = _prepare_sound(sound.result(), choice.sound, target_lufs)
+            return _merge(transfer, choice.picture, folder / "picture", picture, ready_sound)
+
+        song = transfer.start(assemble)
+        transfer.watch(picture, sound)
+        return song.result()
+
+
+def _prepare_sound(sound: Path, stream: Stream, target_lufs: float | None) -> Path:
+    """A file with the sound as AAC at the right level: the download itself, wherever it can be."""
+    gain = 0 if target_lufs is None else loudness.gain_for(loudness.measure(sound), target_lufs)
+    if stream.is_aac and not gain:
+        return sound
+    encoded = sound.with_name("encoded.m4a")
+    ffmpeg("-i", sound, "-map", "0:a:0", "-af", f"volume={gain:.2f}dB", *ENCODE_SOUND, encoded)
+    return encoded
+
+
+def _merge(transfer: Transfer, stream: Stream, picture: Path, download: Future[Path], sound: Path) -> Path:
+    song = picture.with_name("song.mp4")
+    # Only DASH promises to keep its index in front, so that it can be read without seeking.
+    can_follow = str(stream.format.get("container")).endswith("_dash") and not download.done()
+    ffmpeg(
+        *("-i", "pipe:0" if can_follow else download.result(), "-i", sound, "-map", "0:v:0", "-map", "1:a:0"),
+        *(COPY_PICTURE if stream.is_h264 else ENCODE_PICTURE),
+        *COPY_SOUND,
+        *AS_WEB_MP4,
+        song,
+        feed=_follow(transfer, picture, download) if can_follow else (),
+    )
+    return song
+
+
+def _follow(transfer: Transfer, path: Path, download: Future[Path]) -> Iterator[bytes]:
+    """A file's bytes as they are written."""
+    with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb", buffering=0) as file:
+        while not transfer.abandoned.is_set():
+            was_complete = download.done()
+            if block := file.read(_BLOCK_BYTES):
+                yield block
+            elif was_complete:
+                download.result()
+                return
+            else:
+                wait([download], _FOLLOW_SECONDS)
+    raise Abandoned

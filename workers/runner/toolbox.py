@@ -1,0 +1,20 @@
+"""What a function has at hand inside the runner."""
+
+import threading
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import TYPE_CHECKING
+
+from workers.runner.messages import Transferred
+
+if TYPE_CHECKING:
+    from workers.runner.ytdlp import Ytdlp
+
+
+@dataclass(frozen=True)
+class Toolbox:
+    ytdlp: "Ytdlp"
+    gate: threading.Event
+    """Set while the download may use the link."""
+    tell: Callable[[Transferred], None]
+    stall_seconds: float

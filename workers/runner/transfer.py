@@ -1,0 +1,105 @@
+"""Downloads several streams at once through yt-dlp, watching them as one."""
+
+import threading
+import time
+from collections.abc import Callable, Iterator
+from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
+from contextlib import contextmanager
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, TypeVar
+
+from roadie.failures import Cause, Failure
+from roadie.files import MEGABYTE
+from workers.runner.messages import Transferred
+from workers.runner.toolbox import Toolbox
+
+T = TypeVar("T")
+
+_TELL_SECONDS = 0.1
+
+
+class Abandoned(Exception):
+    """Stops the rest of a transfer once a part of it has failed."""
+
+
+@dataclass
+class _Part:
+    total_bytes: int | None
+    done_bytes: int = 0
+    is_active: bool = True
+    moved_at: float = field(default_factory=time.monotonic)
+
+
+class Transfer:
+    def __init__(self, tools: Toolbox, threads: ThreadPoolExecutor, max_bytes: int) -> None:
+        self._tools = tools
+        self._threads = threads
+        self._max_bytes = max_bytes
+        self._parts: list[_Part] = []
+        self._futures: list[Future[Any]] = []
+        self.abandoned = threading.Event()
+
+    def start(self, function: Callable[..., T], *arguments: object) -> Future[T]:
+        """Run something beside the downloads. If it fails, so does the transfer."""
+        self._futures.append(future := self._threads.submit(function, *arguments))
+        return future
+
+    def download(self, format: dict[str, Any], target: Path, size_bytes: int | None = None) -> Path:
+        part = _Part(size_bytes, moved_at=time.monotonic() + self._tools.ytdlp.longest_sleep)
+        self._parts.append(part)
+
+        def on_progress(done_bytes: int, total_bytes: int | None) -> None:
+            if done_bytes != part.done_bytes:
+                part.done_bytes, part.moved_at = done_bytes, time.monotonic()
+            part.total_bytes = total_bytes or part.total_bytes
+            while not self.abandoned.is_set() and not self._tools.gate.wait(_TELL_SECONDS):
+                pass
+            if self.abandoned.is_set():
+                raise Abandoned
+
+        try:
+            self._tools.ytdlp.download(format, target, on_progress)
+        finally:
+            part.is_active = False
+        return target
+
+    def watch(self, *downloads: Future[Any]) -> None:
+        """Tell the slot how the downloads go, and return when their last byte is in."""
+        while wait(downloads, _TELL_SECONDS, FIRST_EXCEPTION).not_done:
+            self._check()
+            self._tools.tell(self._sum(finished=False))
+        self._check()
+        self._tools.tell(self._sum(finished=True))
+
+    def _sum(self, *, finished: bool) -> Transferred:
+        totals = [part.total_bytes or 0 for part in self._parts]
+        return Transferred(sum(part.done_bytes for part in self._parts), sum(totals) if all(totals) else None, finished)
+
+    def _check(self) -> None:
+        for future in self._futures:
+            if future.done():
+                future.result()
+        if sum(part.done_bytes for part in self._parts) > self._max_bytes:
+            raise too_large(self._max_bytes)
+        now = time.monotonic()
+        for part in self._parts:
+            if not self._tools.gate.is_set():
+                part.moved_at = max(part.moved_at, now)  # A wait that we impose is no stall.
+            elif part.is_active and now - part.moved_at > self._tools.stall_seconds:
+                raise Failure(Cause.STALLED, detail=f"no data for {self._tools.stall_seconds:g} s")
+
+
+@contextmanager
+def transferring(tools: Toolbox, max_bytes: int) -> Iterator[Transfer]:
+    threads = ThreadPoolExecutor(4)
+    transfer = Transfer(tools, threads, max_bytes)
+    try:
+        yield transfer
+    finally:
+        transfer.abandoned.set()
+        threads.shutdown(wait=False)
+
+
+def too_large(max_bytes: int) -> Failure:
+    return Failure(Cause.TOO_LARGE, f"This video is too large: the limit is {max_bytes // MEGABYTE} MB.")

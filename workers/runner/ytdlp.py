@@ -1,0 +1,148 @@
+"""yt-dlp as a library: one long-lived instance that keeps its connections and its player cache."""
+
+import io
+import optparse
+import shlex
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yt_dlp
+from yt_dlp.networking.exceptions import RequestError, TransportError
+from yt_dlp.utils import DownloadCancelled, YoutubeDLError
+
+from roadie.failures import Cause, Failure
+from workers.runner.errors import classify
+
+Info = dict[str, Any]
+
+_OUR_OPTIONS = {
+    "allowed_extractors": ["youtube", "youtube:search", "youtube:tab"],
+    # We choose the streams. This only keeps yt-dlp's own choice from failing.
+    "format": "b*",
+    "check_formats": False,
+    "noplaylist": True,
+    "ignoreerrors": False,
+    "quiet": True,
+    "noprogress": True,
+    "color": {"stdout": "never", "stderr": "never"},
+    "postprocessors": [],
+    "download_archive": None,
+    # A dropped connection resumes. Anything worse is retried by the board, with fresh addresses.
+    "retries": 3,
+    "fragment_retries": 3,
+    "extractor_retries": 1,
+    "skip_unavailable_fragments": False,
+    # The merge reads the file as it grows.
+    "nopart": True,
+    "continuedl": False,
+    "updatetime": False,
+    # Small blocks keep progress, pausing and stall detection prompt.
+    "buffersize": 64 * 1024,
+    "noresizebuffer": True,
+}
+
+
+class _Log:
+    """Keeps the current call's warnings, which often explain its error."""
+
+    def __init__(self) -> None:
+        self.warnings: list[str] = []
+
+    def debug(self, message: str) -> None:
+        pass
+
+    def warning(self, message: str) -> None:
+        self.warnings = [*self.warnings[-4:], message]
+
+    def error(self, message: str) -> None:
+        pass
+
+
+class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
+    def urlopen(self, req: Any) -> Any:
+        try:
+            return super().urlopen(req)
+        except TransportError as error:
+            # Left alone, yt-dlp would sit out the same timeout for each of its remaining requests.
+            if "timed out" in str(error):
+                raise DownloadCancelled(str(error)) from error
+            raise
+
+
+class Ytdlp:
+    version: str = yt_dlp.version.__version__
+
+    def __init__(self, owner_arguments: str, stall_seconds: float) -> None:
+        self._log = _Log()
+        self._progress: dict[str, Callable[[int, int | None], None]] = {}
+        try:
+            options = yt_dlp.parse_options(["--ignore-config", *shlex.split(owner_arguments)]).ydl_opts
+            if cookies := options.get("cookiefile"):
+                # yt-dlp rewrites its cookie file, so each runner works on a copy.
+                options["cookiefile"] = io.StringIO(Path(cookies).expanduser().read_text(encoding="utf-8-sig"))
+            self._owner_extractor_args = options.get("extractor_args") or {}
+            options |= {"socket_timeout": stall_seconds, "logger": self._log, "progress_hooks": [self._on_progress]}
+            self._ydl = _YoutubeDL(options | _OUR_OPTIONS)
+            self._warm_up()
+        except (optparse.OptParseError, YoutubeDLError, OSError, ValueError) as error:
+            reason = str(error).strip().splitlines()[-1].rpartition("error: ")[2]
+            raise Failure(Cause.INTERNAL, "The provider's yt-dlp options are wrong.", reason) from None
+
+    @property
+    def longest_sleep(self) -> float:
+        """What the owner's options may add before a download starts."""
+        return float(self._ydl.params.get("max_sleep_interval") or self._ydl.params.get("sleep_interval") or 0)
+
+    def js_runtime(self) -> str | None:
+        runtimes = (runtime and runtime.info for runtime in self._ydl._js_runtimes.values())
+        return next((f"{info.name} {info.version}" for info in runtimes if info and info.supported), None)
+
+    def extract(self, video_id: str, *, with_manifests: bool) -> Info:
+        # Subtitles, chapters and related videos are of no use to us, and manifests only as a last resort.
+        skip = ["translated_subs"] if with_manifests else ["translated_subs", "hls", "dash"]
+        self._set_extractor_args("youtube", skip=skip, player_skip=["initial_data"])
+        with self._failures():
+            info: Info = self._ydl.extract_info(f"https://www.youtube.com/watch?v={video_id}", download=False)
+        return info
+
+    def entries(self, address: str) -> Iterator[Info]:
+        """The results of `ytsearchall:` or a playlist. A further page loads only when it is reached."""
+        # A search needs no web page. A playlist does, to tell which account the cookies belong to.
+        self._set_extractor_args("youtubetab", skip=["webpage"] if address.startswith("ytsearch") else [])
+        with self._failures():
+            yield from self._ydl.extract_info(address, download=False, process=False).get("entries") or []
+
+    def download(self, stream: Info, target: Path, on_progress: Callable[[int, int | None], None]) -> None:
+        """Safe to call for several streams at once."""
+        self._progress[str(target)] = on_progress
+        try:
+            with self._failures():
+                succeeded, _ = self._ydl.dl(str(target), stream)
+        finally:
+            del self._progress[str(target)]
+        if not succeeded:
+            raise Failure(Cause.NETWORK, detail="yt-dlp gave up on a stream")
+
+    def _warm_up(self) -> None:
+        for name in ("Youtube", "YoutubeSearch"):
+            self._ydl.get_info_extractor(name)
+        len(self._ydl.cookiejar)
+
+    def _set_extractor_args(self, extractor: str, **ours: list[str]) -> None:
+        owners = self._owner_extractor_args.get(extractor, {})
+        merged = owners | {name: [*owners.get(name, []), *values] for name, values in ours.items()}
+        self._ydl.params["extractor_args"] = self._owner_extractor_args | {extractor: merged}
+
+    def _on_progress(self, status: Info) -> None:
+        if report := self._progress.get(status.get("filename", "")):
+            report(status.get("downloaded_bytes") or 0, status.get("total_bytes"))
+
+    @contextmanager
+    def _failures(self) -> Iterator[None]:
+        self._log.warnings = []
+        try:
+            yield
+        except (YoutubeDLError, RequestError) as error:
+            raise classify(str(error), self._log.warnings) from None

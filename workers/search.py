@@ -1,0 +1,51 @@
+"""The search pipeline."""
+
+from contextlib import suppress
+
+from roadie.failures import Cause, Failure
+from roadie.jobs import Outcome
+from roadie.links import ForeignLink, Link, parse_link
+from roadie.songlist import MAX_WISHES
+from workers.attempt import Attempt
+from workers.lookups import as_track, find_songs, find_video
+from workers.names import karaoke_rank, with_karaoke_word
+from workers.runner import youtube
+from workers.videos import Video
+
+
+def search(attempt: Attempt) -> Outcome:
+    term = attempt.lease.subject
+    match _link_in(term):
+        case Link("video", video_id):
+            videos = [find_video(attempt, video_id)]
+            videos[0].require_song(attempt.settings.max_song_seconds)
+        case Link("playlist", playlist_id):
+            videos = _list_playlist(attempt, playlist_id)
+        case _:
+            videos = _search_words(attempt, term)
+    return Outcome("done", results=tuple(map(as_track, videos)))
+
+
+def _link_in(term: str) -> Link | None:
+    """A link to anywhere but YouTube is just words to search for."""
+    with suppress(ForeignLink):
+        return parse_link(term)
+    return None
+
+
+def _search_words(attempt: Attempt, term: str) -> list[Video]:
+    word = attempt.settings.search_word
+    videos = find_songs(attempt, with_karaoke_word(term, "" if word.casefold() == "none" else word))
+    return sorted(videos, key=lambda video: karaoke_rank(video.title, video.channel))
+
+
+def _list_playlist(attempt: Attempt, playlist_id: str) -> list[Video]:
+    settings = attempt.settings
+    if not attempt.lease.is_preload:
+        videos = attempt.runner.call(youtube.list_playlist, playlist_id, settings.search_results)
+        return [video for video in videos if video.is_song(settings.max_song_seconds)]
+    # Nothing is filtered out, so that the owner is told why each video that isn't a song failed.
+    videos = attempt.runner.call(youtube.list_playlist, playlist_id, MAX_WISHES + 1)
+    if len(videos) > MAX_WISHES:
+        raise Failure(Cause.BAD_REQUEST, f"This playlist is too long: the limit is {MAX_WISHES} videos.")
+    return videos

@@ -1,0 +1,125 @@
+"""A slot: one child of a Celery pool, with its runner. A ticket wakes it, and it works until its queue is empty."""
+
+import secrets
+import socket
+import threading
+import time
+import traceback
+from collections.abc import Callable
+from contextlib import suppress
+
+import structlog
+from redis import RedisError
+
+from roadie.board import Lease
+from roadie.failures import Cause, Failure
+from roadie.jobs import Kind, Outcome
+from roadie.roster import CHECK_IN_SECONDS, Worker
+from roadie.services import Services
+from roadie.settings import WorkerSettings
+from workers.attempt import Attempt, Interrupted
+from workers.fetch import fetch
+from workers.heartbeat import Heartbeat
+from workers.preview import preview
+from workers.runner import youtube
+from workers.runner.handle import Runner
+from workers.search import search
+
+log = structlog.get_logger()
+
+PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.SEARCH: search, Kind.PREVIEW: preview}
+
+
+def new_runner(services: Services, settings: WorkerSettings) -> Runner:
+    return Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir)
+
+
+class Slot:
+    def __init__(self, kind: Kind, settings: WorkerSettings, is_stopping: Callable[[], bool]) -> None:
+        self._kind = kind
+        self._settings = settings
+        self._is_stopping = is_stopping
+        self._services = Services()
+        self._id = secrets.token_hex(8)
+        self._name = f"{kind}@{socket.gethostname()}"
+        self._runner = new_runner(self._services, settings)
+        self._using_runner = threading.Lock()
+        self._described: Worker | None = None
+        self._is_described = False
+        threading.Thread(target=self._keep_checking_in, daemon=True).start()
+
+    def work(self) -> None:
+        with self._using_runner, suppress(RedisError):  # The sweep sends another ticket.
+            while not self._is_stopping() and (lease := self._services.board.take(self._kind, self._name)):
+                with structlog.contextvars.bound_contextvars(job=",".join(lease.job_ids), subject=lease.subject):
+                    self._refresh_runner()
+                    self._attempt(lease)
+            if not self._is_stopping():
+                self._refresh_runner()
+
+    def close(self) -> None:
+        self._runner.close()
+        self._services.counters.flush()
+        with suppress(RedisError):
+            self._services.roster.check_out(self._id)
+
+    def _attempt(self, lease: Lease) -> None:
+        services, started_at = self._services, time.monotonic()
+        services.counters.observe("wait_seconds", lease.waited_seconds, kind=lease.kind, preload=_flag(lease))
+        with suppress(Interrupted), Heartbeat(services, lease, self._runner, self._is_stopping) as heartbeat:
+            attempt = Attempt(services, self._settings, lease, self._runner, heartbeat)
+            result = _run_pipeline(attempt)
+            attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
+            heartbeat.begin_ending()
+            ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
+            for job_id in ending.to_report if ending else ():
+                services.reporter.deliver(job_id)
+            attempt.enter(None)
+            services.counters.observe("run_seconds", time.monotonic() - started_at, kind=lease.kind)
+            if ending and isinstance(result, Failure):
+                event = "attempt failed; it will be retried" if ending.retried else "work failed"
+                log.warning(event, cause=result.cause, reason=str(result), remedy=result.policy.remedy)
+
+    def _refresh_runner(self) -> None:
+        if self._runner.refresh():
+            self._is_described = False
+
+    def _keep_checking_in(self) -> None:
+        while not self._is_stopping():
+            if self._using_runner.acquire(blocking=False):
+                try:
+                    self._describe()
+                finally:
+                    self._using_runner.release()
+            with suppress(RedisError):
+                # A slot that took work at once has not been asked for its versions yet.
+                self._services.roster.check_in(self._id, self._described or Worker(self._name, self._kind, "", None))
+                # Whoever outlives Redis's data tells the board so with any call, in case the poller didn't.
+                self._services.board.follow([])
+            time.sleep(CHECK_IN_SECONDS)
+
+    def _describe(self) -> None:
+        self._refresh_runner()
+        if not self._is_described:
+            try:
+                self._described = Worker(self._name, self._kind, *self._runner.call(youtube.describe_tools))
+                self._is_described = True
+            except Failure as failure:
+                log.error("the runner can't start", reason=str(failure))
+
+
+def _run_pipeline(attempt: Attempt) -> Outcome | Failure:
+    try:
+        return PIPELINES[attempt.lease.kind](attempt)
+    except Interrupted:
+        raise
+    except Failure as failure:
+        return failure
+    except OSError as error:
+        return Failure.of_disk(error)
+    except Exception:
+        return Failure(Cause.INTERNAL, detail=traceback.format_exc())
+
+
+def _flag(lease: Lease) -> str:
+    return "true" if lease.is_preload else "false"

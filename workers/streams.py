@@ -1,0 +1,131 @@
+"""Which of a video's streams to download."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from roadie.failures import Cause, Failure
+
+_DIRECT = ("http", "https")
+_IN_FRAGMENTS = ("m3u8", "m3u8_native", "http_dash_segments")
+
+
+@dataclass(frozen=True)
+class Stream:
+    format: dict[str, Any]
+    """yt-dlp's own record, which its downloader takes back."""
+
+    @classmethod
+    def of_format(cls, format: dict[str, Any]) -> Self | None:
+        """None for storyboards and whatever else can't be played."""
+        if format.get("protocol") not in _DIRECT + _IN_FRAGMENTS or format.get("has_drm"):
+            return None
+        # The record is shared through Redis; the downloading runner has its own cookies.
+        return cls({name: value for name, value in format.items() if name != "cookies" and not name.startswith("_")})
+
+    @property
+    def has_picture(self) -> bool:
+        return self.format.get("vcodec") != "none"
+
+    @property
+    def has_sound(self) -> bool:
+        return self.format.get("acodec") != "none"
+
+    @property
+    def is_h264(self) -> bool:
+        return (self.format.get("vcodec") or "").startswith(("avc", "h264"))
+
+    @property
+    def is_aac(self) -> bool:
+        return (self.format.get("acodec") or "").startswith(("mp4a", "aac"))
+
+    @property
+    def is_direct(self) -> bool:
+        """One file that can be read in ranges. HLS also calls itself mp4, so only the protocol tells."""
+        return self.format["protocol"] in _DIRECT
+
+    @property
+    def height(self) -> int:
+        """The shorter side, so that an upright video counts as its resolution says."""
+        return min(filter(None, (self.format.get("height"), self.format.get("width"))), default=0)
+
+    @property
+    def size_bytes(self) -> int | None:
+        return self.format.get("filesize") or None
+
+    @property
+    def available_at(self) -> float:
+        return self.format.get("available_at") or 0
+
+    def estimated_bytes(self, seconds: float) -> int:
+        return self.size_bytes or round(self._number("tbr") * 125 * seconds)
+
+    def _number(self, field: str, default: float = 0) -> float:
+        value = self.format.get(field)
+        return default if value is None else float(value)
+
+    def _is_marked(self, mark: str) -> bool:
+        return mark in self.format["format_id"].split("-")
+
+    def sound_merit(self) -> tuple[float, ...]:
+        return (
+            self._number("preference") > -10,  # yt-dlp marks damaged streams so.
+            self._number("language_preference", -1),  # The original, before any dub.
+            self.is_direct,
+            not self.has_picture,
+            not self._is_marked("drc"),
+            self.is_aac,
+            self._number("audio_channels") <= 2,
+            self._number("tbr"),
+        )
+
+    def picture_merit(self, max_height: int) -> tuple[float, ...]:
+        fits = self.height <= max_height
+        return (
+            self._number("preference") > -10,
+            fits,
+            self.is_h264,
+            self.is_direct,
+            not self._is_marked("sr"),  # Upscaled by YouTube: more bytes, and no more detail.
+            self.height if fits else -self.height,
+            not self.has_sound,
+            self._number("fps") <= 30,
+            not (self.format.get("vcodec") or "").startswith("av01"),  # The slowest to transcode.
+            self._number("tbr"),
+        )
+
+
+@dataclass(frozen=True)
+class Choice:
+    picture: Stream
+    sound: Stream
+
+    @property
+    def streams(self) -> list[Stream]:
+        """One stream if it carries both."""
+        return [self.picture] if self.picture == self.sound else [self.picture, self.sound]
+
+    @property
+    def available_at(self) -> float:
+        return max(stream.available_at for stream in self.streams)
+
+    def estimated_bytes(self, seconds: float) -> int:
+        return sum(stream.estimated_bytes(seconds) for stream in self.streams)
+
+
+def has_picture_and_sound(streams: Sequence[Stream]) -> bool:
+    return any(stream.has_picture for stream in streams) and any(stream.has_sound for stream in streams)
+
+
+def choose(streams: Sequence[Stream], max_height: int) -> Choice:
+    pictures = [stream for stream in streams if stream.has_picture]
+    sounds = [stream for stream in streams if stream.has_sound]
+    if not pictures or not sounds:
+        raise Failure(Cause.NO_STREAM, f"YouTube offers this video with no {'sound' if pictures else 'picture'}.")
+    sound = max(sounds, key=Stream.sound_merit)
+    if not sound.has_picture:
+        return Choice(max(pictures, key=lambda stream: stream.picture_merit(max_height)), sound)
+    # The sound comes with a picture anyway, so take the best picture that has that sound.
+    alike = [stream for stream in sounds if stream.sound_merit()[:-1] == sound.sound_merit()[:-1]]
+    both = max(alike, key=lambda stream: stream.picture_merit(max_height))
+    return Choice(both, both)
