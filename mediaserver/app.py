@@ -1,0 +1,55 @@
+"""The Falcon application."""
+
+from typing import Any
+
+import falcon
+import structlog
+from falcon import Request, Response
+
+from mediaserver.media import Media
+from roadie.failures import Failure
+from roadie.services import Services
+from roadie.settings import ServerSettings
+
+log = structlog.get_logger()
+
+_CORS = {
+    "Access-Control-Allow-Origin": "*",
+    "Access-Control-Expose-Headers": "Accept-Ranges, Content-Length, Content-Range, ETag",
+    "Cross-Origin-Resource-Policy": "cross-origin",
+    "X-Content-Type-Options": "nosniff",
+}
+
+
+class Cors:
+    """On errors too, or a browser would hide their status from the party's page. The console is for no other origin."""
+
+    def process_response(self, req: Request, resp: Response, _resource: object, _succeeded: bool) -> None:
+        if not req.path.startswith("/console"):
+            resp.set_headers(_CORS)
+
+
+class Health:
+    def __init__(self, services: Services) -> None:
+        self._storage = services.storage
+
+    def on_get(self, req: Request, resp: Response) -> None:
+        try:
+            self._storage.require_mounted()
+        except Failure as failure:
+            raise falcon.HTTPServiceUnavailable(description=failure.message) from None
+        resp.media = {"ok": True}
+
+
+def _on_unexpected_error(req: Request, resp: Response, error: Exception, _params: dict[str, Any]) -> None:
+    """Falcon's own handler would log the query, and the token with it."""
+    log.error("request failed", method=req.method, path=req.path, exc_info=error)
+    raise falcon.HTTPInternalServerError
+
+
+def create_app(services: Services, settings: ServerSettings) -> falcon.App[Request, Response]:
+    app = falcon.App(middleware=[Cors()])
+    app.add_error_handler(Exception, _on_unexpected_error)
+    app.add_route("/media/{external_id:path}", Media(services, settings))
+    app.add_route("/healthz", Health(services))
+    return app

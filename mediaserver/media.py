@@ -1,0 +1,100 @@
+"""`/media/<externalId>`. It needs only the disk, so playback goes on while Redis is away."""
+
+import hmac
+import os
+from pathlib import Path
+from typing import BinaryIO
+
+import falcon
+from falcon import Request, Response
+
+from mediaserver.ranges import Span, Unsatisfiable, choose_span, lists_etag
+from roadie.failures import Failure
+from roadie.files import open_fresh
+from roadie.services import Services
+from roadie.settings import ServerSettings
+from roadie.tracks import is_external_id
+
+
+class Media:
+    def __init__(self, services: Services, settings: ServerSettings) -> None:
+        self._services = services
+        self._token = settings.media_token.get_secret_value().encode()
+
+    def on_get(self, req: Request, resp: Response, external_id: str) -> None:
+        if not hmac.compare_digest((req.get_param("t") or "").encode(), self._token):
+            raise falcon.HTTPForbidden(description="The media token is wrong or missing.")
+        if not is_external_id(external_id):
+            raise falcon.HTTPNotFound
+        services = self._services
+        is_preview = req.get_param("preview") == "1"
+        file = self._open(
+            services.previews.path(external_id) if is_preview else services.library.media_path(external_id)
+        )
+        try:
+            span = _describe(req, resp, os.fstat(file.fileno()))
+            if span and req.method == "GET":
+                # gunicorn passes a real file to sendfile, from its position and for Content-Length bytes.
+                file.seek(span.start)
+                resp.stream = file
+                (services.previews.plays if is_preview else services.plays).note(external_id)
+                req.env[SERVED] = "preview" if is_preview else "song"
+        finally:
+            if resp.stream is None:
+                file.close()
+
+    on_head = on_get
+
+    def on_options(self, req: Request, resp: Response, external_id: str) -> None:
+        resp.status = falcon.HTTP_204
+        resp.set_headers(
+            {
+                "Access-Control-Allow-Methods": "GET, HEAD, OPTIONS",
+                "Access-Control-Allow-Headers": "Range, If-Range, If-Match, If-None-Match, *",
+                # The party's page is public, and this server is often on a home network.
+                "Access-Control-Allow-Private-Network": "true",
+                "Access-Control-Max-Age": "86400",
+            }
+        )
+
+    def _open(self, path: Path) -> BinaryIO:
+        try:
+            return os.fdopen(open_fresh(path), "rb", buffering=0)
+        except OSError as error:
+            try:
+                self._services.storage.require_mounted()
+            except Failure as failure:
+                raise falcon.HTTPServiceUnavailable(description=failure.message) from None
+            if isinstance(error, FileNotFoundError):
+                raise falcon.HTTPNotFound from None
+            raise
+
+
+SERVED = "roadie.served"
+"""The key in the WSGI environment that says what kind of media a response carries."""
+
+
+def _describe(req: Request, resp: Response, status: os.stat_result) -> Span | None:
+    """Set the status and headers, and return the bytes that the body holds."""
+    size = status.st_size
+    # Not the inode, which differs between the machines that serve one disk.
+    etag = f'"{status.st_mtime_ns:x}-{size:x}"'
+    resp.set_headers({"ETag": etag, "Accept-Ranges": "bytes"})
+    if not lists_etag(req.env.get("HTTP_IF_MATCH", "*"), etag, weak_counts=False):
+        raise falcon.HTTPPreconditionFailed
+    asks_for_range = req.method == "GET" and req.env.get("HTTP_IF_RANGE", etag) == etag
+    is_cached = lists_etag(req.env.get("HTTP_IF_NONE_MATCH", ""), etag, weak_counts=True)
+    try:
+        span = choose_span(req.env.get("HTTP_RANGE", ""), size) if asks_for_range and not is_cached else None
+    except Unsatisfiable:
+        raise falcon.HTTPRangeNotSatisfiable(size) from None
+    resp.set_header("Cache-Control", "private, max-age=3600")
+    if is_cached:
+        resp.status = falcon.HTTP_304
+        return None
+    if span:
+        resp.status = falcon.HTTP_206
+        resp.content_range = (span.start, span.start + span.length - 1, size)
+    span = span or Span(0, size)
+    resp.content_type, resp.content_length = "video/mp4", span.length
+    return span
