@@ -1,4 +1,70 @@
+import os
+from contextlib import ExitStack
+
+import pytest
 from hypothesis import settings
+from playwright.sync_api import sync_playwright
+
+from roadie.services import Services
+from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj
+from sandbox.installation import without_own_settings
+from tests.support import LOOPBACK_ONLY, chromium_path, quick_youtube
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def _away_from_the_developers_settings(tmp_path_factory):
+    """No test sees `.env`, a `ROADIE_*` variable or a proxy."""
+    with pytest.MonkeyPatch.context() as patch:
+        for name in os.environ.keys() - without_own_settings(os.environ).keys():
+            patch.delenv(name)
+        patch.chdir(tmp_path_factory.mktemp("cwd"))
+        yield
+
+
+@pytest.fixture
+def letsdj():
+    with quick_letsdj() as standin:
+        yield standin
+
+
+@pytest.fixture
+def youtube():
+    with quick_youtube() as standin:
+        yield standin
+
+
+@pytest.fixture
+def make_cluster(letsdj, youtube):
+    """`make_cluster(ROADIE_X="…")` starts Redis; `.run_roles("fetch", …)` adds the poller and those roles."""
+    with ExitStack() as stack:
+
+        def make(**overrides):
+            cluster = stack.enter_context(Cluster(letsdj, youtube, QUICK_SETTINGS | overrides))
+            stack.callback(lambda: print(cluster.log))
+            return cluster
+
+        yield make
+
+
+@pytest.fixture
+def services_of(monkeypatch):
+    """The shared parts in this process, with a cluster's settings."""
+
+    def connect(cluster):
+        for name, value in cluster.environment.items():
+            if name.startswith("ROADIE_"):
+                monkeypatch.setenv(name, value)
+        return Services()
+
+    return connect
+
+
+@pytest.fixture(scope="module")
+def browser():
+    with sync_playwright() as playwright:
+        chromium = playwright.chromium.launch(executable_path=chromium_path(), args=LOOPBACK_ONLY)
+        yield chromium
+        chromium.close()

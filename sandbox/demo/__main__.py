@@ -10,7 +10,8 @@ from typing import NoReturn
 
 from sandbox.demo.check import ScriptedParty
 from sandbox.demo.page import party_page
-from sandbox.demo.stack import Stack, StackError
+from sandbox.demo.stack import Stack
+from sandbox.installation import StackError
 from sandbox.letsdj import LetsDj
 from sandbox.youtube import YouTube
 

@@ -11,7 +11,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from sandbox.demo.check import ScriptedParty
 from sandbox.demo.page import party_page
-from sandbox.demo.stack import without_own_settings
+from sandbox.installation import without_own_settings
 from sandbox.letsdj import LetsDj
 from sandbox.youtube.quirks import ODD_TITLE
 from tests.sandbox.test_letsdj import Provider

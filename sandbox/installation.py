@@ -1,0 +1,113 @@
+"""Roadie's settings and folders, in a temporary place, pointed at the stand-ins and at nothing else."""
+
+import os
+import secrets
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Mapping
+from contextlib import ExitStack, suppress
+from pathlib import Path
+from typing import Self
+from urllib.parse import urlsplit
+
+from sandbox.letsdj import LetsDj
+from sandbox.youtube import YouTube
+
+ROADIE = [sys.executable, "-P", "-m", "roadie"]
+
+
+class StackError(Exception):
+    """Roadie did not start, or did not keep running."""
+
+
+class Installation:
+    """Runs `roadie init` and `start` on entering a `with` block, and `stop` before it removes its folder.
+
+    `youtube=None` means the real YouTube. `settings` add to, or replace, the `ROADIE_*` variables.
+    """
+
+    def __init__(self, letsdj: LetsDj, youtube: YouTube | None, settings: Mapping[str, str] | None = None) -> None:
+        self.letsdj = letsdj
+        # Not TMPDIR: on macOS its path is too long for a unix socket's.
+        self.folder = Path(tempfile.mkdtemp(prefix="roadie-", dir="/tmp"))
+        self.log_file = self.folder / "roles.log"
+        self.log_file.touch()
+        media, metrics = free_addresses(2)
+        self.environment = {
+            **without_own_settings(os.environ),
+            "ROADIE_API_URL": letsdj.url,
+            "ROADIE_SYNC_TOKEN": letsdj.token,
+            "ROADIE_BASE_URL": f"http://{media}",
+            "ROADIE_BIND": media,
+            "ROADIE_METRICS_BIND": metrics,
+            "ROADIE_DATA_DIR": str(self.folder / "data"),
+            "ROADIE_STATE_DIR": str(self.folder / "state"),
+            "ROADIE_CONSOLE_PASSWORD": secrets.token_urlsafe(12),
+            **({} if youtube is None else {"ROADIE_YTDLP_ARGS": youtube.ytdlp_args}),
+            **(settings or {}),
+        }
+        self.base_url = self.environment["ROADIE_BASE_URL"]
+        self.metrics_url = f"http://{self.environment['ROADIE_METRICS_BIND']}/metrics"
+        self.data_dir = Path(self.environment["ROADIE_DATA_DIR"])
+        self.console_password = self.environment["ROADIE_CONSOLE_PASSWORD"]
+
+    def __enter__(self) -> Self:
+        try:
+            init = self.run("init")
+            if init.returncode:
+                raise StackError(f"`roadie init` failed:\n{init.stdout}{init.stderr}")
+            self.start()
+        except BaseException:
+            self.__exit__()
+            raise
+        return self
+
+    def __exit__(self, *exception: object) -> None:
+        self.stop()
+        shutil.rmtree(self.folder)
+
+    def start(self) -> None:
+        """Start what should run from the beginning: here, nothing."""
+
+    def stop(self) -> None:
+        """End every process that was started."""
+
+    @property
+    def log(self) -> str:
+        return self.log_file.read_text(errors="replace")
+
+    def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
+        """Run one of the owner's commands, without a terminal."""
+        return subprocess.run(
+            [*ROADIE, *arguments],
+            cwd=self.folder,
+            env=self.environment,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=300,
+        )
+
+    def is_serving(self) -> bool:
+        bind = urlsplit(f"//{self.environment['ROADIE_BIND']}")
+        with suppress(OSError), socket.create_connection((bind.hostname, bind.port or 0), timeout=1):
+            return True
+        return False
+
+
+def without_own_settings(environment: Mapping[str, str]) -> dict[str, str]:
+    """The environment without the user's Roadie settings and proxies, which would lead away from the stand-ins."""
+    return {
+        name: value
+        for name, value in environment.items()
+        if not name.upper().startswith("ROADIE_") and not name.upper().endswith("_PROXY")
+    }
+
+
+def free_addresses(count: int) -> list[str]:
+    with ExitStack() as held:
+        probes = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
+        return [f"127.0.0.1:{probe.getsockname()[1]}" for probe in probes]
