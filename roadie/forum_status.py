@@ -1,0 +1,36 @@
+"""What the forum role last said about itself, for the metrics, the doctor and the health check."""
+
+from dataclasses import dataclass
+from typing import Literal, cast
+
+from pydantic import TypeAdapter
+from redis import Redis
+
+ForumState = Literal["following", "backing_off", "refused", "broken"]
+
+_KEY = "roadie:forum:status"
+
+
+@dataclass(frozen=True)
+class ForumStatus:
+    state: ForumState
+    """`backing_off` mends itself. `refused` (by the forum) and `broken` (on our side) need the owner."""
+    detail: str
+    """The cause and its remedy, for the owner. It holds no key."""
+    checked_at: float
+    """On Redis's clock. A living role refreshes it at least every 30 seconds."""
+    cursor: int | None
+    """The highest post id looked at."""
+
+
+_STATUS = TypeAdapter(ForumStatus)
+
+
+def read_forum_status(redis: Redis) -> ForumStatus | None:
+    saved = cast(bytes | None, redis.get(_KEY))
+    return _STATUS.validate_json(saved) if saved else None
+
+
+def write_forum_status(redis: Redis, state: ForumState, detail: str, cursor: int | None) -> None:
+    seconds, microseconds = cast(tuple[int, int], redis.time())
+    redis.set(_KEY, _STATUS.dump_json(ForumStatus(state, detail, seconds + microseconds / 1e6, cursor)))
