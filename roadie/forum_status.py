@@ -1,10 +1,12 @@
 """What the forum role last said about itself, for the metrics, the doctor and the health check."""
 
 from dataclasses import dataclass
-from typing import Literal, cast
+from typing import Literal
 
 from pydantic import TypeAdapter
 from redis import Redis
+
+from roadie.connection import redis_time
 
 ForumState = Literal["following", "backing_off", "refused", "broken"]
 
@@ -27,10 +29,9 @@ _STATUS = TypeAdapter(ForumStatus)
 
 
 def read_forum_status(redis: Redis) -> ForumStatus | None:
-    saved = cast(bytes | None, redis.get(_KEY))
+    saved = redis.get(_KEY)
     return _STATUS.validate_json(saved) if saved else None
 
 
 def write_forum_status(redis: Redis, state: ForumState, detail: str, cursor: int | None) -> None:
-    seconds, microseconds = cast(tuple[int, int], redis.time())
-    redis.set(_KEY, _STATUS.dump_json(ForumStatus(state, detail, seconds + microseconds / 1e6, cursor)))
+    redis.set(_KEY, _STATUS.dump_json(ForumStatus(state, detail, redis_time(redis), cursor)))
