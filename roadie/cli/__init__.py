@@ -15,6 +15,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Getting started": (roles.demo, init.init, roles.up),
+    "Owner's tools": (),
     "One role each": (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis),
 }
 for panel, commands in _COMMANDS.items():
