@@ -9,6 +9,9 @@ from poller.intake import Intake
 from poller.janitor import Janitor
 from poller.librarian import Librarian
 from poller.loops import repeat
+from poller.metrics import health
+from poller.metrics.collector import ClusterCollector
+from poller.metrics.server import MetricsPort
 from poller.preloader import Preloader
 from poller.sweeper import Sweeper
 from roadie.role import running_as, stop_on_signals
@@ -31,10 +34,17 @@ def main() -> None:
 
     beat = services.timings.poll_seconds
     polling = repeat("poll", intake.step, beat, stop)
-    repeat("sweep", sweeper.step, beat, stop)
-    repeat("library", when_leading(Librarian(services).step), beat, stop)
-    repeat("preloads", when_leading(Preloader(services).step), beat / 2, stop)
-    repeat("clean-up", when_leading(Janitor(services, settings).step), beat * 2, stop)
+    loops = [
+        polling,
+        repeat("sweep", sweeper.step, beat, stop),
+        repeat("library", when_leading(Librarian(services).step), beat, stop),
+        repeat("preloads", when_leading(Preloader(services).step), beat / 2, stop),
+        repeat("clean-up", when_leading(Janitor(services, settings).step), beat * 2, stop),
+    ]
+    metrics = MetricsPort(
+        settings.metrics_bind, ClusterCollector(services), lambda: health.trouble(services, sweeper, loops)
+    )
+    repeat("metrics", metrics.step, beat, stop)
     stop.wait()
 
     # A page that is being claimed should reach the board, and a report in flight should end its turn.

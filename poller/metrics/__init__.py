@@ -1,0 +1,1 @@
+"""`/metrics` for the whole cluster, and the poller's `/healthz`."""

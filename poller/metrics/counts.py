@@ -1,0 +1,116 @@
+"""What the cluster has counted, as counters and histograms."""
+
+from collections import Counter, defaultdict
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import accumulate, product
+from typing import get_args
+
+from prometheus_client import Metric
+from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
+
+from roadie.counters import BUCKET_SECONDS, Count
+from roadie.failures import POLICIES, Cause
+from roadie.jobs import Kind, Phase
+from roadie.letsdj import Call
+
+_BOUNDS = [*(str(float(bound)) for bound in BUCKET_SECONDS), "+Inf"]
+
+
+@dataclass(frozen=True)
+class _Series:
+    name: str
+    meaning: str
+    labels: tuple[str, ...]
+    from_zero: tuple[tuple[str, ...], ...]
+    """Label values that are exported before their first event, which `increase` would otherwise miss."""
+
+    def values_of(self, count: Count) -> tuple[str, ...]:
+        return tuple(count.labels[label] for label in self.labels)
+
+
+def _every(name: str, meaning: str, **labels: Iterable[str]) -> _Series:
+    return _Series(name, meaning, tuple(labels), tuple(product(*labels.values())))
+
+
+_JOBS = _Series(
+    "jobs",
+    "Jobs that ended, preloads included.",
+    ("kind", "outcome", "cause"),
+    (*product(Kind, ["done", "cancelled"], ["none"]), *product(Kind, ["failed"], Cause)),
+)
+_RETRIES = _every(
+    "retries",
+    "Attempts that failed and were tried again.",
+    kind=Kind,
+    cause=[cause for cause, policy in POLICIES.items() if policy.tries > 1],
+)
+_EXPIRED_LEASES = _every("expired_leases", "Work taken back from a silent worker.", kind=Kind)
+_TALLIED = {"job": _JOBS, "retry": _RETRIES, "expired": _EXPIRED_LEASES}
+
+_COUNTERS = (
+    *_TALLIED.values(),
+    _every(
+        "letsdj_errors",
+        "Calls to lets.dj that failed.",
+        call=get_args(Call),
+        reason=["network", "server", "rate_limit", "not_json", "token", "refused"],
+    ),
+    _every("downloaded_bytes", "Bytes from YouTube.", kind=[Kind.FETCH, Kind.PREVIEW]),
+    _every("served_bytes", "Bytes that players asked for.", kind=["song", "preview"]),
+    _every(
+        "cache_lookups",
+        "Looks for an answer that Roadie might already have.",
+        cache=["library", "preview", "search", "extraction"],
+        result=["hit", "miss"],
+    ),
+    _every("forum_posts", "Forum posts read."),
+    _every("forum_requests", "Song requests found in the forum.", result=[]),
+    _every("forum_replies", "Replies to the forum.", result=[]),
+)
+
+_HISTOGRAMS = (
+    _every("wait_seconds", "From joining the queue to getting a slot.", kind=Kind, preload=["false", "true"]),
+    _every("run_seconds", "From getting a slot to the attempt's end.", kind=Kind),
+    _every("phase_seconds", "Time in each phase.", kind=[Kind.FETCH, Kind.PREVIEW], phase=Phase),
+)
+
+
+def of_tally(tally: dict[tuple[str, ...], int]) -> Iterator[Count]:
+    for (event, *values), value in tally.items():
+        series = _TALLIED[event]
+        yield Count(series.name, dict(zip(series.labels, values, strict=True)), value)
+
+
+def families(counts: Iterable[Count]) -> Iterator[Metric]:
+    named: defaultdict[str, list[Count]] = defaultdict(list)
+    for count in counts:
+        named[count.name].append(count)
+    for series in _COUNTERS:
+        yield _counter(series, named[series.name])
+    for series in _HISTOGRAMS:
+        yield _histogram(series, named[f"{series.name}_bucket"], named[f"{series.name}_milliseconds"])
+
+
+def _counter(series: _Series, counts: list[Count]) -> Metric:
+    family = CounterMetricFamily(f"roadie_{series.name}", series.meaning, labels=series.labels)
+    for values, total in _totals(series, counts).items():
+        family.add_metric(values, total)
+    return family
+
+
+def _histogram(series: _Series, buckets: list[Count], milliseconds: list[Count]) -> Metric:
+    family = HistogramMetricFamily(f"roadie_{series.name}", series.meaning, labels=series.labels)
+    fitting = {(series.values_of(count), count.labels["le"]): count.value for count in buckets}
+    sums = _totals(series, milliseconds)
+    for values in _totals(series, buckets):
+        cumulative = accumulate(fitting.get((values, bound), 0) for bound in _BOUNDS)
+        family.add_metric(values, list(zip(_BOUNDS, cumulative, strict=True)), sums[values] / 1000)
+    return family
+
+
+def _totals(series: _Series, counts: list[Count]) -> Counter[tuple[str, ...]]:
+    totals = Counter(dict.fromkeys(series.from_zero, 0))
+    for count in counts:
+        totals[series.values_of(count)] += count.value
+    return totals

@@ -1,0 +1,101 @@
+"""The cluster's present state, as gauges. Times are ages on Redis's clock, so no two clocks are compared."""
+
+import math
+from collections import Counter
+from collections.abc import Iterator
+from datetime import UTC, datetime
+from itertools import product
+from typing import get_args
+
+from prometheus_client import Metric
+from prometheus_client.core import GaugeMetricFamily
+
+from roadie.board import Overview
+from roadie.forum_status import ForumState, ForumStatus
+from roadie.index import Totals
+from roadie.jobs import Kind
+from roadie.roster import Worker
+
+
+def single(name: str, meaning: str, value: float) -> Metric:
+    return GaugeMetricFamily(f"roadie_{name}", meaning, value=value)
+
+
+def _labelled(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
+    return GaugeMetricFamily(f"roadie_{name}", meaning, labels=labels)
+
+
+def of_storage(free_bytes: int | None, preview_bytes: int | None) -> Iterator[Metric]:
+    yield single("storage_up", "Whether this poller could read the storage's marker.", free_bytes is not None)
+    if free_bytes is not None:
+        yield single("storage_free_bytes", "Free space on shared storage.", free_bytes)
+    if preview_bytes is not None:
+        yield single("preview_bytes", "The size of all previews.", preview_bytes)
+
+
+def of_library(totals: Totals) -> Iterator[Metric]:
+    yield single("library_songs", "Songs in the library.", totals.songs)
+    yield single("library_bytes", "The size of all songs.", totals.size_bytes)
+
+
+def of_board(overview: Overview) -> Iterator[Metric]:
+    by_state = {
+        "waiting": _labelled("queue_depth", "Work that waits for a slot.", "kind", "preload"),
+        "running": _labelled("running_work", "Work that holds a slot.", "kind", "preload"),
+        "resting": _labelled("resting_work", "Work that waits out the pause before a retry.", "kind", "preload"),
+    }
+    oldest = _labelled("oldest_wait_seconds", "The longest present wait for a slot.", "kind", "preload")
+    for kind, is_preload in product(Kind, (False, True)):
+        labels = [kind, str(is_preload).lower()]
+        works = [work for work in overview.works if work.kind is kind and work.is_preload == is_preload]
+        for state, family in by_state.items():
+            family.add_metric(labels, sum(work.state == state for work in works))
+        oldest.add_metric(labels, max((work.seconds for work in works if work.state == "waiting"), default=0))
+    yield from (*by_state.values(), oldest)
+
+    poll_age = math.inf if overview.polled_at is None else overview.now - overview.polled_at
+    yield single("last_poll_age_seconds", "Since any poller's last good poll; +Inf before the first.", poll_age)
+    yield single("paused_seconds", "How much longer previews and preloads are paused.", overview.paused_seconds)
+    yield single("unsent_outcomes", "Outcomes that lets.dj has yet to accept.", overview.unsent_outcomes)
+
+
+def of_workers(workers: list[Worker], overview: Overview) -> Iterator[Metric]:
+    pools = _labelled("workers", "Living workers.", "kind")
+    for kind in Kind:
+        pools.add_metric([kind], sum(worker.kind is kind for worker in workers))
+
+    slots = _labelled("worker_slots", "Each worker's busy and free slots.", "worker", "kind", "state")
+    tools = _labelled("worker_info", "Each worker's tools.", "worker", "kind", "ytdlp_version", "js_runtime")
+    ages = _labelled("ytdlp_age_seconds", "Since the release of each worker's yt-dlp.", "worker", "kind")
+    running = Counter(work.worker for work in overview.works if work.state == "running")
+    for worker in workers:
+        labels = [worker.name, worker.kind]
+        # A dead slot's lease outlives it for a moment.
+        busy = min(running[worker.name], worker.slots)
+        slots.add_metric([*labels, "busy"], busy)
+        slots.add_metric([*labels, "free"], worker.slots - busy)
+        tools.add_metric([*labels, worker.ytdlp_version, worker.js_runtime or ""], 1)
+        if released_at := _released_at(worker.ytdlp_version):
+            ages.add_metric(labels, overview.now - released_at)
+    yield from (pools, slots, tools, ages)
+
+
+def _released_at(version: str) -> float | None:
+    """yt-dlp's versions start with their date. A slot that has just started reports none."""
+    try:
+        year, month, day = map(int, version.split(".")[:3])
+        return datetime(year, month, day, tzinfo=UTC).timestamp()
+    except ValueError:
+        return None
+
+
+def of_forum(status: ForumStatus | None, now: float) -> Iterator[Metric]:
+    if status is None:
+        return
+    states = _labelled("forum_state", "1 for the state that the forum role last reported.", "state")
+    for state in get_args(ForumState):
+        states.add_metric([state], state == status.state)
+    yield states
+    yield single("forum_status_age_seconds", "Since the forum role last reported.", now - status.checked_at)
+    if status.cursor is not None:
+        yield single("forum_cursor", "The highest post id looked at.", status.cursor)

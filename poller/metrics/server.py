@@ -1,0 +1,83 @@
+"""The poller's HTTP port."""
+
+import socket
+import sys
+import threading
+from collections.abc import Callable
+from http import HTTPStatus
+from socketserver import ThreadingTCPServer
+from typing import Any
+
+import structlog
+from prometheus_client import CollectorRegistry, MetricsHandler
+from prometheus_client.registry import Collector
+
+from roadie.settings import split_bind
+
+log = structlog.get_logger()
+
+Trouble = Callable[[], str | None]
+"""Says what ails the poller, if anything."""
+
+
+class MetricsPort:
+    """A taken port never stops the polling. A second poller on one host takes it over when the first one ends."""
+
+    def __init__(self, bind: str, collector: Collector, trouble: Trouble) -> None:
+        self._bind = bind
+        self._collector = collector
+        self._trouble = trouble
+        self._server: _Server | None = None
+        self._has_warned = False
+
+    def step(self) -> None:
+        if self._server:
+            return
+        try:
+            self._server = _Server(self._bind, self._collector, self._trouble)
+        except OSError as error:
+            if not self._has_warned:
+                log.warning("can't listen on ROADIE_METRICS_BIND; polling goes on", bind=self._bind, reason=str(error))
+            self._has_warned = True
+        else:
+            threading.Thread(target=self._server.serve_forever, daemon=True).start()
+            log.info("serving metrics", url=f"http://{self._bind}/metrics")
+
+
+class _Server(ThreadingTCPServer):
+    allow_reuse_address = True
+    daemon_threads = True
+
+    def __init__(self, bind: str, collector: Collector, trouble: Trouble) -> None:
+        host, port = split_bind(bind)
+        self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        self.registry = CollectorRegistry()
+        self.registry.register(collector)
+        self.trouble = trouble
+        super().__init__((host, port), _Handler)
+
+    def handle_error(self, request: Any, client_address: Any) -> None:
+        if not isinstance(sys.exception(), ConnectionError):
+            log.exception("a request to the metrics port failed")
+
+
+class _Handler(MetricsHandler):
+    server: _Server
+    timeout = 10
+
+    def do_GET(self) -> None:  # noqa: N802
+        match self.path.partition("?")[0]:
+            case "/metrics":
+                self.registry = self.server.registry
+                super().do_GET()
+            case "/healthz":
+                trouble = self.server.trouble()
+                self._answer(HTTPStatus.SERVICE_UNAVAILABLE if trouble else HTTPStatus.OK, trouble or "ok")
+            case _:
+                self._answer(HTTPStatus.NOT_FOUND, "This port has /metrics and /healthz.")
+
+    def _answer(self, status: HTTPStatus, text: str) -> None:
+        self.send_response(status)
+        self.send_header("Content-Type", "text/plain; charset=utf-8")
+        self.end_headers()
+        self.wfile.write(f"{text}\n".encode())
