@@ -9,8 +9,18 @@ from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 from urllib.parse import urlsplit
 
-from pydantic import AfterValidator, Field, PositiveFloat, PositiveInt, SecretStr, ValidationError
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic import (
+    AfterValidator,
+    BeforeValidator,
+    Field,
+    PositiveFloat,
+    PositiveInt,
+    SecretStr,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 from roadie import logs
 
@@ -71,6 +81,16 @@ def _command_line(value: str) -> str:
     return value
 
 
+def _ids(value: object) -> object:
+    if not isinstance(value, str):
+        return value
+    words = value.strip("[]").replace(",", " ").replace(";", " ").split()
+    if not all(word.isdecimal() and int(word) for word in words):
+        raise ValueError("must be ids with commas between them, such as 12, 34 (in /t/wishes/12/5, the id is 12)")
+    return frozenset(map(int, words))
+
+
+Ids = Annotated[frozenset[int], NoDecode, BeforeValidator(_ids)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 Bind = Annotated[str, AfterValidator(_host_and_port)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
@@ -191,6 +211,26 @@ class ServerSettings(MediaSettings):
 
 class ForumSwitch(Group):
     forum_url: WebAddress | None = Field(None, description="The Discourse forum to take song requests from.")
+
+
+class ForumSettings(ForumSwitch):
+    forum_api_key: Token = Field(description="An admin API key, or a user API key.")
+    forum_username: Annotated[str, AfterValidator(lambda name: name.removeprefix("@"))] | None = Field(
+        None, description="The account that an admin key acts as. Leave it unset with a user key."
+    )
+    forum_categories: Ids = Field(frozenset(), description="Ids of categories to take requests in, such as `4, 7`.")
+    forum_topics: Ids = Field(frozenset(), description="Ids of topics to take requests in, such as `12, 34`.")
+    forum_songs_per_post: PositiveInt = Field(5, description="Requests taken from one post.")
+    forum_songs_per_day: PositiveInt = Field(10, description="Requests taken from one person's posts of one UTC day.")
+    forum_replies: bool = Field(False, description="Whether the bot says in the topic what became of the requests.")
+    forum_reply_seconds: PositiveFloat = Field(300, description="How long answers are gathered into one reply.")
+
+    @field_validator("forum_topics")
+    @classmethod
+    def _somewhere(cls, topics: frozenset[int], others: ValidationInfo) -> frozenset[int]:
+        if not topics and others.data.get("forum_categories") == frozenset():
+            raise ValueError("set it or ROADIE_FORUM_CATEGORIES, to say where song requests are taken")
+        return topics
 
 
 class Timings(Group):
