@@ -25,6 +25,7 @@ class Preloader:
         self._damaged: set[str] = set()
 
     def step(self) -> None:
+        self._services.storage.require_mounted()
         preloads = self._services.preloads
         for batch_id in preloads.open_ids():
             try:
@@ -41,12 +42,11 @@ class Preloader:
         board, preloads = self._services.board, self._services.preloads
         # Wider than what is submitted, since finding a video can push a running fetch down the list.
         job_ids = [batch.job_id(preload) for preload in batch.preloads if preload.is_open]
+        outcomes = {job_id: status.outcome for job_id, status in board.follow(job_ids).items()}
+        after = [new for old in batch.preloads for new in after_outcome(old, outcomes.get(batch.job_id(old)))]
         if preloads.is_cancelled(batch.id):
-            board.cancel(board.follow(job_ids))
-            after = [replace(it, state=PreloadState.CANCELLED) if it.is_open else it for it in batch.preloads]
-        else:
-            outcomes = {job_id: status.outcome for job_id, status in board.follow(job_ids).items()}
-            after = [new for old in batch.preloads for new in after_outcome(old, outcomes.get(batch.job_id(old)))]
+            board.cancel(outcomes)
+            after = [replace(it, state=PreloadState.CANCELLED) if it.is_open else it for it in after]
         advanced = replace(batch, preloads=tuple(after))
         if advanced != batch or not batch.is_open:
             preloads.save(advanced)

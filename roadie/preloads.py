@@ -51,6 +51,11 @@ class Preload:
     def is_open(self) -> bool:
         return self.state in (PreloadState.SEARCHING, PreloadState.FETCHING)
 
+    @property
+    def name(self) -> str:
+        """The song's, once it is known."""
+        return " - ".join(filter(None, (self.artist, self.title))) or self.text
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -102,6 +107,8 @@ class Preloads:
                 return _BATCH.validate_json(read_fresh(path))
             except FileNotFoundError:
                 continue
+            except PermissionError:
+                raise UnreadableBatch(f"{path} can't be read; check its owner and mode") from None
             except ValueError:
                 raise UnreadableBatch(f"{path} is damaged; delete it and add its songs again") from None
         return None

@@ -37,7 +37,7 @@ class CursorFile:
         if saved.forum != self._forum_url:
             raise CursorError(
                 f"The forum cursor {self._path} belongs to {saved.forum}, not {self._forum_url}. "
-                "If the forum has moved, change the address in that file. Otherwise delete the file."
+                "If the forum has moved, change the address in that file. Otherwise empty its folder."
             )
         return saved
 

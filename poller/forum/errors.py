@@ -23,3 +23,11 @@ class ReplyRefused(ForumError):
 
 class CursorError(ForumError):
     """The cursor can't be read or stored. Going on would skip or repeat posts."""
+
+
+class NowhereToStop(ForumError):
+    """A backfill runs up to the newest post, and the forum shows none."""
+
+
+class LedgerError(ForumError):
+    """A record of earlier requests can't be read. Going on could repeat them."""

@@ -12,7 +12,7 @@ from poller.forum.client import ForumClient
 from poller.forum.clock import Stopped
 from poller.forum.cursor import Cursor
 from poller.forum.cursor_file import CursorFile
-from poller.forum.errors import ForumError, ForumUnavailable
+from poller.forum.errors import ForumUnavailable, NowhereToStop
 from poller.forum.listener import Listener
 from poller.forum.post import Post
 
@@ -43,14 +43,21 @@ class Follower:
         self._handler = handler
         self._live_file = CursorFile(folder / CURSOR_NAME, client.url)
         self._backoff = Backoff()
+        self._listener = Listener(client)
+        self._trouble: str | None = None
+        self.position: int | None = None  # The live cursor's, once it is known.
+
+    @property
+    def trouble(self) -> str | None:
+        """Why it is backing off, while it is."""
+        return self._trouble or self._listener.trouble
 
     def follow(self) -> None:
         """Handle new posts as they come. The first start begins after the newest post."""
-        listener = Listener(self._client)
         with suppress(Stopped):
             while True:
                 self._keep_trying(self._catch_up)
-                listener.wait_for_news()
+                self._listener.wait_for_news()
 
     def backfill(self, first_id: int = 1) -> None:
         """Handle the posts from `first_id` up to where `follow` takes over.
@@ -69,12 +76,15 @@ class Follower:
                 step()
             except ForumUnavailable as error:
                 delay = self._backoff.next_delay(error.retry_after)
+                self._trouble = str(error)
                 log.warning("Can't read the forum", cause=str(error), retry_in=round(delay))
             except _Backpressure:
                 delay = self._backoff.next_delay()
+                self._trouble = "New posts are waiting for earlier requests to be downloaded."
                 log.info("Forum posts are waiting for room", retry_in=round(delay))
             else:
                 self._backoff.reset()
+                self._trouble = None
                 return
             self._client.clock.sleep(delay)
 
@@ -90,7 +100,7 @@ class Follower:
     def _fill(self, file: CursorFile, first_id: int) -> None:
         live = self._live_cursor()
         if live is None:
-            raise ForumError("The forum shows the bot no recent post. Write one, then backfill again.")
+            raise NowhereToStop("The forum shows the bot no recent post. Write one, then backfill again.")
         saved = file.load()
         start = saved.cursor if saved and saved.cursor else Cursor.at(max(first_id - 1, 0))
         self._walk(file, start, last_id=live.position)
@@ -98,11 +108,13 @@ class Follower:
     def _live_cursor(self) -> Cursor | None:
         saved = self._live_file.load()
         if saved and saved.cursor:
+            self.position = saved.cursor.position
             return saved.cursor
         # A file without a cursor says that the forum showed nothing at the first start. What it shows now is new.
         post_id = self._id_before_recent_posts() if saved else self._newest_id()
         cursor = None if post_id is None else Cursor.at(post_id)
         self._live_file.store(cursor)
+        self.position = post_id
         return cursor
 
     def _newest_id(self) -> int | None:
@@ -136,4 +148,7 @@ class Follower:
 
     def _record_progress(self, file: CursorFile, cursor: Cursor) -> None:
         file.store(cursor)
+        if file is self._live_file:
+            self.position = cursor.position
         self._backoff.reset()
+        self._trouble = None

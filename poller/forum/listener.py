@@ -18,6 +18,7 @@ class Listener:
         self._clock = client.clock
         self._backoff = Backoff()
         self._last_id = -1
+        self.trouble: str | None = None
 
     def wait_for_news(self) -> None:
         """Subscribing counts as news, because a post may have come just before it."""
@@ -27,9 +28,11 @@ class Listener:
                 if self._poll():
                     return
             except ForumRefused:
+                self.trouble = None
                 log.warning("The key may not use the forum's message bus, so new posts wait for the timer")
                 self._clock.sleep(deadline - self._clock.now())
             except ForumUnavailable as error:
+                self.trouble = str(error)
                 delay = self._backoff.next_delay(error.retry_after)
                 log.warning("Can't listen to the forum", cause=str(error), retry_in=round(delay))
                 self._clock.sleep(delay)
@@ -38,6 +41,7 @@ class Listener:
         started, known_id = self._clock.now(), self._last_id
         self._last_id = self._client.poll_bus(known_id)
         self._backoff.reset()
+        self.trouble = None
         if self._last_id != known_id:
             return True
         self._clock.sleep(started + self._client.quota.quiet_poll_seconds - self._clock.now())

@@ -31,6 +31,10 @@ def compose_reply(answers: Sequence[Answer]) -> str:
     return "\n\n".join(f"{heading}\n\n{_listing(listed)}" for heading, listed in sections.items() if listed)
 
 
+def answers_post(reply: str, post_number: int) -> bool:
+    return f"` (post {post_number})" in reply
+
+
 def _listing(answers: list[Answer]) -> str:
     lines = [_line(answer) for answer in answers[:MAX_LISTED]]
     if len(answers) > MAX_LISTED:

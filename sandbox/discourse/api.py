@@ -112,6 +112,7 @@ def _describe(post: Post) -> dict[str, Any]:
         "topic_id": post.topic_id,
         "category_id": post.category_id,
         "post_number": post.post_number,
+        "created_at": post.dated.isoformat(timespec="milliseconds").replace("+00:00", "Z"),
         "username": post.username,
         "yours": post.username == BOT,
         **({} if post.raw is None else {"raw": post.raw}),

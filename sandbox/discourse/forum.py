@@ -3,6 +3,7 @@
 import threading
 from collections import Counter
 from dataclasses import dataclass
+from datetime import UTC, datetime
 from enum import Enum, auto
 
 from sandbox.discourse.bus import Bus
@@ -34,7 +35,8 @@ class Post:
     post_number: int
     reply_to_post_number: int | None
     username: str
-    created_at: float
+    created_at: float  # On the forum's clock.
+    dated: datetime  # The date that it shows.
     visibility: Visibility
 
 
@@ -56,6 +58,7 @@ class Forum:
         username: str = "member",
         reply_to_post_number: int | None = None,
         visibility: Visibility = Visibility.VISIBLE,
+        dated: datetime | None = None,
     ) -> Post:
         """Add a post. With `raw=None`, it is listed without its text."""
         with self._lock:
@@ -69,6 +72,7 @@ class Forum:
                 reply_to_post_number=reply_to_post_number,
                 username=username,
                 created_at=self.clock.now(),
+                dated=dated or datetime.now(UTC),
                 visibility=visibility,
             )
             self.posts.append(post)

@@ -1,0 +1,67 @@
+"""`roadie forum`. With a post id it backfills from there first; with `--check` it only tries the key."""
+
+import sys
+import threading
+
+import structlog
+
+from poller.forum.errors import ForumError
+from poller.forum.role import ForumRole, connect
+from poller.loops import repeat
+from roadie.logs import redact
+from roadie.role import running_as, stop_on_signals
+from roadie.services import Services
+from roadie.settings import ForumSettings, ForumSwitch, SettingsError, load
+
+log = structlog.get_logger()
+
+_UNSET = "ROADIE_FORUM_URL is not set"
+_STATUS_SECONDS = 1
+_RENEWALS_PER_LEASE = 4
+_STOP_SECONDS = 2
+
+
+def main(backfill_from: int | None) -> None:
+    stop = stop_on_signals()
+    if not (url := load(ForumSwitch).forum_url):
+        if backfill_from:
+            raise SettingsError(f"{_UNSET}, so there is no forum to backfill")
+        log.info(f"Idle, since {_UNSET}")
+        # Exiting would make a Procfile's runner stop every other role.
+        stop.wait()
+        return
+    services = Services()
+    role = ForumRole(services, url, load(ForumSettings), backfill_from)
+    stepping = repeat("forum", role.step, services.timings.lease_seconds / _RENEWALS_PER_LEASE, stop)
+    repeat("status", role.publish_status, _STATUS_SECONDS, stop)
+    stop.wait()
+
+    def close() -> None:
+        stepping.join()
+        role.leave()
+        services.counters.flush()
+
+    # In a thread, so that a hung disk can't hold up the exit.
+    closing = threading.Thread(target=close, daemon=True)
+    closing.start()
+    closing.join(_STOP_SECONDS)
+
+
+def check() -> tuple[bool, str]:
+    try:
+        if not (url := load(ForumSwitch).forum_url):
+            return True, f"No forum is followed, since {_UNSET}."
+        posts = connect(url, load(ForumSettings), threading.Event()).posts()
+    except (SettingsError, ForumError) as error:
+        return False, str(error)
+    newest = f"its newest post is {max(post.id for post in posts)}" if posts else "it shows no recent post"
+    return True, f"The forum at {url} accepts the key; {newest}."
+
+
+if __name__ == "__main__":
+    if sys.argv[1:] == ["--check"]:
+        passed, verdict = check()
+        print(redact(verdict))
+        sys.exit(0 if passed else 1)
+    with running_as("forum"):
+        main(int(sys.argv[1]) if sys.argv[1:] else None)

@@ -1,0 +1,70 @@
+"""A record of every post that asked for songs. It is kept for good, so that no backfill repeats a request."""
+
+import threading
+from datetime import date
+from enum import StrEnum, auto
+from pathlib import Path
+from typing import Literal, Self
+
+from pydantic import BaseModel, ValidationError
+
+from poller.forum.caps import Decline
+from poller.forum.errors import LedgerError
+from roadie.files import read_fresh, write_atomically
+
+
+class Reply(StrEnum):
+    OWED = auto()
+    IN_DOUBT = auto()  # It was about to be sent, and may have arrived.
+    SETTLED = auto()  # Sent, refused, or never wanted.
+
+
+class Entry(BaseModel, frozen=True):
+    version: Literal[1] = 1
+    post_id: int
+    topic_id: int
+    post_number: int
+    username: str | None
+    day: date
+    taken: int
+    batch_id: str | None  # None if no request was taken.
+    declined: dict[Decline, tuple[str, ...]]
+    reply: Reply
+
+    def with_reply(self, reply: Reply) -> Self:
+        return self.model_copy(update={"reply": reply})
+
+
+class Ledger:
+    """A file for each post, all read once. Only the holder of the seat may have one. Threads may share it."""
+
+    def __init__(self, folder: Path) -> None:
+        folder.mkdir(exist_ok=True)
+        self._folder = folder
+        self._lock = threading.Lock()
+        entries = (_read(path) for path in folder.iterdir() if path.suffix == ".json" and path.stem.isdecimal())
+        self._entries = {entry.post_id: entry for entry in entries}
+
+    def __contains__(self, post_id: int) -> bool:
+        return post_id in self._entries
+
+    def store(self, entry: Entry) -> None:
+        write_atomically(self._folder / f"{entry.post_id}.json", entry.model_dump_json().encode())
+        with self._lock:
+            self._entries[entry.post_id] = entry
+
+    def taken_on(self, day: date, username: str | None) -> int:
+        with self._lock:
+            return sum(it.taken for it in self._entries.values() if it.day == day and it.username == username)
+
+    def awaiting(self, reply: Reply) -> list[Entry]:
+        """Oldest first."""
+        with self._lock:
+            return sorted((it for it in self._entries.values() if it.reply is reply), key=lambda it: it.post_id)
+
+
+def _read(path: Path) -> Entry:
+    try:
+        return Entry.model_validate_json(read_fresh(path))
+    except ValidationError:
+        raise LedgerError(f"{path} is damaged, or from a newer Roadie. Restore it, or delete it.") from None

@@ -1,0 +1,117 @@
+"""Tells each topic, in one reply, what became of its requests. In doubt, it loses a reply rather than repeat one."""
+
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+
+import structlog
+
+from poller.forum.caps import Caps
+from poller.forum.client import ForumClient
+from poller.forum.errors import ForumUnavailable, ReplyRefused
+from poller.forum.ledger import Entry, Ledger, Reply
+from poller.forum.reply_text import MAX_LISTED, Answer, answers_post, compose_reply
+from roadie.counters import Counters
+from roadie.preloads import Preload, Preloads, PreloadState, UnreadableBatch
+
+log = structlog.get_logger()
+
+# By default, Discourse wants five seconds between one user's posts.
+BETWEEN_REPLIES_SECONDS = 6
+
+
+class Replier:
+    def __init__(
+        self,
+        client: ForumClient,
+        ledger: Ledger,
+        preloads: Preloads,
+        counters: Counters,
+        caps: Caps,
+        require_seat: Callable[[], None],
+    ) -> None:
+        self._client = client
+        self._ledger = ledger
+        self._preloads = preloads
+        self._counters = counters
+        self._caps = caps
+        self._require_seat = require_seat
+
+    def run(self, every_seconds: float) -> None:
+        """Raises `Stopped` in the end."""
+        while True:
+            self._client.clock.sleep(every_seconds)
+            try:
+                self._resolve_doubts()
+                for entries, answers in self._ready_by_topic():
+                    self._send(entries, answers)
+                    self._client.clock.sleep(BETWEEN_REPLIES_SECONDS)
+            except ForumUnavailable as error:
+                log.warning("Can't reply on the forum just now", cause=str(error))
+                self._client.clock.sleep(error.retry_after)
+
+    def _resolve_doubts(self) -> None:
+        if not (doubtful := self._ledger.awaiting(Reply.IN_DOUBT)):
+            return
+        page = self._client.posts()
+        for entry in doubtful:
+            own = (post for post in page if post.yours and post.topic_id == entry.topic_id)
+            arrived = any(answers_post(post.raw, entry.post_number) for post in own)
+            would_show = any(post.id <= entry.post_id for post in page)
+            self._mark([entry], Reply.OWED if would_show and not arrived else Reply.SETTLED)
+
+    def _ready_by_topic(self) -> list[tuple[list[Entry], list[Answer]]]:
+        """The posts whose requests have all ended, as many as one reply can list. The others wait for the next."""
+        topics: defaultdict[int, tuple[list[Entry], list[Answer]]] = defaultdict(lambda: ([], []))
+        for entry in self._ledger.awaiting(Reply.OWED):
+            preloads = self._preloads_of(entry)
+            if any(preload.is_open for preload in preloads):
+                continue
+            if not (own := _answers(entry, preloads, self._caps)):
+                self._mark([entry], Reply.SETTLED)
+                continue
+            entries, answers = topics[entry.topic_id]
+            if not entries or len(answers) + len(own) <= MAX_LISTED:
+                entries.append(entry)
+                answers += own
+        return list(topics.values())
+
+    def _preloads_of(self, entry: Entry) -> tuple[Preload, ...]:
+        self._require_seat()  # A missing mount must not read as a forgotten batch.
+        try:
+            batch = self._preloads.get(entry.batch_id) if entry.batch_id else None
+        except UnreadableBatch:
+            return ()
+        return batch.preloads if batch else ()
+
+    def _send(self, entries: list[Entry], answers: list[Answer]) -> None:
+        self._mark(entries, Reply.IN_DOUBT)
+        to_post = entries[0].post_number if len(entries) == 1 else None
+        try:
+            result = "sent" if self._client.reply(entries[0].topic_id, compose_reply(answers), to_post) else "held"
+        except ReplyRefused as refusal:
+            log.warning("Dropping a reply", cause=str(refusal))
+            result = "refused"
+        except ForumUnavailable as error:
+            self._counters.add("forum_replies", result="failed")
+            if error.retry_after:
+                self._mark(entries, Reply.OWED)  # It was turned away at the door.
+            raise
+        self._counters.add("forum_replies", result=result)
+        self._mark(entries, Reply.SETTLED)
+
+    def _mark(self, entries: Iterable[Entry], reply: Reply) -> None:
+        self._require_seat()
+        for entry in entries:
+            self._ledger.store(entry.with_reply(reply))
+
+
+def _answers(entry: Entry, preloads: Iterable[Preload], caps: Caps) -> list[Answer]:
+    answers = [Answer(preload.name, entry.post_number, _failure(preload)) for preload in preloads]
+    for reason, (first, *others) in entry.declined.items():
+        title = f"{len(others) + 1} requests, from {first}" if others else first
+        answers.append(Answer(title, entry.post_number, caps.explain(reason)))
+    return answers
+
+
+def _failure(preload: Preload) -> str | None:
+    return None if preload.state is PreloadState.READY else preload.error or "The provider's owner cancelled it."

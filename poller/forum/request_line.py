@@ -1,0 +1,82 @@
+"""Turns the song requests in a post into a batch of preloads."""
+
+from datetime import UTC, datetime, timedelta
+
+import structlog
+
+from poller.forum.caps import Caps
+from poller.forum.follower import Verdict
+from poller.forum.ledger import Entry, Ledger, Reply
+from poller.forum.post import Post
+from poller.forum.song_requests import SongRequest, find_requests
+from roadie.counters import Counters
+from roadie.links import Link
+from roadie.preloads import Preloads
+from roadie.settings import ForumSettings
+from roadie.songlist import Wish
+
+log = structlog.get_logger()
+
+BATCH_PREFIX = "forum-"
+# The poller rereads every unfinished batch twice a second, so a backfill must not pile them up.
+MAX_OPEN_BATCHES = 50
+# A backfill must not wake old topics.
+REPLY_WITHIN = timedelta(days=7)
+
+
+class RequestLine:
+    def __init__(self, settings: ForumSettings, ledger: Ledger, preloads: Preloads, counters: Counters) -> None:
+        self._settings = settings
+        self._ledger = ledger
+        self._preloads = preloads
+        self._counters = counters
+        self.caps = Caps(settings.forum_songs_per_post, settings.forum_songs_per_day)
+
+    def handle(self, post: Post) -> Verdict:
+        if self._is_for_us(post) and (requests := find_requests(post.raw)):
+            if sum(batch_id.startswith(BATCH_PREFIX) for batch_id in self._preloads.open_ids()) >= MAX_OPEN_BATCHES:
+                return Verdict.BUSY
+            self._take(post, requests)
+        self._counters.add("forum_posts")
+        return Verdict.HANDLED
+
+    def _is_for_us(self, post: Post) -> bool:
+        is_listed = post.topic_id in self._settings.forum_topics or post.category_id in self._settings.forum_categories
+        return is_listed and not post.yours and post.id not in self._ledger
+
+    def _take(self, post: Post, requests: list[SongRequest]) -> None:
+        # The day of writing, so that a week's posts that are read at once don't count as one day's.
+        day = post.created_at.astimezone(UTC).date()
+        taken, declined = self.caps.divide(requests, self._ledger.taken_on(day, post.username))
+        # The batch comes first. After a crash between the two writes, adding it again changes nothing.
+        batch_id = self._preload(post, taken) if taken else None
+        wants_reply = self._settings.forum_replies and datetime.now(UTC) - post.created_at < REPLY_WITHIN
+        entry = Entry(
+            post_id=post.id,
+            topic_id=post.topic_id,
+            post_number=post.post_number,
+            username=post.username,
+            day=day,
+            taken=len(taken),
+            batch_id=batch_id,
+            declined={reason: tuple(map(_text, some)) for reason, some in declined.items()},
+            reply=Reply.OWED if wants_reply else Reply.SETTLED,
+        )
+        self._ledger.store(entry)
+        counts = {"accepted": len(taken)} | {reason.value: len(some) for reason, some in declined.items()}
+        for result, count in counts.items():
+            self._counters.add("forum_requests", count, result=result)
+        log.info("Song requests from the forum", post=post.id, username=post.username, **counts)
+
+    def _preload(self, post: Post, requests: list[SongRequest]) -> str:
+        wishes = [
+            Wish(place, _text(request), request if isinstance(request, Link) else None, problem=None)
+            for place, request in enumerate(requests, start=1)
+        ]
+        origin = f"{post.username or 'someone'} on the forum (topic {post.topic_id}, post {post.post_number})"
+        # With the time, since an earlier forum's post may have had the same id.
+        return self._preloads.add(wishes, origin, f"{BATCH_PREFIX}{post.id}-{post.created_at:%Y%m%d%H%M%S}").id
+
+
+def _text(request: SongRequest) -> str:
+    return request.url if isinstance(request, Link) else request.query

@@ -1,0 +1,95 @@
+"""One spell in the seat: a thread that follows the forum and, if replies are on, one that replies."""
+
+import threading
+from collections.abc import Callable
+
+import structlog
+
+from poller.forum.client import ForumClient
+from poller.forum.clock import Stopped
+from poller.forum.errors import NowhereToStop
+from poller.forum.follower import Follower, Verdict
+from poller.forum.ledger import Ledger
+from poller.forum.post import Post
+from poller.forum.replier import Replier
+from poller.forum.request_line import RequestLine
+from poller.forum.seat import Seat
+from roadie.services import Services
+from roadie.settings import ForumSettings
+
+log = structlog.get_logger()
+
+
+class Shift:
+    """It ends when `over` is set, by the caller or by an error. `client` must stop on the same event."""
+
+    def __init__(
+        self,
+        services: Services,
+        settings: ForumSettings,
+        client: ForumClient,
+        seat: Seat,
+        over: threading.Event,
+        backfill_from: int | None,
+    ) -> None:
+        self._services = services
+        self._settings = settings
+        self._client = client
+        self._seat = seat
+        self._over = over
+        self._threads: list[threading.Thread] = []
+        self.backfill_from = backfill_from  # None once it is done.
+        self.follower: Follower | None = None
+        self.error: Exception | None = None
+        over.clear()
+        self._start(self._follow)
+
+    def end(self) -> None:
+        self._over.set()
+        for thread in self._threads:
+            thread.join()
+
+    def _start(self, duty: Callable[[], None]) -> None:
+        def run() -> None:
+            try:
+                duty()
+            except Stopped:
+                pass
+            except Exception as error:
+                self.error = self.error or error
+            self._over.set()
+
+        self._threads.append(threading.Thread(target=run, name="forum", daemon=True))
+        self._threads[-1].start()
+
+    def _follow(self) -> None:
+        services, settings = self._services, self._settings
+        ledger = Ledger(services.storage.forum / "requests")
+        line = RequestLine(settings, ledger, services.preloads, services.counters)
+
+        def handle(post: Post) -> Verdict:
+            self._require_seat()
+            return line.handle(post)
+
+        if settings.forum_replies:
+            replier = Replier(self._client, ledger, services.preloads, services.counters, line.caps, self._require_seat)
+            self._start(lambda: replier.run(settings.forum_reply_seconds))
+        self.follower = Follower(self._client, services.storage.forum, handle)
+        if self.backfill_from:
+            self._backfill(self.follower, self.backfill_from)
+        self.follower.follow()
+
+    def _backfill(self, follower: Follower, first_id: int) -> None:
+        try:
+            follower.backfill(first_id)
+        except NowhereToStop as error:
+            log.warning("Skipping the backfill", cause=str(error))
+        self._require_seat()
+        self.backfill_from = None
+
+    def _require_seat(self) -> None:
+        """Checked before each write, as this process may have been frozen for longer than its lease."""
+        self._services.storage.require_mounted()
+        if self._over.is_set() or not self._seat.is_held():
+            self._over.set()
+            raise Stopped
