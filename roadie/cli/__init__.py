@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from roadie.cli import init, roles
+from roadie.cli import health, init, roles
 
 app = typer.Typer(
     help="A self-hosted provider for lets.dj karaoke parties.",
@@ -15,7 +15,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Getting started": (roles.demo, init.init, roles.up),
-    "Owner's tools": (),
+    "Owner's tools": (health.health,),
     "One role each": (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis),
 }
 for panel, commands in _COMMANDS.items():
