@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from roadie.cli import health, init, roles
+from roadie.cli import doctor, health, init, roles, status, upgrade
 
 app = typer.Typer(
     help="A self-hosted provider for lets.dj karaoke parties.",
@@ -15,7 +15,12 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Getting started": (roles.demo, init.init, roles.up),
-    "Owner's tools": (health.health,),
+    "Owner's tools": (
+        doctor.doctor,
+        status.status,
+        upgrade.upgrade,
+        health.health,
+    ),
     "One role each": (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis),
 }
 for panel, commands in _COMMANDS.items():

@@ -1,0 +1,101 @@
+"""The doctor's questions to the workers, and their findings. The doctor may run where there is no worker."""
+
+import secrets
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass
+from typing import Literal, Self
+
+from pydantic import TypeAdapter
+from redis import Redis
+
+from roadie.failures import Failure
+from roadie.files import write_atomically
+from roadie.storage import Storage
+
+TEST_CLIP_ID = "roadie.test"
+
+_KEPT_SECONDS = 300
+
+
+@dataclass(frozen=True)
+class Finding:
+    verdict: Literal["ok", "warn", "fail", "skip"]
+    text: str
+    fix: str = ""
+
+    @classmethod
+    def of_failure(cls, failure: Failure) -> Self:
+        return cls("fail", str(failure), failure.policy.remedy)
+
+
+@dataclass(frozen=True)
+class Checkup:
+    id: str
+    nonce_name: str | None
+    """A file in shared storage's root that holds the id, unless the doctor has no storage to write it in."""
+    asks_youtube: bool
+
+    @property
+    def seconds(self) -> int:
+        """How long a worker may take over it."""
+        return 120 if self.asks_youtube else 30
+
+
+@dataclass(frozen=True)
+class Answer:
+    findings: tuple[Finding, ...]
+    published_clip: bool = False
+
+
+_CHECKUP = TypeAdapter(Checkup)
+_ANSWER = TypeAdapter(Answer)
+
+
+class Checkups:
+    """Each worker has a list of requests, so that just one of its slots takes each."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    def ask(self, checkup: Checkup, workers: Iterable[str]) -> None:
+        with self._redis.pipeline() as pipeline:
+            for worker in workers:
+                pipeline.rpush(_requests(worker), _CHECKUP.dump_json(checkup))
+                pipeline.expire(_requests(worker), checkup.seconds)
+            pipeline.execute()
+
+    def take(self, worker: str) -> Checkup | None:
+        text = self._redis.lpop(_requests(worker))
+        return None if text is None else _CHECKUP.validate_json(str(text))
+
+    def answer(self, checkup: Checkup, worker: str, answer: Answer) -> None:
+        self._redis.set(_answer(checkup, worker), _ANSWER.dump_json(answer), ex=_KEPT_SECONDS)
+
+    def answer_of(self, checkup: Checkup, worker: str) -> Answer | None:
+        text = self._redis.get(_answer(checkup, worker))
+        return None if text is None else _ANSWER.validate_json(text)
+
+    def withdraw(self, checkup: Checkup, workers: Sequence[str]) -> None:
+        for worker in workers:
+            self._redis.lrem(_requests(worker), 0, _CHECKUP.dump_json(checkup).decode())
+
+
+def require_writable(storage: Storage) -> None:
+    """Do as publishing does: write in the scratch folder, then rename into place. Raises Failure."""
+    storage.require_mounted()
+    storage.require_room(0)
+    try:
+        for folder in (storage.library, storage.previews):
+            probe = folder / f".checkup-{secrets.token_hex(8)}"
+            write_atomically(probe, b"checkup", drafts=storage.scratch)
+            probe.unlink()
+    except OSError as error:
+        raise Failure.of_disk(error) from None
+
+
+def _requests(worker: str) -> str:
+    return f"roadie:checkup:for:{worker}"
+
+
+def _answer(checkup: Checkup, worker: str) -> str:
+    return f"roadie:checkup:answer:{checkup.id}:{worker}"

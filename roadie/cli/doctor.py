@@ -1,0 +1,23 @@
+"""`roadie doctor`."""
+
+from typing import Annotated
+
+import typer
+
+from roadie import logs
+
+
+def doctor(
+    youtube: Annotated[
+        bool, typer.Option("--youtube", help="Also have each worker search YouTube and download a few seconds.")
+    ] = False,
+) -> None:
+    """Check the whole installation, and name the fix for whatever is wrong. It is safe during a party."""
+    from roadie.doctor.examination import examine
+    from roadie.doctor.report import Report
+
+    # The report says everything that the log would.
+    logs.configure("doctor", as_json=False, level="critical")
+    report = Report()
+    examine(report, youtube=youtube)
+    raise typer.Exit(1 if report.failures else 0)

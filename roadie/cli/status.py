@@ -1,0 +1,22 @@
+"""`roadie status`."""
+
+from typing import Annotated
+
+import typer
+
+from roadie.role import running_as
+
+
+def status(
+    watch: Annotated[bool, typer.Option("--watch", help="Refresh every second, until Ctrl-C.")] = False,
+    as_json: Annotated[bool, typer.Option("--json", help="Print JSON: one line for each refresh.")] = False,
+) -> None:
+    """Show the workers, the queues, running jobs and recent failures."""
+    from roadie.cli import status_screen
+    from roadie.services import Services
+
+    with running_as("status"):
+        if watch:
+            status_screen.watch(Services(), as_json=as_json)
+        elif not status_screen.show(Services(), as_json=as_json):
+            raise typer.Exit(1)

@@ -1,0 +1,86 @@
+"""How `roadie status` looks. Every cell is a `Text`, so nothing that a guest typed is read as markup."""
+
+from collections.abc import Iterable, Iterator
+
+from rich.console import Group, RenderableType
+from rich.table import Column, Table
+from rich.text import Text
+
+from roadie.files import MEGABYTE
+from roadie.status import POLL_OVERDUE_SECONDS, Running, Status
+from roadie.troubles import printable
+
+_FAILURES_SHOWN = 5
+_SUBJECT_LENGTH = 60
+
+
+def render(status: Status) -> Group:
+    return Group(*_summary(status), *_tables(status), *_failures(status))
+
+
+def _summary(status: Status) -> Iterator[Text]:
+    ago = status.last_poll_seconds_ago
+    poll = f"Last poll: {'never' if ago is None else f'{_duration(ago)} ago'}"
+    if ago is None or ago > POLL_OVERDUE_SECONDS:
+        yield Text(f"{poll}. Start `roadie poller`; if it runs, run `roadie doctor`.", "red")
+    else:
+        yield Text(poll)
+    songs = f"{status.library_songs:,} {'song' if status.library_songs == 1 else 'songs'}"
+    yield Text(f"Library:   {songs}, {status.library_bytes / MEGABYTE:,.0f} MB")
+    if status.paused_seconds:
+        left = _duration(status.paused_seconds)
+        yield Text(f"YouTube is limiting Roadie, so previews and preloads are paused for {left} more.", "yellow")
+    for queue in status.queues:
+        if not queue.workers:
+            yield Text(f"There is no {queue.kind} worker. Start `roadie worker {queue.kind}`.", "red")
+
+
+def _tables(status: Status) -> Iterator[RenderableType]:
+    yield from _table(
+        ("Worker", "Busy", "Free", "yt-dlp"),
+        [(it.name, it.busy_slots, it.free_slots, it.ytdlp_version) for it in status.workers],
+    )
+    yield from _table(
+        ("Queue", "Waiting", "Longest wait", "Preloads"),
+        [(it.kind, it.waiting, _duration(it.longest_wait_seconds), it.preloads) for it in status.queues],
+    )
+    yield from _table(
+        ("Running", "Subject", "Progress", "For", "Worker"),
+        [
+            ("preload" if it.is_preload else it.kind, _cut(it.subject), _progress(it), _duration(it.seconds), it.worker)
+            for it in status.running
+        ],
+    )
+
+
+def _failures(status: Status) -> Iterator[Text]:
+    if status.failures:
+        yield Text("\nRecent failures", "bold")
+    for failure in status.failures[:_FAILURES_SHOWN]:
+        what = f"{failure.kind} {_cut(failure.subject)}".strip()
+        yield Text(printable(f"{_duration(failure.seconds_ago)} ago, {what}: {failure.error}"))
+        yield Text(f"  Fix: {failure.remedy}", "dim")
+
+
+def _table(headings: Iterable[str], rows: list[tuple[object, ...]]) -> Iterator[RenderableType]:
+    table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
+    for row in rows:
+        table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
+    if rows:
+        yield from (Text(), table)
+
+
+def _progress(work: Running) -> str | None:
+    percent = None if work.percent is None else f"{work.percent}%"
+    return " ".join(filter(None, [work.phase, percent, f"(try {work.restarts + 1})" if work.restarts else ""])) or None
+
+
+def _cut(subject: str) -> str:
+    return subject if len(subject) <= _SUBJECT_LENGTH else f"{subject[: _SUBJECT_LENGTH - 3]}..."
+
+
+def _duration(seconds: int | None) -> str | None:
+    if seconds is None:
+        return None
+    units = ((86400, "days"), (3600, "h"), (60, "min"))
+    return next((f"{seconds // size} {unit}" for size, unit in units if seconds >= 2 * size), f"{seconds} s")

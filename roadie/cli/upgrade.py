@@ -1,0 +1,50 @@
+"""`roadie upgrade`."""
+
+import signal
+import time
+from pathlib import Path
+from typing import Annotated
+
+import typer
+
+from roadie.role import running_as
+from roadie.settings import MachineSettings, SettingsError, Timings, WorkerSettings, load
+
+_HOUR = 3600
+_LONGEST_INTERVAL_HOURS = 365 * 24
+
+
+def upgrade(
+    every: Annotated[
+        float | None, typer.Option(metavar="HOURS", help="Keep running, and look again this often.")
+    ] = None,
+) -> None:
+    """Install the newest yt-dlp for this machine's workers, which switch to it between jobs."""
+    if every is not None and not 0 < every <= _LONGEST_INTERVAL_HOURS:
+        raise typer.BadParameter(f"must be above 0, and at most {_LONGEST_INTERVAL_HOURS}", param_hint="--every")
+    with running_as("upgrade"):
+        for group in (WorkerSettings, Timings):
+            load(group)
+        state_dir = load(MachineSettings).state_dir
+    # Like Ctrl-C, so that pip is stopped and its half-made folder deleted.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if every is None:
+        raise typer.Exit(0 if _try_once(state_dir) else 1)
+    try:
+        while True:
+            time.sleep(_HOUR * (every if _try_once(state_dir) else min(every, 1)))
+    except KeyboardInterrupt:
+        return  # Being stopped is how a schedule ends.
+
+
+def _try_once(state_dir: Path) -> bool:
+    from roadie.logs import redact
+    from roadie.troubles import printable
+    from roadie.upgrades import UpgradeFailed, upgrade_ytdlp
+
+    try:
+        upgrade_ytdlp(state_dir, lambda line: typer.echo(printable(line)))
+    except (UpgradeFailed, SettingsError) as error:
+        typer.echo(f"roadie: yt-dlp stays as it was: {printable(redact(str(error)))}", err=True)
+        return False
+    return True

@@ -1,0 +1,1 @@
+"""`roadie doctor`'s checks. They claim no job, and tell lets.dj nothing that it hasn't been told already."""

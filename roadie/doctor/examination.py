@@ -1,0 +1,128 @@
+"""The order of the checks. One that can't go on fails, and those that don't depend on it still run."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+
+from roadie.announcement import Announcement, announcement
+from roadie.catalogue import stored_announcement
+from roadie.checkups import Checkups, Finding
+from roadie.connection import redis_time
+from roadie.doctor.address import check_address, clip_url
+from roadie.doctor.forum import check_forum_access
+from roadie.doctor.letsdj import check_sync, judge_polling
+from roadie.doctor.redis_server import check_redis
+from roadie.doctor.report import Report
+from roadie.doctor.settings import check_settings
+from roadie.doctor.storage import check_storage
+from roadie.doctor.workers import ask_workers, judge_pools
+from roadie.forum_status import read_forum_status
+from roadie.health import judge_forum
+from roadie.services import Services
+from roadie.settings import AnnouncementSettings, ForumSwitch, SettingsError, load
+from roadie.storage import Storage
+from roadie.troubles import TROUBLES, explain
+
+_NEEDS_REDIS = Finding("skip", "This needs Redis.")
+
+
+def examine(report: Report, *, youtube: bool) -> None:
+    with _section(report, "Settings"):
+        report.add(*check_settings())
+    try:
+        services = Services()
+    except SettingsError:
+        report.add(Finding("skip", "The other checks need these settings."))
+        report.sum_up()
+        return
+    _Examination(report, services).run(youtube=youtube)
+
+
+@contextmanager
+def _section(report: Report, title: str) -> Iterator[None]:
+    report.heading(title)
+    try:
+        yield
+    except TROUBLES as trouble:
+        if isinstance(trouble, SettingsError) and title != "Settings":
+            report.add(Finding("skip", str(trouble)))  # It has been counted under Settings.
+        else:
+            report.add(Finding("fail", *explain(trouble)))
+
+
+class _Examination:
+    def __init__(self, report: Report, services: Services) -> None:
+        self._report = report
+        self._services = services
+        self._has_redis = False
+        self._storage: Storage | None = None
+        self._announced: Announcement | None = None
+        self._has_clip = False
+
+    def run(self, *, youtube: bool) -> None:
+        report = self._report
+        with _section(report, "Redis"):
+            report.add(*check_redis(self._services.redis))
+            self._announced = stored_announcement(self._services.redis)
+            self._has_redis = True
+        with _section(report, "Storage"):
+            self._check_storage()
+        with _section(report, "Workers"):
+            self._check_workers(youtube=youtube)
+        with _section(report, "lets.dj"):
+            self._check_letsdj()
+        with _section(report, "Public address"):
+            self._check_address()
+        with suppress(SettingsError):
+            if load(ForumSwitch).forum_url:
+                with _section(report, "Forum"):
+                    self._check_forum()
+        report.sum_up()
+        if self._has_clip and self._announced:
+            report.show_code(clip_url(self._announced))
+
+    def _check_storage(self) -> None:
+        if not self._services.machine.data_dir:
+            self._report.add(Finding("skip", "ROADIE_DATA_DIR is not set. Only search workers can do without it."))
+            return
+        self._report.add(*check_storage(self._services.storage))
+        self._storage = self._services.storage
+
+    def _check_workers(self, *, youtube: bool) -> None:
+        if not self._has_redis:
+            self._report.add(_NEEDS_REDIS)
+            return
+        workers = self._services.roster.workers()
+        self._report.add(*judge_pools(workers))
+        names = [worker.name for worker in workers]
+        for name, answer in ask_workers(Checkups(self._services.redis), names, self._storage, youtube=youtube):
+            self._report.heading(f"Worker {name}")
+            self._report.add(*answer.findings)
+            self._has_clip |= answer.published_clip
+
+    def _check_letsdj(self) -> None:
+        if not self._has_redis:
+            self._report.add(_NEEDS_REDIS)
+            return
+        self._report.add(judge_polling(self._services.board.overview()))
+        self._report.add(check_sync(self._services.letsdj, self._announced))
+
+    def _check_address(self) -> None:
+        """Browsers go where the poller said, whatever this machine's settings say."""
+        own = None
+        with suppress(SettingsError):
+            own = announcement(load(AnnouncementSettings))
+        if own and self._announced and (keys := [key for key in own if own[key] != self._announced.get(key)]):
+            text = f"The poller announces other values than this machine's settings give: {', '.join(keys)}."
+            self._report.add(Finding("warn", text, "If you changed a setting, restart the poller."))
+        self._announced = self._announced or own
+        if self._announced:
+            self._report.add(check_address(self._announced, has_clip=self._has_clip))
+        else:
+            self._report.add(Finding("skip", "Neither the poller nor this machine's settings name an address."))
+
+    def _check_forum(self) -> None:
+        self._report.add(check_forum_access())
+        if self._has_redis:
+            redis = self._services.redis
+            health = judge_forum(read_forum_status(redis), redis_time(redis))
+            self._report.add(Finding("ok" if health.is_good else "fail", health.detail))

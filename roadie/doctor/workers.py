@@ -1,0 +1,57 @@
+"""Checks that every kind of job has a worker, and has each worker check itself."""
+
+import secrets
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from roadie.checkups import Answer, Checkup, Checkups, Finding
+from roadie.failures import Failure
+from roadie.files import write_atomically
+from roadie.jobs import Kind
+from roadie.roster import CHECK_IN_SECONDS, Worker
+from roadie.storage import Storage
+
+_NO_ANSWER = Finding("fail", "It didn't answer in time.", "Read its log, and check that its mount isn't hanging.")
+
+
+def judge_pools(workers: Sequence[Worker]) -> Iterator[Finding]:
+    for kind in Kind:
+        if slots := sum(worker.slots for worker in workers if worker.kind is kind):
+            yield Finding("ok", f"The {kind} pool has {slots} {'slot' if slots == 1 else 'slots'}.")
+        else:
+            yield Finding("fail", f"There is no {kind} worker.", f"Start `roadie worker {kind}`, or `roadie up`.")
+
+
+def ask_workers(
+    checkups: Checkups, names: Sequence[str], storage: Storage | None, *, youtube: bool
+) -> Iterator[tuple[str, Answer]]:
+    """They all work on it at once."""
+    checkup_id = secrets.token_hex(8)
+    with _nonce(storage, checkup_id) as nonce_name:
+        checkup = Checkup(checkup_id, nonce_name, youtube)
+        checkups.ask(checkup, names)
+        give_up_at = time.monotonic() + checkup.seconds + 2 * CHECK_IN_SECONDS
+        try:
+            for name in names:
+                while not (answer := checkups.answer_of(checkup, name)) and time.monotonic() < give_up_at:
+                    time.sleep(0.1)
+                yield name, answer or Answer((_NO_ANSWER,))
+        finally:
+            checkups.withdraw(checkup, names)
+
+
+@contextmanager
+def _nonce(storage: Storage | None, checkup_id: str) -> Iterator[str | None]:
+    if storage is None:
+        yield None
+        return
+    path = storage.root / f".checkup-{checkup_id}"
+    try:
+        write_atomically(path, checkup_id.encode())
+    except OSError as error:
+        raise Failure.of_disk(error) from None
+    try:
+        yield path.name
+    finally:
+        path.unlink(missing_ok=True)

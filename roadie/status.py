@@ -1,0 +1,127 @@
+"""The cluster at one moment, as `roadie status` shows it. The fields are the keys of `--json`."""
+
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Self
+
+from roadie.board import Overview, Work
+from roadie.failures import POLICIES, Cause
+from roadie.index import Totals
+from roadie.jobs import Kind, Phase
+from roadie.roster import Worker
+
+# Longer than a poll that waits out every timeout.
+POLL_OVERDUE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class WorkerStatus:
+    name: str
+    kind: Kind
+    busy_slots: int
+    free_slots: int
+    ytdlp_version: str | None
+
+
+@dataclass(frozen=True)
+class Queue:
+    kind: Kind
+    workers: int
+    waiting: int
+    preloads: int
+    """Counted apart, since nobody at a party waits for them."""
+    longest_wait_seconds: int | None
+
+
+@dataclass(frozen=True)
+class Running:
+    kind: Kind
+    subject: str
+    job_ids: tuple[str, ...]
+    is_preload: bool
+    worker: str | None
+    phase: Phase | None
+    percent: int | None
+    seconds: int
+    restarts: int
+
+
+@dataclass(frozen=True)
+class RecentFailure:
+    job_id: str
+    kind: str
+    subject: str
+    cause: Cause
+    error: str
+    remedy: str
+    seconds_ago: int
+
+
+@dataclass(frozen=True)
+class Status:
+    last_poll_seconds_ago: int | None
+    paused_seconds: int
+    library_songs: int
+    library_bytes: int
+    workers: tuple[WorkerStatus, ...]
+    queues: tuple[Queue, ...]
+    running: tuple[Running, ...]
+    failures: tuple[RecentFailure, ...]
+
+    @classmethod
+    def of(cls, overview: Overview, workers: Sequence[Worker], library: Totals) -> Self:
+        running = [work for work in overview.works if work.state == "running"]
+        busy = Counter(work.worker for work in running)
+        return cls(
+            last_poll_seconds_ago=None if overview.polled_at is None else round(overview.now - overview.polled_at),
+            paused_seconds=round(overview.paused_seconds),
+            library_songs=library.songs,
+            library_bytes=library.size_bytes,
+            workers=tuple(_worker(worker, busy[worker.name]) for worker in workers),
+            queues=tuple(_queue(kind, overview.works, workers) for kind in Kind),
+            running=tuple(map(_running, running)),
+            failures=_failures(overview),
+        )
+
+
+def _worker(worker: Worker, running: int) -> WorkerStatus:
+    # A dead slot's lease can outlast its place on the roster.
+    busy = min(running, worker.slots)
+    return WorkerStatus(worker.name, worker.kind, busy, worker.slots - busy, worker.ytdlp_version or None)
+
+
+def _queue(kind: Kind, works: Sequence[Work], workers: Sequence[Worker]) -> Queue:
+    queued = [work for work in works if work.kind is kind and work.state != "running"]
+    waits = [round(work.seconds) for work in queued if not work.is_preload]
+    pool = sum(worker.kind is kind for worker in workers)
+    return Queue(kind, pool, len(waits), len(queued) - len(waits), max(waits, default=None))
+
+
+def _running(work: Work) -> Running:
+    return Running(
+        kind=work.kind,
+        subject=work.subject,
+        job_ids=work.job_ids,
+        is_preload=work.is_preload,
+        worker=work.worker,
+        phase=work.phase,
+        percent=work.percent,
+        seconds=round(work.seconds),
+        restarts=work.restarts,
+    )
+
+
+def _failures(overview: Overview) -> tuple[RecentFailure, ...]:
+    return tuple(
+        RecentFailure(
+            job_id=job.job_id,
+            kind=job.kind,
+            subject=job.subject,
+            cause=job.cause,
+            error=job.error,
+            remedy=POLICIES[job.cause].remedy,
+            seconds_ago=round(overview.now - job.at),
+        )
+        for job in overview.failures
+    )

@@ -1,0 +1,123 @@
+"""Installs the newest yt-dlp, tries it, and only then puts it in force."""
+
+import fcntl
+import importlib.util
+import re
+import shutil
+import subprocess
+from collections.abc import Callable
+from pathlib import Path
+
+from packaging.version import Version
+
+from roadie.files import flush
+from roadie.role import command
+from roadie.settings import SettingsError
+from roadie.ytdlp_releases import (
+    environment_for,
+    locking,
+    name_release,
+    prune,
+    releases_folder,
+    switch_to,
+    version_in_force,
+)
+
+_LONGEST_STEP_SECONDS = 1800
+_CHECK_INDEX = "Check this machine's connection, its free space and pip's settings."
+
+
+class UpgradeFailed(Exception):
+    """Nothing was changed."""
+
+
+def upgrade_ytdlp(state_dir: Path, tell: Callable[[str], None]) -> None:
+    if not importlib.util.find_spec("pip"):
+        raise UpgradeFailed("Roadie's environment has lost its pip. Install Roadie again, with its dependencies.")
+    folder = releases_folder(state_dir)
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        # A second upgrade waits here, and then finds nothing left to do.
+        with locking(folder, fcntl.LOCK_EX) as lock:
+            prune(state_dir)
+            _Upgrade(state_dir, lock, tell).run()
+    except OSError as error:
+        raise SettingsError(f"ROADIE_STATE_DIR is wrong: can't write in {folder} ({error.strerror})") from None
+
+
+class _Upgrade:
+    def __init__(self, state_dir: Path, lock: int, tell: Callable[[str], None]) -> None:
+        self._state_dir = state_dir
+        self._lock = lock
+        self._tell = tell
+        self._scratch = releases_folder(state_dir) / "scratch"
+
+    def run(self) -> None:
+        in_force, newest = version_in_force(self._state_dir), self._find_newest()
+        if newest <= in_force:
+            self._tell(f"yt-dlp {in_force} is already the newest.")
+            return
+        self._tell(f"Installing yt-dlp {newest} in {releases_folder(self._state_dir)}")
+        release = name_release(self._state_dir, newest)
+        try:
+            self._scratch.mkdir(exist_ok=True)
+            self._install(newest, release)
+            runtime = self._try_out(newest, release)
+            switch_to(release, self._state_dir)
+        finally:
+            shutil.rmtree(self._scratch, ignore_errors=True)
+            prune(self._state_dir)
+        self._tell(f"Upgraded yt-dlp from {in_force} to {newest}, with {runtime}. Workers switch between jobs.")
+
+    def _find_newest(self) -> Version:
+        """This reads only the index, where a dry run of `pip install` would download."""
+        listing = self._pip("list yt-dlp's releases", "index", "versions", "yt-dlp")
+        if not (found := re.search(r"^yt.dlp \((\S+)\)", listing, re.MULTILINE)):
+            raise UpgradeFailed(f"pip's list of yt-dlp's releases makes no sense: {listing[:100]}")
+        return Version(found[1])
+
+    def _install(self, version: Version, release: Path) -> None:
+        # pip unpacks in TMPDIR, which may be small, and where nothing would clear up after a crash.
+        arguments = ("install", "--target", str(release), f"yt-dlp[default,deno]=={version}")
+        self._pip(f"install yt-dlp {version}", *arguments, TMPDIR=str(self._scratch))
+        # Or a power cut could leave the link pointing to empty files.
+        for path in release.rglob("*"):
+            flush(path)
+
+    def _try_out(self, version: Version, release: Path) -> str:
+        """Start a runner just as a worker would, in a state folder where the release is already in force."""
+        releases_folder(self._scratch).mkdir(exist_ok=True)
+        switch_to(release, self._scratch)
+        result = self._run(command("workers.trial", str(self._scratch), str(version)))
+        if result.returncode:
+            fix = "Check ROADIE_YTDLP_ARGS, or wait for a newer yt-dlp or Roadie."
+            raise UpgradeFailed(f"yt-dlp {version} failed its trial ({_complaint(result.stderr)}). {fix}")
+        return result.stdout.strip()
+
+    def _pip(self, purpose: str, *arguments: str, **variables: str) -> str:
+        options = ("--no-input", "--no-cache-dir", "--no-color", "--disable-pip-version-check")
+        result = self._run(command("pip", *arguments, *options), environment_for(None) | variables)
+        if result.returncode:
+            raise UpgradeFailed(f"pip could not {purpose} ({_complaint(result.stderr)}). {_CHECK_INDEX}")
+        return result.stdout
+
+    def _run(self, arguments: list[str], environment: dict[str, str] | None = None) -> subprocess.CompletedProcess[str]:
+        try:
+            return subprocess.run(
+                arguments,
+                env=environment,
+                stdin=subprocess.DEVNULL,
+                capture_output=True,
+                errors="replace",
+                timeout=_LONGEST_STEP_SECONDS,
+                # If we are killed, the next upgrade waits until this step has ended too.
+                pass_fds=[self._lock],
+            )
+        except subprocess.TimeoutExpired:
+            raise UpgradeFailed(f"A step took over {_LONGEST_STEP_SECONDS // 60} minutes. {_CHECK_INDEX}") from None
+
+
+def _complaint(errors: str) -> str:
+    """pip's first error, or the last line of a traceback."""
+    lines = errors.strip().splitlines() or ["it gave no reason"]
+    return next((line.removeprefix("ERROR: ") for line in lines if line.startswith("ERROR: ")), lines[-1]).rstrip(".")

@@ -1,0 +1,32 @@
+"""`roadie upgrade`'s test of a new yt-dlp: start a real runner on it. Nothing here uses the network."""
+
+import sys
+from contextlib import closing
+from pathlib import Path
+
+from packaging.version import Version
+
+from roadie.failures import Cause, Failure
+from roadie.settings import Timings, WorkerSettings, load
+from workers.runner import youtube
+from workers.runner.handle import Runner
+
+
+def main(state_dir: Path, expected: Version) -> None:
+    """Print the JavaScript runtime, or exit with the reason as the last line."""
+    with closing(Runner(load(WorkerSettings).ytdlp_args, load(Timings).stall_seconds, state_dir)) as runner:
+        runner.refresh()
+        try:
+            version, js_runtime = runner.call(youtube.describe_tools)
+        except Failure as failure:
+            # A runner that crashed has printed its own reason.
+            sys.exit(1 if failure.cause is Cause.CRASHED else str(failure))
+    if Version(version).release != expected.release:
+        sys.exit(f"the runner loaded yt-dlp {version} instead")
+    if not js_runtime:
+        sys.exit("it found no JavaScript runtime that works")
+    print(js_runtime)
+
+
+if __name__ == "__main__":
+    main(Path(sys.argv[1]), Version(sys.argv[2]))
