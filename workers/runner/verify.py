@@ -2,36 +2,19 @@
 
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
 
 from roadie.failures import Cause, Failure
 from roadie.files import flush
+from roadie.soundness import PROBE_ARGUMENTS, find_problem
 from workers.runner.ffmpeg import ffprobe
 from workers.runner.toolbox import Toolbox
-
-_CODECS = {"video": "h264", "audio": "aac"}
-_FIELDS = "stream=codec_type,codec_name,duration,nb_frames,nb_read_packets"
 
 
 def verify(_tools: Toolbox, media: Path, seconds: float) -> None:
     """Read every packet of the file, while it is written through to the disk."""
     with ThreadPoolExecutor(1) as background:
         flushed = background.submit(flush, media)
-        streams = ffprobe("-count_packets", "-show_entries", _FIELDS, media).get("streams", [])
+        streams = ffprobe(*PROBE_ARGUMENTS, media).get("streams", [])
     flushed.result()
     if problem := find_problem(streams, seconds):
         raise Failure(Cause.DAMAGED, detail=problem)
-
-
-def find_problem(streams: list[dict[str, Any]], seconds: float) -> str | None:
-    # YouTube rounds lengths to seconds, and an upload's picture and sound often end a little apart.
-    shortest = seconds - max(2, seconds / 100)
-    for kind, codec in _CODECS.items():
-        stream = next((it for it in streams if it.get("codec_type") == kind), None)
-        if stream is None or stream.get("codec_name") != codec:
-            return f"there is no {codec} {kind} stream"
-        if (length := float(stream.get("duration", 0))) < shortest:
-            return f"the {kind} stream lasts {length:.1f} s of {seconds:.0f} s"
-        if int(stream.get("nb_read_packets", 0)) < max(int(stream.get("nb_frames", 0)), 1):
-            return f"some of the {kind} stream's packets can't be read"
-    return None
