@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import typer
 
-from roadie.cli import doctor, health, init, roles, status, upgrade
+from roadie.cli import add, doctor, health, init, library, roles, status, upgrade
 
 app = typer.Typer(
     help="A self-hosted provider for lets.dj karaoke parties.",
@@ -16,6 +16,7 @@ app = typer.Typer(
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Getting started": (roles.demo, init.init, roles.up),
     "Owner's tools": (
+        add.add,
         doctor.doctor,
         status.status,
         upgrade.upgrade,
@@ -26,6 +27,7 @@ _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
 for panel, commands in _COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
+app.add_typer(library.app, name="library", rich_help_panel="Owner's tools")
 
 
 def main() -> None:

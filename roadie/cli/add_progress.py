@@ -1,0 +1,129 @@
+"""Shows a batch of preloads as the poller works through it, and gives the command its exit code."""
+
+import os
+import signal
+import time
+
+from redis import RedisError
+from rich.console import Console
+from rich.live import Live
+from rich.text import Text
+
+from roadie.board.overview import Overview
+from roadie.cli.library_preloads import describe, summarise
+from roadie.cli.library_terminal import counted, fail, say, warn
+from roadie.jobs import Kind
+from roadie.preloads import Batch, PreloadState
+from roadie.services import Services
+from roadie.troubles import explain, printable
+
+_POLLER_SILENT_SECONDS = 10
+_INTERRUPTED = 128 + signal.SIGINT
+
+
+def report_without_waiting(services: Services, batch: Batch) -> int:
+    for preload in batch.preloads:
+        say(describe(preload))
+    if batch.is_open:
+        warn(f"Handed over. See how it goes with `roadie library preloads {batch.id}`.")
+        if obstacle := _obstacle(services, batch):
+            warn(_kept(obstacle))
+    return int(any(preload.state is PreloadState.FAILED for preload in batch.preloads))
+
+
+def watch(services: Services, batch: Batch) -> int:
+    try:
+        if batch.is_open and (obstacle := _obstacle(services, batch)):
+            summarise(batch)
+            warn(_kept(obstacle))
+            return os.EX_TEMPFAIL
+        say(f"Preloading {counted(len(batch.preloads), 'line')} as batch {batch.id}.")
+        batch = _follow(services, batch)
+    except KeyboardInterrupt:
+        warn(f"The preloads go on. To stop them: roadie library cancel {batch.id}")
+        return _INTERRUPTED
+    summarise(batch)
+    return int(any(preload.state is not PreloadState.READY for preload in batch.preloads))
+
+
+def _follow(services: Services, batch: Batch) -> Batch:
+    """Print each step, below which a terminal shows what is downloading."""
+    states = {preload.key: preload.state for preload in batch.preloads}
+    told_obstacle = None
+    with Live(console=Console(), transient=True, auto_refresh=False) as live:
+        while batch.is_open:
+            time.sleep(services.timings.poll_seconds / 2)
+            batch = _reread(services, batch)
+            lines = _news(batch, states)
+            states = {preload.key: preload.state for preload in batch.preloads}
+            obstacle = _obstacle(services, batch) if batch.is_open else None
+            if obstacle and obstacle != told_obstacle:
+                lines.append(f"Waiting. {obstacle}")
+            told_obstacle = obstacle
+            for line in lines:
+                live.console.print(Text(printable(line)), soft_wrap=True)
+            if live.console.is_terminal:
+                live.update(Text(printable(_activity(services, batch)), no_wrap=True), refresh=True)
+    return batch
+
+
+def _reread(services: Services, batch: Batch) -> Batch:
+    if not (latest := services.preloads.get(batch.id)):
+        services.storage.require_mounted()
+        fail(f"The file of batch {batch.id} was deleted.")
+    return latest
+
+
+def _news(batch: Batch, before: dict[str, PreloadState]) -> list[str]:
+    """A playlist's videos are news only as they end."""
+    return [
+        f"{_tally(batch)} {describe(preload)}"
+        for preload in batch.preloads
+        if preload.state is not before.get(preload.key, PreloadState.FETCHING)
+        and preload.state is not PreloadState.CANCELLED
+    ]
+
+
+def _tally(batch: Batch) -> str:
+    return f"[{sum(not preload.is_open for preload in batch.preloads)}/{len(batch.preloads)}]"
+
+
+def _activity(services: Services, batch: Batch) -> str:
+    try:
+        overview = services.board.overview()
+    except RedisError:
+        return _tally(batch)
+    return f"{_tally(batch)} {_describe_work(batch, overview)}"
+
+
+def _describe_work(batch: Batch, overview: Overview) -> str:
+    names = {batch.job_id(preload): preload.name for preload in batch.preloads if preload.is_open}
+    running = [
+        f"{work.phase or 'starting'} {names[job_id]}" + ("" if work.percent is None else f" {work.percent}%")
+        for work in overview.works
+        for job_id in work.job_ids
+        if work.state == "running" and job_id in names
+    ]
+    return "; ".join(running) or "waiting for a free slot"
+
+
+def _obstacle(services: Services, batch: Batch) -> str | None:
+    """Why nothing will happen to the batch for now."""
+    try:
+        overview = services.board.overview()
+        present = {worker.kind for worker in services.roster.workers()}
+    except RedisError as error:
+        return " ".join(explain(error))
+    silent_seconds = max(_POLLER_SILENT_SECONDS, 3 * services.timings.poll_seconds)
+    if overview.polled_at is None or overview.now - overview.polled_at > silent_seconds:
+        return "No poller is running, or it can't reach lets.dj. Start `roadie up`, or run `roadie doctor`."
+    needs_search = any(preload.state is PreloadState.SEARCHING for preload in batch.preloads)
+    if absent := [kind for kind in [Kind.FETCH, *[Kind.SEARCH] * needs_search] if kind not in present]:
+        return f"No {' or '.join(absent)} worker is running. Start `roadie worker {' '.join(absent)}`."
+    if overview.paused_seconds:
+        return "Preloads are paused for a few minutes, because YouTube is limiting the provider."
+    return None
+
+
+def _kept(obstacle: str) -> str:
+    return f"{obstacle} The list is kept, and goes on by itself when it can."

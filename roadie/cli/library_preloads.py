@@ -1,0 +1,59 @@
+"""Lists, shows and cancels batches of preloads."""
+
+import time
+from collections import Counter
+
+from roadie.cli.library_terminal import counted, fail, say, warn
+from roadie.failures import POLICIES, Cause
+from roadie.preloads import Batch, Preload, Preloads, PreloadState, UnreadableBatch
+
+
+def list_batches(preloads: Preloads) -> None:
+    if not (batch_ids := preloads.open_ids()):
+        say("No preloads are unfinished.")
+    for batch_id in batch_ids:
+        try:
+            batch = preloads.get(batch_id)
+        except UnreadableBatch as error:
+            warn(str(error))
+            continue
+        if batch:
+            added = time.strftime("%Y-%m-%d %H:%M", time.localtime(batch.created_at))
+            note = ", being cancelled" if preloads.is_cancelled(batch_id) else ""
+            say(f"{batch.id}  {added}  {batch.origin}: {_counts(batch)}{note}")
+
+
+def show_batch(preloads: Preloads, batch_id: str) -> None:
+    batch = preloads.get(batch_id) or fail(f"There is no batch {batch_id}. `roadie library preloads` lists them.")
+    for preload in batch.preloads:
+        if preload.state is not PreloadState.FAILED:
+            say(describe(preload))
+    summarise(batch)
+
+
+def cancel_batches(preloads: Preloads, batch_ids: list[str]) -> None:
+    if unknown := set(batch_ids) - set(preloads.open_ids()):
+        fail(f"There is no unfinished batch {min(unknown)}. `roadie library preloads` lists them.")
+    for batch_id in batch_ids:
+        preloads.cancel(batch_id)
+    say(f"The poller will drop what is left of {counted(len(batch_ids), 'list')}. Songs that are ready stay.")
+
+
+def summarise(batch: Batch) -> None:
+    say(f"{_counts(batch)}.")
+    for preload in batch.preloads:
+        if preload.state is PreloadState.FAILED:
+            remedy = f" {POLICIES[preload.cause].remedy}" if preload.cause not in (None, Cause.BAD_REQUEST) else ""
+            say(describe(preload) + remedy)
+
+
+def describe(preload: Preload) -> str:
+    """What was asked for, the song that it led to, and how it stands."""
+    match = f" -> {preload.name} ({preload.external_id})" if preload.title else ""
+    error = f": {preload.error}" if preload.error else ""
+    return f"{preload.state:<9} line {preload.line}: {preload.text}{match}{error}"
+
+
+def _counts(batch: Batch) -> str:
+    counts = Counter("to go" if preload.is_open else preload.state.value for preload in batch.preloads)
+    return ", ".join(f"{counts[it]:,} {it}" for it in ("ready", "failed", "cancelled", "to go") if counts[it])
