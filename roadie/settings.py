@@ -32,7 +32,7 @@ class SettingsError(Exception):
     """One line that names the setting to fix."""
 
 
-def _is_loopback(host: str) -> bool:
+def is_loopback(host: str) -> bool:
     try:
         return ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -50,7 +50,7 @@ def _web_address(value: str) -> str:
 
 def _public_address(value: str) -> str:
     url = urlsplit(value)
-    if url.scheme != "https" and not _is_loopback(url.hostname or ""):
+    if url.scheme != "https" and not is_loopback(url.hostname or ""):
         raise ValueError("must start with https:// (lets.dj allows http only for this machine's loopback)")
     return value
 
