@@ -1,6 +1,8 @@
 """The Falcon application."""
 
+from collections.abc import Iterable
 from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
 
 import falcon
 import structlog
@@ -22,11 +24,10 @@ _CORS = {
 
 
 class Cors:
-    """On errors too, or a browser would hide their status from the party's page. The console is for no other origin."""
+    """On errors too, or a browser would hide their status from the party's page."""
 
     def process_response(self, req: Request, resp: Response, _resource: object, _succeeded: bool) -> None:
-        if not req.path.startswith("/console"):
-            resp.set_headers(_CORS)
+        resp.set_headers(_CORS)
 
 
 class Health:
@@ -47,9 +48,24 @@ def _on_unexpected_error(req: Request, resp: Response, error: Exception, _params
     raise falcon.HTTPInternalServerError
 
 
-def create_app(services: Services, settings: ServerSettings) -> falcon.App[Request, Response]:
+def create_app(services: Services, settings: ServerSettings) -> WSGIApplication:
     app = falcon.App(middleware=[Cors()])
     app.add_error_handler(Exception, _on_unexpected_error)
     app.add_route("/media/{external_id:path}", Media(services, settings))
     app.add_route("/healthz", Health(services))
-    return app
+    if settings.console_password is None:
+        return app
+
+    from mediaserver.console import create_console
+
+    return _with_console(app, create_console(services, settings.console_password, settings.media_token))
+
+
+def _with_console(media: WSGIApplication, console: WSGIApplication) -> WSGIApplication:
+    """Two applications, so that `/media` runs none of the console's middleware, and the console allows no CORS."""
+
+    def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
+        chosen = console if environ["PATH_INFO"].startswith("/console") else media
+        return chosen(environ, start_response)
+
+    return dispatch

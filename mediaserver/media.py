@@ -15,6 +15,9 @@ from roadie.services import Services
 from roadie.settings import ServerSettings
 from roadie.tracks import is_external_id
 
+SERVED = "roadie.served"
+"""The key in the WSGI environment that says what kind of media a response carries."""
+
 
 class Media:
     def __init__(self, services: Services, settings: ServerSettings) -> None:
@@ -24,24 +27,7 @@ class Media:
     def on_get(self, req: Request, resp: Response, external_id: str) -> None:
         if not hmac.compare_digest((req.get_param("t") or "").encode(), self._token):
             raise falcon.HTTPForbidden(description="The media token is wrong or missing.")
-        if not is_external_id(external_id):
-            raise falcon.HTTPNotFound
-        services = self._services
-        is_preview = req.get_param("preview") == "1"
-        file = self._open(
-            services.previews.path(external_id) if is_preview else services.library.media_path(external_id)
-        )
-        try:
-            span = _describe(req, resp, os.fstat(file.fileno()))
-            if span and req.method == "GET":
-                # gunicorn passes a real file to sendfile, from its position and for Content-Length bytes.
-                file.seek(span.start)
-                resp.stream = file
-                (services.previews.plays if is_preview else services.plays).note(external_id)
-                req.env[SERVED] = "preview" if is_preview else "song"
-        finally:
-            if resp.stream is None:
-                file.close()
+        send_media(self._services, req, resp, external_id)
 
     on_head = on_get
 
@@ -57,21 +43,39 @@ class Media:
             }
         )
 
-    def _open(self, path: Path) -> BinaryIO:
+
+def send_media(services: Services, req: Request, resp: Response, external_id: str) -> None:
+    """The song, or with `preview=1` its preview. The caller has checked who is asking."""
+    if not is_external_id(external_id):
+        raise falcon.HTTPNotFound
+    is_preview = req.get_param("preview") == "1"
+    file = _open(
+        services, services.previews.path(external_id) if is_preview else services.library.media_path(external_id)
+    )
+    try:
+        span = _describe(req, resp, os.fstat(file.fileno()))
+        if span and req.method == "GET":
+            # gunicorn passes a real file to sendfile, from its position and for Content-Length bytes.
+            file.seek(span.start)
+            resp.stream = file
+            (services.previews.plays if is_preview else services.plays).note(external_id)
+            req.env[SERVED] = "preview" if is_preview else "song"
+    finally:
+        if resp.stream is None:
+            file.close()
+
+
+def _open(services: Services, path: Path) -> BinaryIO:
+    try:
+        return os.fdopen(open_fresh(path), "rb", buffering=0)
+    except OSError as error:
         try:
-            return os.fdopen(open_fresh(path), "rb", buffering=0)
-        except OSError as error:
-            try:
-                self._services.storage.require_mounted()
-            except Failure as failure:
-                raise falcon.HTTPServiceUnavailable(description=failure.message) from None
-            if isinstance(error, FileNotFoundError):
-                raise falcon.HTTPNotFound from None
-            raise
-
-
-SERVED = "roadie.served"
-"""The key in the WSGI environment that says what kind of media a response carries."""
+            services.storage.require_mounted()
+        except Failure as failure:
+            raise falcon.HTTPServiceUnavailable(description=failure.message) from None
+        if isinstance(error, FileNotFoundError):
+            raise falcon.HTTPNotFound from None
+        raise
 
 
 def _describe(req: Request, resp: Response, status: os.stat_result) -> Span | None:

@@ -74,13 +74,6 @@ class Catalogue:
         ids = self._library.ids()
         return sum(len(self.sync(page, recent=False)) for page in pages(ids) or [[]])
 
-    def correct(self, track: Track) -> None:
-        """Store a new title or artist. The poller syncs it."""
-        self._storage.require_mounted()
-        self._library.describe(track)
-        self._index.put([track])
-        self._redis.zadd(_OWED, {track.external_id: 0})
-
     def remove(self, external_ids: Collection[str], *, wait_seconds: float = 30) -> None:
         """Replace lets.dj's copy with the library less these songs, and only then delete their files.
 
@@ -152,6 +145,14 @@ class Catalogue:
             # The lock runs out by itself.
             with suppress(RedisError):
                 self._board.sync_lock("release", token)
+
+
+def correct(redis: Redis, storage: Storage, track: Track) -> None:
+    """Store a new title or artist. The poller syncs it, so this machine needs no sync token."""
+    storage.require_mounted()
+    Library(storage).describe(track)
+    Index(redis).put([track])
+    redis.zadd(_OWED, {track.external_id: 0})
 
 
 def store_announcement(redis: Redis, announced: Announcement) -> None:

@@ -1,0 +1,8 @@
+"""The owner's console.
+
+Every page is directly under `/console/` and every link is relative, so it works behind any path prefix.
+"""
+
+from mediaserver.console.app import create_console
+
+__all__ = ["create_console"]

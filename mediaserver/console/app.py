@@ -1,0 +1,65 @@
+"""The console's routes."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import falcon
+from falcon import Response
+from pydantic import SecretStr
+
+from mediaserver.console import problems
+from mediaserver.console.add import Add
+from mediaserver.console.attempts import Attempts
+from mediaserver.console.guard import Guard
+from mediaserver.console.library import LibraryPage, Play, Song
+from mediaserver.console.login import Entrance, Login, Logout
+from mediaserver.console.now import Now
+from mediaserver.console.preloads import BatchPage
+from mediaserver.console.sessions import Sessions
+from mediaserver.console.visit import Visit
+from roadie.services import Services
+from roadie.settings import LetsDjSettings, SettingsError, load
+from roadie.songlist import MAX_BYTES
+
+
+def create_console(services: Services, password: SecretStr, media_token: SecretStr) -> falcon.App[Visit, Response]:
+    _require_own_password(password, media_token)
+    sessions = Sessions(services.redis, password.get_secret_value())
+    app = falcon.App(request_type=Visit, middleware=[Guard(sessions)])
+    app.req_options.media_handlers[falcon.MEDIA_MULTIPART] = _uploads()
+    app.add_error_handler(Exception, problems.show)
+    app.add_error_handler(falcon.HTTPError, problems.show)
+    app.add_static_route("/console/static", Path(__file__).parent / "static")
+
+    add, song = Add(services), Song(services)
+    app.add_route("/console", Entrance())
+    app.add_route("/console/", Now(services))
+    app.add_route("/console/login", Login(sessions, Attempts(services.redis)))
+    app.add_route("/console/logout", Logout(sessions))
+    app.add_route("/console/add", add)
+    app.add_route("/console/preview", add, suffix="preview")
+    app.add_route("/console/preload", add, suffix="preload")
+    app.add_route("/console/batch", BatchPage(services))
+    app.add_route("/console/library", LibraryPage(services))
+    app.add_route("/console/song", song)
+    app.add_route("/console/remove", song, suffix="remove")
+    app.add_route("/console/play", Play(services))
+    return app
+
+
+def _require_own_password(password: SecretStr, media_token: SecretStr) -> None:
+    """Every guest's browser knows the media token, and lets.dj knows both."""
+    tokens = [media_token]
+    with suppress(SettingsError):  # A machine that only serves media has no sync token.
+        tokens.append(load(LetsDjSettings).sync_token)
+    if password in tokens:
+        raise SettingsError("ROADIE_CONSOLE_PASSWORD is wrong: it must differ from the media token and the sync token")
+    if not password.get_secret_value().strip():
+        raise SettingsError("ROADIE_CONSOLE_PASSWORD is wrong: it is only spaces")
+
+
+def _uploads() -> falcon.media.MultipartFormHandler:
+    handler = falcon.media.MultipartFormHandler()
+    # The guard has bounded the whole body, and the list's reader explains its own limit better.
+    handler.parse_options.max_body_part_buffer_size = 2 * MAX_BYTES
+    return handler

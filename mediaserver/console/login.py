@@ -1,0 +1,68 @@
+"""Signing in and out."""
+
+import math
+
+import falcon
+import structlog
+from falcon import Response
+
+from mediaserver.console import wording
+from mediaserver.console.attempts import Attempts
+from mediaserver.console.pages import go_to, render
+from mediaserver.console.sessions import KNOWN_BROWSER_SECONDS, SESSION_SECONDS, Sessions
+from mediaserver.console.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
+
+log = structlog.get_logger()
+
+
+class Entrance:
+    """The announced address has no final slash, which relative links need."""
+
+    def on_get(self, req: Visit, resp: Response) -> None:
+        go_to(req, resp, "console/")
+
+    on_head = on_get
+
+
+class Login:
+    def __init__(self, sessions: Sessions, attempts: Attempts) -> None:
+        self._sessions = sessions
+        self._attempts = attempts
+
+    def on_get(self, req: Visit, resp: Response) -> None:
+        if req.session is None:
+            req.session = self._sessions.begin(signed_in=False)
+            set_cookie(req, resp, SESSION_COOKIE, req.session.cookie, SESSION_SECONDS)
+        if req.session.is_signed_in:
+            go_to(req, resp, "./")
+        else:
+            render(req, resp, "login.html", error=None)
+
+    on_head = on_get
+
+    def on_post(self, req: Visit, resp: Response) -> None:
+        browser = self._sessions.known_browser(req.cookie(BROWSER_COOKIE))
+        if seconds := self._attempts.spend(browser):
+            resp.status, resp.retry_after = falcon.HTTP_429, str(seconds)
+            wait = wording.counted(math.ceil(seconds / 60), "minute")
+            render(req, resp, "login.html", error=f"Too many wrong passwords. Try again in {wait}.")
+        elif not self._sessions.accepts(req.form.text("password")):
+            log.warning("wrong console password")
+            resp.status = falcon.HTTP_403
+            render(req, resp, "login.html", error="That is not the password.")
+        else:
+            self._attempts.forgive(browser)
+            set_cookie(req, resp, SESSION_COOKIE, self._sessions.begin(signed_in=True).cookie, SESSION_SECONDS)
+            set_cookie(req, resp, BROWSER_COOKIE, self._sessions.mark_browser(), KNOWN_BROWSER_SECONDS)
+            go_to(req, resp, "./")
+
+
+class Logout:
+    def __init__(self, sessions: Sessions) -> None:
+        self._sessions = sessions
+
+    def on_post(self, req: Visit, resp: Response) -> None:
+        assert req.session
+        self._sessions.end(req.session)
+        resp.unset_cookie(SESSION_COOKIE)
+        go_to(req, resp, "login")

@@ -1,0 +1,96 @@
+"""The Now page: the board, the workers and the disk."""
+
+import shutil
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+
+from falcon import Response
+
+from mediaserver.console import wording
+from mediaserver.console.pages import render
+from mediaserver.console.preloads import Summary, read_batches
+from mediaserver.console.visit import Visit
+from roadie.board import Overview
+from roadie.failures import Failure
+from roadie.jobs import Kind
+from roadie.preloads import Batch
+from roadie.roster import Worker
+from roadie.services import Services
+
+_WAITING_SHOWN = 20
+_FAILURES_SHOWN = 8
+_POLLER_SILENCE_SECONDS = 30
+
+
+@dataclass(frozen=True)
+class Alert:
+    headline: str
+    remedy: str
+
+
+@dataclass(frozen=True)
+class Disk:
+    free_bytes: int
+    total_bytes: int
+
+
+class Now:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def on_get(self, req: Visit, resp: Response) -> None:
+        services = self._services
+        overview, workers = services.board.overview(), services.roster.workers()
+        alerts = list(alerts_for(overview, workers))
+        disk: Disk | None = None
+        batches: list[Batch] = []
+        try:
+            services.storage.require_mounted()
+            usage = shutil.disk_usage(services.storage.root)
+            disk = Disk(usage.free, usage.total)
+            batches = read_batches(services.preloads, services.preloads.open_ids())
+            services.storage.require_room(0)
+        except Failure as failure:
+            alerts.insert(0, Alert(failure.message, failure.policy.remedy))
+        waiting = [work for work in overview.works if work.state != "running"]
+        render(
+            req,
+            resp,
+            "now.html",
+            now=overview.now,
+            alerts=alerts,
+            running=[work for work in overview.works if work.state == "running"],
+            waiting=waiting[:_WAITING_SHOWN],
+            waiting_count=len(waiting),
+            failures=overview.failures[:_FAILURES_SHOWN],
+            names=_names(batches),
+            summaries=[Summary.of(batch) for batch in batches],
+            workers=workers,
+            totals=services.index.totals(),
+            disk=disk,
+        )
+
+
+def alerts_for(overview: Overview, workers: Sequence[Worker]) -> Iterator[Alert]:
+    if overview.polled_at is None or overview.now - overview.polled_at > _POLLER_SILENCE_SECONDS:
+        yield Alert(
+            "Roadie is not collecting jobs from lets.dj.",
+            "Start `roadie poller`. If it is running, `roadie doctor` says why lets.dj doesn't answer it.",
+        )
+    if missing := [kind for kind in Kind if not any(worker.kind is kind for worker in workers)]:
+        yield Alert(f"No {' or '.join(missing)} worker is running.", f"Start `roadie worker {' '.join(missing)}`.")
+    if overview.paused_seconds:
+        yield Alert(
+            "YouTube is limiting Roadie, so previews and preloads are paused.",
+            f"They go on in {wording.span(overview.paused_seconds)}. The party's songs are still fetched.",
+        )
+
+
+def _names(batches: Sequence[Batch]) -> dict[str, str]:
+    """The board knows a video only by its id, but a preload may know its name."""
+    return {
+        preload.external_id: wording.name(preload)
+        for batch in batches
+        for preload in batch.preloads
+        if preload.external_id and preload.title
+    }

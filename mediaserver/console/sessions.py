@@ -1,0 +1,87 @@
+"""Who is signed in. A cookie holds a signed random id, and Redis says whether that id has signed in."""
+
+import hmac
+import secrets
+import unicodedata
+from contextlib import suppress
+from dataclasses import dataclass
+from hashlib import sha256
+
+from itsdangerous import BadSignature, TimestampSigner
+from redis import Redis
+
+SESSION_SECONDS = 7 * 86400
+KNOWN_BROWSER_SECONDS = 365 * 86400
+
+_SECRET = "roadie:console:secret"
+_SIGNED_IN = "roadie:console:session:{}"
+
+
+@dataclass(frozen=True)
+class Session:
+    id: str
+    cookie: str
+    csrf_token: str
+    is_signed_in: bool
+
+
+class Sessions:
+    def __init__(self, redis: Redis, password: str) -> None:
+        self._redis = redis
+        self._password = _as_typed(password)
+
+    def accepts(self, password: str) -> bool:
+        return hmac.compare_digest(_as_typed(password), self._password)
+
+    def resume(self, cookie: str) -> Session | None:
+        key = self._key()
+        if (session_id := _unsign(key, "session", cookie, SESSION_SECONDS)) is None:
+            return None
+        is_signed_in = bool(self._redis.exists(_SIGNED_IN.format(session_id)))
+        return Session(session_id, cookie, _csrf_token(key, session_id), is_signed_in)
+
+    def begin(self, *, signed_in: bool) -> Session:
+        """One that isn't signed in only protects the login form, and takes no room in Redis."""
+        key, session_id = self._key(), secrets.token_urlsafe(24)
+        if signed_in:
+            self._redis.set(_SIGNED_IN.format(session_id), 1, ex=SESSION_SECONDS)
+        return Session(session_id, _sign(key, "session", session_id), _csrf_token(key, session_id), signed_in)
+
+    def end(self, session: Session) -> None:
+        self._redis.delete(_SIGNED_IN.format(session.id))
+
+    def mark_browser(self) -> str:
+        """A cookie which shows that a browser once gave the password. It opens nothing."""
+        return _sign(self._key(), "browser", secrets.token_urlsafe(12))
+
+    def known_browser(self, cookie: str) -> str | None:
+        return _unsign(self._key(), "browser", cookie, KNOWN_BROWSER_SECONDS)
+
+    def _key(self) -> bytes:
+        """The random half keeps a stolen cookie from testing guesses. The password's half ends sessions with it."""
+        while (secret := self._redis.get(_SECRET)) is None:
+            self._redis.set(_SECRET, secrets.token_hex(32), nx=True)
+        return hmac.digest(str(secret).encode(), self._password, "sha256")
+
+
+def _as_typed(password: str) -> bytes:
+    """Keyboards differ in how they compose accents, and phones add a space."""
+    return unicodedata.normalize("NFC", password.strip()).encode()
+
+
+def _signer(key: bytes, purpose: str) -> TimestampSigner:
+    return TimestampSigner(key, salt=purpose, key_derivation="hmac", digest_method=sha256)
+
+
+def _sign(key: bytes, purpose: str, value: str) -> str:
+    return _signer(key, purpose).sign(value).decode()
+
+
+def _unsign(key: bytes, purpose: str, cookie: str, max_age: int) -> str | None:
+    with suppress(BadSignature):
+        return _signer(key, purpose).unsign(cookie, max_age).decode()
+    return None
+
+
+def _csrf_token(key: bytes, session_id: str) -> str:
+    return _signer(key, "csrf").get_signature(session_id).decode()

@@ -1,0 +1,144 @@
+// Every page works without this. It adds live updates, search as you type, and a player that stays on the page.
+import { patch } from "./patch.js";
+
+const REFRESH_MS = 1000;
+const TYPING_MS = 120;
+const MESSAGE_MS = 8000;
+const UNREACHABLE = "The console can’t be reached. Check that the media server is running.";
+
+const player = document.querySelector("#player");
+const video = player.querySelector("video");
+let opener, messageTimer, latestChoice;
+
+function say(text) {
+  const message = document.querySelector("#message");
+  if (message.textContent !== text) message.textContent = text;
+  clearTimeout(messageTimer);
+  messageTimer = setTimeout(() => (message.textContent = ""), MESSAGE_MS);
+}
+
+// Asking for JSON makes the server answer with a problem or an address where it would send a browser elsewhere.
+async function request(address, options) {
+  const response = await fetch(address, { ...options, headers: { Accept: "application/json" } }).catch(() => null);
+  if (response?.ok) return response;
+  const answer = await response?.json().catch(() => null);
+  throw new Error(answer?.problem ?? UNREACHABLE);
+}
+
+async function freshCopy(region, address) {
+  const page = await (await request(address)).text();
+  return new DOMParser().parseFromString(page, "text/html").getElementById(region.id);
+}
+
+async function keepLive(region) {
+  while (region.dataset.live) {
+    await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
+    if (document.hidden) continue;
+    try {
+      patch(region, await freshCopy(region, region.dataset.live));
+    } catch (error) {
+      say(`Not up to date. ${error.message}`);
+    }
+  }
+}
+
+function searchWhileTyping(form) {
+  const region = document.getElementById(form.dataset.fills);
+  let timer, latest;
+  async function search() {
+    const address = (latest = `${form.action}?${new URLSearchParams(new FormData(form))}`);
+    const fresh = await freshCopy(region, address);
+    if (address !== latest) return;
+    patch(region, fresh);
+    history.replaceState(null, "", address);
+  }
+  for (const type of ["input", "submit"]) {
+    form.addEventListener(type, (event) => {
+      event.preventDefault();
+      clearTimeout(timer);
+      timer = setTimeout(() => search().catch((error) => say(error.message)), TYPING_MS);
+    });
+  }
+}
+
+function play(address, name, control) {
+  opener = control;
+  player.querySelector(".title").textContent = name;
+  player.hidden = false;
+  video.src = address;
+  // A browser that won't start by itself still shows its play button.
+  video.play().catch(() => {});
+}
+
+function closePlayer() {
+  if (player.contains(document.activeElement)) opener.focus();
+  player.hidden = true;
+  video.removeAttribute("src");
+  video.load();
+}
+
+async function send(button) {
+  const address = button.getAttribute("formaction") ?? button.form.getAttribute("action");
+  const response = await request(address, { method: "POST", body: new URLSearchParams(new FormData(button.form)) });
+  return (await response.json()).address;
+}
+
+async function preview(button) {
+  latestChoice = button;
+  const address = await send(button);
+  if (latestChoice === button) play(address, `Preview: ${button.dataset.preview}`, button);
+}
+
+async function preload(button) {
+  const link = Object.assign(document.createElement("a"), { className: "button tinted good", href: await send(button) });
+  link.textContent = "Preloading";
+  const hadFocus = document.activeElement === button;
+  button.replaceWith(link);
+  if (hadFocus) link.focus();
+}
+
+document.addEventListener("submit", (event) => {
+  const button = event.submitter;
+  const action = button?.matches("[data-preview]") ? preview : button?.matches("[data-preload]") ? preload : null;
+  if (!action && !(button && event.target.matches("[data-slow]"))) return;
+  // Busy rather than disabled, which would take the keyboard's focus away.
+  const isBusy = button.ariaBusy === "true";
+  if (action || (isBusy && event.target.method === "post")) event.preventDefault();
+  if (isBusy) return;
+  button.ariaBusy = "true";
+  action?.(button)
+    .catch((error) => say(error.message))
+    .finally(() => (button.ariaBusy = null));
+});
+
+addEventListener("pageshow", () => document.querySelectorAll("[aria-busy]").forEach((each) => (each.ariaBusy = null)));
+
+document.addEventListener("click", (event) => {
+  const link = event.target.closest("[data-play]");
+  if (!link || event.ctrlKey || event.metaKey) return;
+  event.preventDefault();
+  latestChoice = link;
+  play(link.href, link.dataset.play, link);
+});
+
+document.addEventListener("keydown", (event) => {
+  const search = document.querySelector("input[type=search]");
+  if (event.key === "Escape" && !player.hidden) {
+    closePlayer();
+  } else if (event.key === "/" && search && !event.target.matches("input, textarea")) {
+    event.preventDefault();
+    search.select();
+  }
+});
+
+// A browser shows a broken connection, not the reason, when the server refuses an upload half way.
+document.querySelector("[data-max-bytes]")?.addEventListener("change", ({ target }) => {
+  const limit = Number(target.dataset.maxBytes);
+  target.setCustomValidity(target.files[0]?.size > limit ? `This file is larger than ${limit / 1e6} MB.` : "");
+  target.reportValidity();
+});
+
+player.querySelector("button").addEventListener("click", closePlayer);
+video.addEventListener("error", () => say("This can’t be played. Reload the page, and try again."));
+document.querySelectorAll("[data-live]").forEach(keepLive);
+document.querySelectorAll("[data-fills]").forEach(searchWhileTyping);

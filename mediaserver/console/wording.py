@@ -1,0 +1,60 @@
+"""Numbers and records as the owner reads them."""
+
+import zlib
+from collections.abc import Callable
+
+from roadie.failures import POLICIES, Cause
+from roadie.links import Link
+from roadie.preloads import Preload
+from roadie.tracks import Track
+
+_TINTS = 6
+
+
+def counted(number: int, noun: str) -> str:
+    return f"{number:,} {noun}{'' if number == 1 else 's'}"
+
+
+def size(size_bytes: int) -> str:
+    for unit, scale in (("TB", 1e12), ("GB", 1e9)):
+        if size_bytes >= scale:
+            return f"{size_bytes / scale:.1f} {unit}"
+    return f"{size_bytes / 1e6:.0f} MB"
+
+
+def clock(seconds: float) -> str:
+    minutes, rest = divmod(int(seconds), 60)
+    return f"{minutes}:{rest:02}"
+
+
+def span(seconds: float) -> str:
+    for unit, scale in (("day", 86400), ("hour", 3600), ("minute", 60)):
+        if seconds >= scale:
+            return counted(int(seconds // scale), unit)
+    return counted(max(int(seconds), 0), "second")
+
+
+def ago(seconds: float) -> str:
+    return "just now" if seconds < 60 else f"{span(seconds)} ago"
+
+
+def name(song: Track | Preload) -> str:
+    return " – ".join(filter(None, (song.artist, song.title)))
+
+
+def remedy(cause: Cause) -> str:
+    return POLICIES[cause].remedy
+
+
+def tint(external_id: str) -> int:
+    """Which colour stands in for a song's missing thumbnail."""
+    return zlib.crc32(external_id.encode()) % _TINTS
+
+
+def watch_url(video_id: str) -> str:
+    return Link("video", video_id).url
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    each.__name__: each for each in (counted, size, clock, span, ago, name, remedy, tint, watch_url)
+}
