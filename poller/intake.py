@@ -21,7 +21,6 @@ class Intake:
         self._announcement = announcement(settings)
         self._announced = False
         self._unstored: Claims | None = None
-        self._claimed_at = 0.0
         self.polled_at: float | None = None
 
     def step(self) -> None:
@@ -35,10 +34,12 @@ class Intake:
         except LetsDjError:
             return  # The client has logged it, and backs off.
 
-    def unstored(self) -> dict[str, float]:
-        """Jobs that were claimed just as Redis went away, and when."""
-        claims = self._unstored
-        return {job.id: self._claimed_at for job in claims.jobs} if claims else {}
+    def unstored(self) -> dict[str, bool]:
+        """Whether each job waits, of those that were claimed or cancelled just as Redis went away."""
+        if (claims := self._unstored) is None:
+            return {}
+        claimed = [*(job.id for job in claims.jobs), *claims.refused]
+        return dict.fromkeys(claimed, True) | dict.fromkeys(claims.cancelled, False)
 
     def _announce(self) -> None:
         """A refusal doesn't stop the polling: lets.dj may know us from before, and the sync is tried again later."""
@@ -52,7 +53,7 @@ class Intake:
 
     def _poll(self) -> int:
         page = self._services.letsdj.poll()
-        self.polled_at = self._claimed_at = time.monotonic()
+        self.polled_at = time.monotonic()
         # lets.dj names a cancelled job only once, so the page is kept until the board has it.
         self._unstored = read_page(page, self._settings)
         self._store()

@@ -10,13 +10,11 @@ import structlog
 from redis import RedisError
 
 from poller.intake import Intake
-from roadie.letsdj import CONNECTIONS
+from roadie.board import WaitingNews
+from roadie.letsdj import CONNECTIONS, LetsDjError
 from roadie.services import Services
 
 log = structlog.get_logger()
-
-# In keepalive periods. A worker speaks sooner without Redis, in case it took the job just before the outage.
-_SILENCE_WITHOUT_REDIS = 1.4
 
 
 class Sweeper:
@@ -29,25 +27,27 @@ class Sweeper:
         self._sending: dict[str, Future[None]] = {}
         self._heard_at: dict[str, float] = {}
         self._noted_poll: float | None = None
-        self._failed_sweeps = 0
+        self._news = WaitingNews(services.redis)
+        self._led_last_sweep = False
         self.swept_at: float | None = None
         self.leads = False
 
     def step(self) -> None:
-        polled_at = self._intake.polled_at
+        board, polled_at = self._services.board, self._intake.polled_at
+        news = self._news.read(board.epoch)
+        if self._led_last_sweep:
+            self._note_waiting(news)
         try:
-            sweep = self._services.board.sweep(
-                self._name, max_transfers=self._max_transfers, polled=polled_at != self._noted_poll
-            )
+            self._services.reporter.pass_on_cancellations()
+            sweep = board.sweep(self._name, max_transfers=self._max_transfers, polled=polled_at != self._noted_poll)
         except RedisError:
             self.leads = False
-            self._failed_sweeps += 1
-            # One failure may only mean that this process was frozen.
-            if self._failed_sweeps > 1:
+            if board.is_away:
                 self._keep_alive_without_board()
             raise
         now = self.swept_at = time.monotonic()
-        self._noted_poll, self._failed_sweeps, self.leads = polled_at, 0, sweep.leads
+        self._noted_poll = polled_at
+        self.leads = self._led_last_sweep = sweep.leads
         self._heard_at = {job_id: now - silent for job_id, silent in sweep.waiting.items() if sweep.leads}
         for job_id in sweep.due:
             self._send(job_id, self._report)
@@ -57,11 +57,17 @@ class Sweeper:
         self._senders.shutdown(cancel_futures=True)
 
     def _keep_alive_without_board(self) -> None:
-        self._heard_at = self._intake.unstored() | self._heard_at
-        longest = self._services.timings.keepalive_seconds * _SILENCE_WITHOUT_REDIS
+        self._note_waiting(self._intake.unstored())
         for job_id, heard_at in list(self._heard_at.items()):
-            if time.monotonic() - heard_at >= longest:
+            if time.monotonic() - heard_at >= self._services.timings.keepalive_seconds:
                 self._send(job_id, self._report_without_board)
+
+    def _note_waiting(self, news: dict[str, bool]) -> None:
+        for job_id, is_waiting in news.items():
+            if is_waiting:
+                self._heard_at.setdefault(job_id, self.swept_at or 0)
+            else:
+                self._heard_at.pop(job_id, None)
 
     def _send(self, job_id: str, send: Callable[[str], None]) -> None:
         """Off this thread, so that a slow lets.dj doesn't hold up the sweep."""
@@ -76,5 +82,6 @@ class Sweeper:
             self._services.reporter.report(job_id)
 
     def _report_without_board(self, job_id: str) -> None:
-        wanted = self._services.reporter.report_without_board(job_id)
-        self._heard_at[job_id] = time.monotonic() if wanted else float("inf")
+        with suppress(LetsDjError):
+            self._services.reporter.report_without_board(job_id)
+            self._heard_at[job_id] = time.monotonic()

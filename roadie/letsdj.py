@@ -1,5 +1,7 @@
 """The HTTP client for lets.dj. It backs off by itself, so callers may simply try again."""
 
+import socket
+import sys
 import time
 from collections import Counter
 from contextlib import suppress
@@ -11,6 +13,7 @@ from urllib.parse import quote
 import requests
 import structlog
 from requests.adapters import HTTPAdapter
+from urllib3.connection import HTTPConnection
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
@@ -44,6 +47,10 @@ class Unavailable(LetsDjError):
         self.retry_in = retry_in
 
 
+class Unreachable(Unavailable):
+    """The network gave no answer at all."""
+
+
 class Refused(LetsDjError):
     def __init__(self, status: int, body: str) -> None:
         self.status = status
@@ -58,6 +65,15 @@ class Page:
     cancelled: list[str]
 
 
+class _Adapter(HTTPAdapter):
+    def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
+        """Left alone, the kernel delivers a report whenever a cut network returns, even after the job's outcome."""
+        socket_options = list(HTTPConnection.default_socket_options)
+        if sys.platform == "linux":
+            socket_options.append((socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, CONNECT_SECONDS * 1000))
+        super().init_poolmanager(*arguments, socket_options=socket_options, **options)
+
+
 class LetsDj:
     def __init__(self, settings: LetsDjSettings, timings: Timings, counters: Counters) -> None:
         self._settings = settings
@@ -67,7 +83,7 @@ class LetsDj:
         # The environment could swap our token for a .netrc login, and reading it crashes forked children on macOS.
         self._session.trust_env = False
         self._session.headers["Authorization"] = f"Bearer {settings.sync_token.get_secret_value()}"
-        self._session.mount(settings.api_url, HTTPAdapter(pool_maxsize=CONNECTIONS + 2))
+        self._session.mount(settings.api_url, _Adapter(pool_maxsize=CONNECTIONS + 2))
         self._failures: Counter[Call] = Counter()
         self._back_off_until: dict[Call, float] = {}
         self._retry_after_until = 0.0
@@ -110,7 +126,10 @@ class LetsDj:
         if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.REQUEST_TIMEOUT) or response.status_code >= 500:
             self._honour_retry_after(response.headers.get("Retry-After", ""))
             raise self._unavailable(call, "server" if status >= 500 else "rate_limit", f"status {status}")
-        if status >= 300:
+        if 300 <= status < 400:
+            # A captive portal's answer, most likely. It says nothing about the request, which must be sent again.
+            raise self._unavailable(call, "not_json", f"status {status}, a redirect; check ROADIE_API_URL")
+        if status >= 400:
             refusal = Refused(status, response.text)
             self._counters.add("letsdj_errors", call=call, reason="token" if refusal.is_about_token else "refused")
             log.error("lets.dj refused a request", call=call, reason=str(refusal))
@@ -132,7 +151,8 @@ class LetsDj:
         if not self._failures[call]:
             log.warning("lets.dj is not answering properly; backing off", call=call, reason=detail)
         self._back_off(call)
-        return Unavailable(f"lets.dj is not answering properly: {redact(detail)}", self._wait_before(call))
+        kind = Unreachable if reason == "network" else Unavailable
+        return kind(f"lets.dj is not answering properly: {redact(detail)}", self._wait_before(call))
 
     def _back_off(self, call: Call) -> None:
         self._failures[call] += 1

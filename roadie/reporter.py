@@ -4,6 +4,7 @@ The board hands out turns, so that reports never overlap or crowd each other, an
 """
 
 import time
+from collections.abc import Callable
 from contextlib import suppress
 
 import structlog
@@ -22,6 +23,7 @@ log = structlog.get_logger()
 _FRESH_TURN_SECONDS = 1.5
 # How long an outcome waits for a report in flight before it is left to the poller.
 _TURN_WAIT_SECONDS = 1
+_LONGEST_OUTAGE_SECONDS = 60
 
 
 class Reporter:
@@ -29,9 +31,11 @@ class Reporter:
         self._board = board
         self._letsdj = letsdj
         self._timings = timings
+        self._unwanted: set[str] = set()
 
     def report(self, job_id: str, lease: Lease | None = None) -> bool:
         """Send the job's outcome if it has one, or else `working` if that is due. True if there was a turn."""
+        self.pass_on_cancellations()
         asked_at = time.monotonic()
         turn = self._board.take_turn(job_id, lease)
         if turn is None:
@@ -46,17 +50,28 @@ class Reporter:
 
     def deliver(self, job_id: str) -> None:
         """Send a stored outcome at once. Whatever goes wrong here, the poller sends it later."""
-        give_up_at = time.monotonic() + _TURN_WAIT_SECONDS
         with suppress(RedisError):
-            while not self.report(job_id) and self._board.holds(job_id) and time.monotonic() < give_up_at:
-                time.sleep(0.005)
+            _despite_outage(lambda: self._report_in_turn(job_id))
 
-    def report_without_board(self, job_id: str) -> bool:
-        """Keep a job alive while Redis is away. False if lets.dj no longer wants it."""
-        try:
-            return self._letsdj.report(job_id, BARE)
-        except LetsDjError:
-            return True
+    def report_without_board(self, job_id: str) -> None:
+        """Keep a job alive while Redis is away. Raises LetsDjError."""
+        if job_id not in self._unwanted and not self._letsdj.report(job_id, BARE):
+            self._note_cancellation(job_id)
+
+    def pass_on_cancellations(self) -> None:
+        """lets.dj may say only once that a job is cancelled, so that is remembered until the board has it."""
+        if unwanted := set(self._unwanted):
+            self._board.cancel(unwanted)
+            self._unwanted -= unwanted
+
+    def _note_cancellation(self, job_id: str) -> None:
+        log.info("job cancelled", job=job_id)
+        self._unwanted.add(job_id)
+
+    def _report_in_turn(self, job_id: str) -> None:
+        give_up_at = time.monotonic() + _TURN_WAIT_SECONDS
+        while not self.report(job_id) and self._board.holds(job_id) and time.monotonic() < give_up_at:
+            time.sleep(0.005)
 
     def _send_working(self, turn: Turn) -> None:
         report = next_report(turn.told, turn.progress)
@@ -68,8 +83,8 @@ class Reporter:
         if wanted:
             self._board.end_turn(turn, told=report.told)
         else:
-            log.info("job cancelled", job=turn.job_id)
-            self._board.cancel([turn.job_id])
+            self._note_cancellation(turn.job_id)
+            self.pass_on_cancellations()
 
     def _send_outcome(self, turn: Turn, outcome: Outcome) -> None:
         try:
@@ -89,12 +104,16 @@ class Reporter:
 
     def _close(self, turn: Turn) -> None:
         """Keep trying through an outage: a job left open would have its outcome sent twice."""
-        give_up_at = time.monotonic() + 60
-        while True:
-            try:
-                self._board.close(turn.job_id)
-                return
-            except RedisError:
-                if time.monotonic() > give_up_at:
-                    raise
-                time.sleep(0.2)
+        _despite_outage(lambda: self._board.close(turn.job_id))
+
+
+def _despite_outage(call: Callable[[], None]) -> None:
+    give_up_at = time.monotonic() + _LONGEST_OUTAGE_SECONDS
+    while True:
+        try:
+            call()
+            return
+        except RedisError:
+            if time.monotonic() > give_up_at:
+                raise
+            time.sleep(0.1)

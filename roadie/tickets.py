@@ -1,6 +1,8 @@
 """Tickets: the Celery messages that wake a pool. They carry nothing, so a spare or lost one does no harm."""
 
+import socket
 import ssl
+import sys
 from collections.abc import Iterable, Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
@@ -16,6 +18,11 @@ TASK = "roadie.ticket"
 _KEY_PREFIX = "roadie:tickets:"
 # One ticket keeps a slot busy until the queue is empty, so more than a large cluster's slots would be waste.
 _MOST_OUTSTANDING = 64
+if sys.platform == "darwin":
+    _IDLE_OPTION = socket.TCP_KEEPALIVE
+else:
+    _IDLE_OPTION = socket.TCP_KEEPIDLE
+_KEEPALIVE = {_IDLE_OPTION: 5, socket.TCP_KEEPINTVL: 2, socket.TCP_KEEPCNT: 3}
 
 
 def celery_app(redis_address: str) -> Celery:
@@ -32,6 +39,9 @@ def celery_app(redis_address: str) -> Celery:
             # With emulated acknowledgements, a Redis restart crashes the worker. Leases do their job here.
             "ack_emulation": False,
             "max_retries": 0,
+            # Or a pool that was cut off while Redis restarted would wait for ever on its old connection.
+            "socket_keepalive": True,
+            "socket_keepalive_options": _KEEPALIVE,
             "socket_timeout": TIMEOUT_SECONDS,
             "socket_connect_timeout": TIMEOUT_SECONDS,
         },

@@ -9,6 +9,7 @@ from typing import TypeVar
 from redis import RedisError
 
 from roadie.board import Lease, Link
+from roadie.failures import Failure
 from roadie.jobs import Kind, Phase, Progress
 from roadie.services import Services
 from roadie.settings import WorkerSettings
@@ -50,8 +51,14 @@ class Attempt:
 
     @contextmanager
     def scratch_folder(self) -> Iterator[Path]:
-        with self.services.storage.scratch_folder(self.lease.token) as folder:
-            yield folder
+        storage = self.services.storage
+        with storage.scratch_folder(self.lease.token) as folder:
+            try:
+                yield folder
+            except (Failure, OSError):
+                # yt-dlp and ffmpeg describe a mount that has gone as a failed write or a damaged file.
+                storage.require_mounted()
+                raise
 
     def wait_until_available(self, available_at: float) -> None:
         """Sit out a wait that YouTube imposes, without holding up the link."""
@@ -97,4 +104,6 @@ class Attempt:
         # A preview learns its size piece by piece, so it has no honest percentage.
         elif transferred.total_bytes and self.lease.kind is Kind.FETCH:
             percent = min(100 * transferred.done_bytes // transferred.total_bytes, 100)
+            # The total can grow, and the board doesn't know what a report without an answer has shown.
+            percent = max(percent, heartbeat.progress.percent or 0)
             heartbeat.progress = Progress(self.lease.restarts, Phase.DOWNLOADING, percent)

@@ -12,6 +12,7 @@ from redis import RedisError
 
 from roadie.board import Lease, Link, Standing
 from roadie.jobs import Kind, Progress
+from roadie.letsdj import LetsDjError, Unreachable
 from roadie.services import Services
 from workers import gate
 from workers.runner.handle import Runner
@@ -45,13 +46,12 @@ class Heartbeat:
         self._usual_rate = 0.0
         self._reported_ids = lease.reported_ids
         self._started_at = self._renewed_at = time.monotonic()
-        self._failed_renewals = 0
         self._renewing = threading.Lock()
         self._is_ending = False
         self._wake = threading.Event()
         self._ended = threading.Event()
         self._threads = [
-            threading.Thread(target=contextvars.copy_context().run, args=(loop,), daemon=True)
+            threading.Thread(target=contextvars.copy_context().run, args=(self._run, loop), daemon=True)
             for loop in (self._keep_lease, self._keep_reporting)
         ]
 
@@ -83,16 +83,23 @@ class Heartbeat:
             try:
                 standing = self._services.board.renew(self._lease, self.progress, self._link(), self._final_rate())
             except RedisError:
-                self._failed_renewals += 1
                 if time.monotonic() - self._renewed_at > _LONGEST_OUTAGE_SECONDS:
                     self._interrupt("Redis has been away too long")
                 return False
-            self._failed_renewals, self._renewed_at = 0, time.monotonic()
+            self._renewed_at = time.monotonic()
             if standing is None:
                 self._interrupt("cancelled, expired or given to another worker")
             else:
                 self._act_on(standing)
             return not self.interrupted.is_set()
+
+    def _run(self, loop: Callable[[], None]) -> None:
+        try:
+            loop()
+        except Exception:
+            # Without its heartbeat, an attempt could wait at the gate for ever.
+            log.exception("unexpected error")
+            self._interrupt("its heartbeat failed")
 
     def _keep_lease(self) -> None:
         while not self.interrupted.is_set():
@@ -100,7 +107,7 @@ class Heartbeat:
             self._wake.clear()
             if self._ended.is_set():
                 return
-            if self._is_stopping() and not self._is_ending:
+            if self._is_stopping() and (not self._is_ending or self._services.board.is_away):
                 self._hand_back("the worker is stopping")
             else:
                 self.renew()
@@ -152,13 +159,21 @@ class Heartbeat:
         while not self._ended.wait(wait * timings.report_seconds) and not self.interrupted.is_set():
             wait = _REPORT_CHECK
             for job_id in self._reported_ids:
+                if self._ended.is_set() or self.interrupted.is_set():
+                    return
                 silent_seconds = time.monotonic() - heard_at.setdefault(job_id, time.monotonic())
-                # One failed renewal may only mean that this process was frozen, and has lost the lease.
-                if self._failed_renewals < 2:
+                if not self._services.board.is_away:
                     with suppress(RedisError):
                         if reporter.report(job_id, self._lease):
                             heard_at[job_id] = time.monotonic()
                 elif silent_seconds >= timings.keepalive_seconds:
-                    heard_at[job_id] = time.monotonic() if reporter.report_without_board(job_id) else float("inf")
-                    if min(heard_at.values()) == float("inf") and len(heard_at) >= len(self._lease.job_ids):
-                        self._interrupt("cancelled")
+                    with suppress(LetsDjError):
+                        self._report_without_board(job_id)
+                        heard_at[job_id] = time.monotonic()
+
+    def _report_without_board(self, job_id: str) -> None:
+        try:
+            self._services.reporter.report_without_board(job_id)
+        except Unreachable:
+            # The job goes to another machine, and a report that got through later would follow its outcome.
+            self._interrupt("this machine is cut off from both Redis and lets.dj")

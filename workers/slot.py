@@ -18,6 +18,7 @@ from roadie.roster import CHECK_IN_SECONDS, Worker
 from roadie.services import Services
 from roadie.settings import WorkerSettings
 from workers.attempt import Attempt, Interrupted
+from workers.checkup import answer_any_checkup
 from workers.fetch import fetch
 from workers.heartbeat import Heartbeat
 from workers.preview import preview
@@ -66,12 +67,14 @@ class Slot:
     def _attempt(self, lease: Lease) -> None:
         services, started_at = self._services, time.monotonic()
         services.counters.observe("wait_seconds", lease.waited_seconds, kind=lease.kind, preload=_flag(lease))
-        with suppress(Interrupted), Heartbeat(services, lease, self._runner, self._is_stopping) as heartbeat:
-            attempt = Attempt(services, self._settings, lease, self._runner, heartbeat)
-            result = _run_pipeline(attempt)
-            attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
-            heartbeat.begin_ending()
-            ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
+        with suppress(Interrupted):
+            with Heartbeat(services, lease, self._runner, self._is_stopping) as heartbeat:
+                attempt = Attempt(services, self._settings, lease, self._runner, heartbeat)
+                result = _run_pipeline(attempt)
+                attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
+                heartbeat.begin_ending()
+                ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
+            # The heartbeat has ended, so none of its reports can arrive after the outcome.
             for job_id in ending.to_report if ending else ():
                 services.reporter.deliver(job_id)
             attempt.enter(None)
@@ -96,6 +99,7 @@ class Slot:
                 self._services.roster.check_in(self._id, self._described or Worker(self._name, self._kind, "", None))
                 # Whoever outlives Redis's data tells the board so with any call, in case the poller didn't.
                 self._services.board.follow([])
+                answer_any_checkup(self._services, self._settings, self._kind, self._name)
             time.sleep(CHECK_IN_SECONDS)
 
     def _describe(self) -> None:

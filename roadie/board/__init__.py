@@ -3,6 +3,7 @@
 from roadie.board.board import Board
 from roadie.board.overview import FailedJob, Overview, Work
 from roadie.board.records import Contender, Ending, JobStatus, Lease, Link, Standing, Sweep, Turn
+from roadie.board.waiting import WaitingNews
 
 __all__ = [
     "Board",
@@ -16,5 +17,6 @@ __all__ = [
     "Standing",
     "Sweep",
     "Turn",
+    "WaitingNews",
     "Work",
 ]

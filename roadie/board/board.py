@@ -2,6 +2,7 @@
 
 import random
 import secrets
+import time
 from collections.abc import Iterable, Mapping
 from dataclasses import asdict
 from typing import Literal
@@ -31,6 +32,12 @@ class Board:
     def epoch(self) -> str | None:
         """Changes when Redis has lost its data, as of the last call."""
         return self._scripts.epoch
+
+    @property
+    def is_away(self) -> bool:
+        """For so long that the board will see the gap, and allow for reports that were sent without it."""
+        outage = self._scripts.outage
+        return outage is not None and outage.has_lasted(self._timings.lease_seconds / 2, time.monotonic())
 
     def add(self, jobs: Iterable[Job]) -> list[Kind]:
         """Returns the kind of each new piece of work, which needs a ticket."""
@@ -113,11 +120,9 @@ class Board:
         self._run("hand_back", **_lease_fields(lease))
 
     def take_turn(self, job_id: str, lease: Lease | None) -> Turn | None:
-        token = secrets.token_hex(8)
         reply = self._run(
             "take_turn",
             id=job_id,
-            token=token,
             lease=lease and lease.token,
             report_ms=milliseconds(self._timings.report_seconds),
             turn_ms=milliseconds(CONNECT_SECONDS + ANSWER_SECONDS),
@@ -127,7 +132,6 @@ class Board:
         progress = reply["progress"]
         return Turn(
             job_id=job_id,
-            token=token,
             told=Told(**reply["told"]),
             progress=Progress(progress["restarts"], _phase(progress.get("phase")), progress.get("percent")),
             outcome=Outcome.parse(reply["outcome"]) if "outcome" in reply else None,
@@ -136,7 +140,7 @@ class Board:
 
     def end_turn(self, turn: Turn, *, told: Told | None = None, resend_in: float | None = None) -> None:
         resend_ms = None if resend_in is None else milliseconds(resend_in)
-        self._run("end_turn", id=turn.job_id, token=turn.token, told=told and asdict(told), resend_ms=resend_ms)
+        self._run("end_turn", id=turn.job_id, told=told and asdict(told), resend_ms=resend_ms)
 
     def close(self, job_id: str) -> None:
         self._run("close", id=job_id)

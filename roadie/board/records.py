@@ -70,7 +70,6 @@ class Turn:
     """The sole right to send one report on a job."""
 
     job_id: str
-    token: str
     told: Told
     progress: Progress
     outcome: Outcome | None

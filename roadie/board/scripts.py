@@ -1,10 +1,15 @@
 """Runs the Lua in `lua/`, which makes each change to the board atomic."""
 
 import json
+import secrets
+import time
 from importlib.resources import files
 from typing import Any
 
-from redis import Redis
+from redis import Redis, RedisError
+
+from roadie.board.outage import Outage
+from roadie.board.waiting import CHANNEL
 
 
 def milliseconds(seconds: float) -> int:
@@ -30,11 +35,18 @@ class Scripts:
             for name, source in sources.items()
         }
         self._lease_ms = milliseconds(lease_seconds)
+        self._caller = secrets.token_hex(8)
         self.epoch: str | None = None
+        self.outage: Outage | None = None
 
     def run(self, script: str, /, **arguments: object) -> Any:
         """The script's result. Lua can't tell an empty list from an empty table, so both arrive as `{}`."""
-        arguments |= {"epoch": self.epoch, "lease_ms": self._lease_ms}
-        reply = json.loads(self._scripts[script](args=[json.dumps(_without_nulls(arguments))]))
-        self.epoch = reply["epoch"]
+        arguments |= {"epoch": self.epoch, "lease_ms": self._lease_ms, "caller": self._caller, "channel": CHANNEL}
+        called_at = time.monotonic()
+        try:
+            reply = json.loads(self._scripts[script](args=[json.dumps(_without_nulls(arguments))]))
+        except RedisError:
+            self.outage = (self.outage or Outage(called_at, time.monotonic())).after_failure(called_at)
+            raise
+        self.epoch, self.outage = reply["epoch"], None
         return reply.get("result")

@@ -13,7 +13,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from roadie.failures import Cause, Failure
 from roadie.role import command
-from roadie.ytdlp_releases import environment_for, installed_upgrade
+from roadie.ytdlp_releases import arguments_for, environment_for, holding, installed_upgrade
 from workers.runner.messages import Call, Gate, Reply, Transferred
 from workers.runner.toolbox import Toolbox
 
@@ -28,7 +28,8 @@ class Runner:
     """One thread makes the calls. Any thread may `interrupt` one, or move the gate."""
 
     def __init__(self, ytdlp_args: str, stall_seconds: float, state_dir: Path) -> None:
-        self._options = (ytdlp_args, stall_seconds)
+        self._ytdlp_args = ytdlp_args
+        self._stall_seconds = stall_seconds
         self._state_dir = state_dir
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
@@ -36,6 +37,7 @@ class Runner:
         self._upgrade: Path | None = None
         self._is_calling = False
         self._is_interrupted = False
+        self._is_killed = False
         self._gate_is_open = True
         self.on_transfer: Callable[[Transferred], None] = lambda _: None
 
@@ -59,7 +61,8 @@ class Runner:
         finally:
             with self._lock:
                 self._is_calling = False
-        if reply.spent:
+        # It may have replied just before it was killed, and would look alive for a moment longer.
+        if reply.spent or self._is_killed:
             self.close()
         if reply.failure:
             raise reply.failure
@@ -78,6 +81,7 @@ class Runner:
             self._is_interrupted = True
             if self._is_calling:
                 self._kill_group()
+                self._is_killed = True
 
     def close(self) -> None:
         with self._lock:
@@ -86,6 +90,7 @@ class Runner:
                 self._process.wait()
                 self._connection.close()
             self._process = self._connection = None
+            self._is_killed = False
 
     def _exchange(self, call: Call) -> Reply:
         with self._lock:
@@ -108,18 +113,18 @@ class Runner:
 
     def _start(self, upgrade: Path | None) -> None:
         ours, theirs = socket.socketpair()
-        with theirs:
+        with theirs, holding(upgrade) as held:
             self._process = subprocess.Popen(
                 command("workers.runner", str(theirs.fileno())),
                 stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[theirs.fileno(), *held],
                 env=environment_for(upgrade),
                 start_new_session=True,
             )
         self._connection, self._upgrade = Connection(ours.detach()), upgrade
         # Over the socket, since the options may hold a proxy's password, and anyone can read a command line.
         with suppress(OSError):
-            self._send(self._options)
+            self._send((arguments_for(upgrade, self._ytdlp_args), self._stall_seconds))
 
     def _kill_group(self) -> None:
         if self._process:

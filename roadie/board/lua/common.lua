@@ -19,6 +19,7 @@ local function jobs_key(name) return 'roadie:board:jobs-of:' .. name end
 local function queue_key(kind) return 'roadie:board:queue:' .. kind end
 local function ended_key(id) return 'roadie:board:ended:' .. id end
 local function answer_key(id) return 'roadie:board:answer:' .. id end
+local function caller_key(name) return 'roadie:board:caller:' .. name end
 
 local KINDS = {'fetch', 'search', 'preview'}
 local PRELOAD_RANK = 1e300
@@ -58,6 +59,14 @@ if args.epoch and args.epoch ~= state.epoch then set_state({amnesia_until = stat
 -- A gap between calls means that Redis was away, and nobody could renew anything.
 if state.pulse_at and now - state.pulse_at > args.lease_ms / 2 then set_state({awake_at = now}) end
 if now - number(state.pulse_at) > 100 then set_state({pulse_at = now}) end
+
+-- A process that has made no call for a lease period is dead or frozen, and its turns are free again.
+redis.call('SET', caller_key(args.caller), 1, 'PX', args.lease_ms)
+
+-- Tells the pollers that a job now waits for a worker, or no longer does. A Redis user may be denied channels.
+local function publish_waiting(id, is_waiting)
+  redis.pcall('PUBLISH', args.channel, cjson.encode({epoch = state.epoch, id = id, is_waiting = is_waiting}))
+end
 
 local function is_on(field) return number(state[field]) > now end
 
@@ -104,6 +113,7 @@ local function detach(id, job)
 end
 
 local function remove_job(id)
+  publish_waiting(id, false)
   redis.call('DEL', job_key(id))
   redis.call('ZREM', DEADLINES, id)
   redis.call('ZREM', OUTBOX, id)
@@ -121,6 +131,7 @@ local function settle(id, job, outcome, send_at)
     remove_job(id)
     redis.call('SET', answer_key(id), outcome.text, 'PX', ANSWER_MS)
   else
+    publish_waiting(id, false)
     save(job_key(id), {outcome = outcome.text, work = false})
     redis.call('ZREM', DEADLINES, id)
     redis.call('ZADD', OUTBOX, send_at, id)
@@ -139,7 +150,16 @@ local function finish_work(name, work, outcome, send_at)
   return to_report
 end
 
+local function reported_jobs(name)
+  local ids = {}
+  for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
+    if redis.call('HEXISTS', job_key(id), 'local') == 0 then table.insert(ids, id) end
+  end
+  return ids
+end
+
 local function release(name, work, restarts, rest_ms)
+  for _, id in ipairs(reported_jobs(name)) do publish_waiting(id, true) end
   redis.call('ZREM', RUNNING, name)
   save(work_key(name), {lease = false, worker = false, phase = false, percent = false, link = false})
   if restarts then redis.call('HINCRBY', work_key(name), 'restarts', 1) end
@@ -162,14 +182,6 @@ end
 local function leased_work()
   local work = load(work_key(args.work))
   if work and work.lease == args.lease then return work end
-end
-
-local function reported_jobs(name)
-  local ids = {}
-  for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
-    if redis.call('HEXISTS', job_key(id), 'local') == 0 then table.insert(ids, id) end
-  end
-  return ids
 end
 
 local function takeable(kind)

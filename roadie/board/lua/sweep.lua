@@ -14,13 +14,7 @@ if now - number(state.awake_at) >= args.lease_ms then
   for _, name in ipairs(redis.call('ZRANGEBYSCORE', RUNNING, '-inf', now)) do
     local work = load(work_key(name))
     tally('expired', work.kind)
-    local ids = redis.call('SMEMBERS', jobs_key(name))
-    table.insert(expired, {work = name, worker = work.worker, job_ids = ids})
-    for _, id in ipairs(ids) do
-      if redis.call('HGET', job_key(id), 'turn_lease') == work.lease then
-        save(job_key(id), {turn = false, turn_until = false, turn_lease = false})
-      end
-    end
+    table.insert(expired, {work = name, worker = work.worker, job_ids = redis.call('SMEMBERS', jobs_key(name))})
     if may_retry(name, work, args.crash.cause, args.crash_tries) then
       release(name, work, true, 0)
     else

@@ -2,9 +2,18 @@
 local job = load(job_key(args.id))
 if not job or job['local'] then return nil end
 
+-- A process sends one report on a job at a time, so an outage must have kept it from ending this turn.
+if job.turn == args.caller then
+  save(job_key(args.id), {turn = false, turn_until = false, tried_at = now})
+  return nil
+end
+
 -- Across an outage, holders reported without the board and could not end their turns.
 local just_woke = now - number(state.awake_at) < args.report_ms
-if job.turn and (number(job.turn_until) > now or just_woke) then return nil end
+if job.turn then
+  local is_in_use = number(job.turn_until) > now and redis.call('EXISTS', caller_key(job.turn)) == 1
+  if is_in_use or just_woke then return nil end
+end
 
 local work = {}
 if not job.outcome then
@@ -15,7 +24,7 @@ elseif args.lease then
   return nil
 end
 
-save(job_key(args.id), {turn = args.token, turn_until = now + args.turn_ms, turn_lease = args.lease or false})
+save(job_key(args.id), {turn = args.caller, turn_until = now + args.turn_ms})
 return {outcome = job.outcome, sends = number(job.sends),
         told = {restarts = number(job.told_restarts), phase = job.told_phase, percent = tonumber(job.told_percent),
                 forgotten = job.forgotten ~= nil},
