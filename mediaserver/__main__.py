@@ -5,6 +5,7 @@ import logging
 import os
 import resource
 import socket
+import sys
 from typing import Any
 
 from gunicorn.app.base import BaseApplication
@@ -28,16 +29,22 @@ class QuietLogger(Logger):  # type: ignore[misc]
         self.error_log.propagate = True
         self.error_log.setLevel(logging.WARNING)
 
+    def exception(self, msg: str, *args: Any, **kwargs: Any) -> None:
+        # Dropping an idle player is routine.
+        if not isinstance(sys.exception(), TimeoutError):
+            super().exception(msg, *args, **kwargs)
+
 
 class Server(BaseApplication):  # type: ignore[misc]
     def __init__(self, services: Services, settings: ServerSettings) -> None:
         self._services = services
         self._settings = settings
+        self._listener = _listen(settings).detach()
         super().__init__()
 
     def load_config(self) -> None:
         options = {
-            "bind": f"fd://{_listen(self._settings).detach()}",
+            "bind": f"fd://{self._listener}",
             "workers": self._settings.serve_processes,
             "worker_class": "gthread",
             "threads": _THREADS,

@@ -23,7 +23,7 @@ _SIGNS = {
     Cause.NETWORK: r"unable to (download|connect)|connection|http error 5|name resolution|giving up after|ssl",
 }
 _PATTERNS = {cause: re.compile(sign, re.IGNORECASE) for cause, sign in _SIGNS.items()}
-_PREFIX = re.compile(r"^(ERROR: )?(\[[\w:]+\] [^:]*: )?")
+_PREFIX = re.compile(r'^(ERROR: )?(\[[\w:]+\] )?(query ".*"( page \d+)?: |(?<=\] )[^:]*: )?')
 _FORMAT_HINT = "Requested format is not available"
 
 

@@ -1,0 +1,1 @@
+"""Roadie and the peer's way, in turn on the same stand-in: `python -m benchmarks.speed`."""

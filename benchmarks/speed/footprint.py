@@ -1,0 +1,83 @@
+"""What Roadie costs when idle, and as its library grows."""
+
+import json
+import time
+from collections.abc import Iterator
+from dataclasses import asdict, dataclass
+from statistics import median
+
+import psutil
+import requests
+
+from benchmarks.speed.bench import RUNS, Row, new_id, party, ratio, seconds
+from benchmarks.speed.serving import first_byte_seconds
+from roadie.tracks import Track, file_stem
+from sandbox.cluster import wait_until
+from sandbox.demo import Stack
+from sandbox.youtube import YouTube
+
+_IDLE_SECONDS = 30
+
+
+def idle() -> Iterator[Row]:
+    with YouTube() as youtube, party(youtube) as stack:
+        letsdj = stack.letsdj
+        for _ in range(2):
+            with letsdj.together():
+                jobs = [ask(new_id()) for ask in (letsdj.search, letsdj.preview, letsdj.fetch) for _ in range(4)]
+            for job in jobs:
+                seconds(job)
+            for song in letsdj.tracks:
+                first_byte_seconds(letsdj.media_url(song))
+        time.sleep(3)
+        up = psutil.Process(stack.pid)
+        processes = [up, *up.children(recursive=True)]
+        before = _cpu_seconds(processes)
+        time.sleep(_IDLE_SECONDS)
+        share = (_cpu_seconds(processes) - before) / _IDLE_SECONDS
+        memory = sum(process.memory_full_info().pss for process in processes)
+    yield Row("Idle memory", memory / 1e6, "MB PSS", 600, detail=f"{len(processes)} processes")
+    yield Row("Idle processor", 100 * share, "% of core", 2)
+
+
+def _cpu_seconds(processes: list[psutil.Process]) -> float:
+    return sum(sum(process.cpu_times()[:2]) for process in processes)
+
+
+@dataclass(frozen=True)
+class _Costs:
+    start_up: float
+    a_range: float
+    a_fetch: float
+    a_scrape: float
+
+
+def library() -> Iterator[Row]:
+    small, large = (_costs(size) for size in (1_000, 10_000))
+    for (name, few), many in zip(asdict(small).items(), asdict(large).values(), strict=True):
+        at_most = 10 if name == "start_up" else None
+        yield ratio(f"10,000 songs: {name.replace('_', ' ')}", many, few, "1,000", at_most)
+
+
+def _costs(size: int) -> _Costs:
+    with YouTube() as youtube, party(youtube) as stack:
+        letsdj = stack.letsdj
+        stack.stop()
+        _stock(stack, size)
+        started_at = time.monotonic()
+        stack.start()
+        wait_until(lambda: len(letsdj.tracks) == size, "the library to be synced")
+        start_up = time.monotonic() - started_at
+        time.sleep(5)
+        a_fetch = median(seconds(letsdj.fetch(song := new_id())) for _ in range(RUNS))
+        a_range = median(first_byte_seconds(letsdj.media_url(song)) for _ in range(100))
+        a_scrape = median(requests.get(stack.metrics_url, timeout=10).elapsed.total_seconds() for _ in range(50))
+    return _Costs(start_up, a_range, a_fetch, a_scrape)
+
+
+def _stock(stack: Stack, size: int) -> None:
+    for number in range(size):
+        track = Track(new_id(), f"Song {number}", "Artist", 240, size_bytes=1)
+        media = stack.data_dir / "library" / f"{file_stem(track.external_id)}.mp4"
+        media.with_suffix(".json").write_text(json.dumps(asdict(track)))
+        media.write_bytes(b"0")

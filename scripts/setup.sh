@@ -1,0 +1,83 @@
+# Sourced by the other scripts: installs whatever is missing, and is quick when nothing is.
+# shellcheck shell=bash
+
+ROOT=$(cd "$(dirname "${BASH_SOURCE[0]}")/.." && pwd)
+VENV=$ROOT/.venv
+
+say() { echo "roadie: $*" >&2; }
+fail() { say "$*"; exit 1; }
+has() { command -v "$1" >/dev/null; }
+
+as_root() {
+  if [ "$(id -u)" = 0 ]; then "$@"
+  elif has sudo; then sudo "$@"
+  else fail "run this as root, then try again: $*"
+  fi
+}
+
+update_apt() {
+  [ -n "${APT_IS_FRESH:-}" ] || as_root apt-get update -qq >&2
+  APT_IS_FRESH=1
+}
+
+install_packages() {
+  say "installing $*"
+  if has apt-get; then
+    update_apt
+    as_root env DEBIAN_FRONTEND=noninteractive apt-get install -y -qq --no-install-recommends "$@" >/dev/null
+  elif has brew; then
+    brew install "$@" >&2
+  else
+    fail "this system has neither apt nor Homebrew. Install these with its package manager, then try again: $*"
+  fi
+}
+
+# Each argument is PROGRAM:APT_PACKAGE:BREW_PACKAGE. An empty package means that the system can do without.
+need_programs() {
+  local entry program apt brew missing=()
+  for entry in "$@"; do
+    IFS=: read -r program apt brew <<<"$entry"
+    has "$program" && continue
+    if [ "$(uname)" = Darwin ]; then missing+=(${brew:+"$brew"}); else missing+=(${apt:+"$apt"}); fi
+  done
+  [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
+}
+
+find_python() {
+  local name
+  for name in python3 python3.14 python3.13 python3.12 python3.11; do
+    if has $name && $name -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
+      echo $name
+      return
+    fi
+  done
+  return 1
+}
+
+need_python() {
+  find_python >/dev/null && return
+  if has apt-get; then
+    install_packages python3 python3-venv
+    # Ubuntu 22.04's own Python is too old.
+    find_python >/dev/null || install_packages python3.11-venv
+  else
+    install_packages python3
+  fi
+  find_python >/dev/null || fail "Python 3.11 or later is needed, with its venv module"
+}
+
+# The argument is pip's list of extras, such as "[dev]", or nothing.
+need_roadie() {
+  need_programs redis-server:redis-server:redis ffmpeg:ffmpeg:ffmpeg openssl:openssl:openssl
+  if [ ! -x "$VENV/bin/pip" ]; then
+    need_python
+    "$(find_python)" -m venv "$VENV"
+  fi
+  local stamp="$VENV/installed${1:-}.toml"
+  if ! cmp -s "$ROOT/pyproject.toml" "$stamp"; then
+    say "installing Roadie into .venv"
+    "$VENV/bin/pip" install --quiet --disable-pip-version-check --editable "$ROOT${1:-}" >&2
+    cp "$ROOT/pyproject.toml" "$stamp"
+  fi
+  export PATH="$VENV/bin:$PATH"
+}

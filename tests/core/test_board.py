@@ -1,0 +1,76 @@
+import random
+
+from roadie.board import Link
+from roadie.failures import Cause, Failure
+from roadie.jobs import PRELOAD_RANK, Job, Kind, Outcome, Progress
+
+
+def fetch(name, song, position):
+    return Job(name, Kind.FETCH, song.ljust(11, "_"), position, 600)
+
+
+def drain(board, kind=Kind.FETCH):
+    return [lease.subject.rstrip("_") for lease in iter(lambda: board.take(kind, "test"), None)]
+
+
+def test_fetches_go_by_position_then_age_and_preloads_last(services):
+    positions = [-3, 0, 1, 1.5, 2, 10, 11, 1000, 10**15, 10**15 + 1]
+    jobs = [fetch(f"j{place}", f"s{place}", position) for place, position in enumerate(positions)]
+    random.Random(1).shuffle(jobs)
+    preload = Job("p", Kind.FETCH, "preload____", PRELOAD_RANK, local=True)
+    services.board.add([preload, *jobs, fetch("late", "a", 10**15 + 1)])
+    assert drain(services.board) == [*(f"s{place}" for place in range(10)), "a", "preload"]
+
+
+def test_searches_go_oldest_first(services):
+    terms = [f"term {number}" for number in range(12, 0, -1)]
+    services.board.add(Job(term, Kind.SEARCH, term) for term in terms)
+    assert drain(services.board, Kind.SEARCH) == terms
+
+
+def test_work_takes_its_most_urgent_jobs_place(services):
+    board = services.board
+    assert board.add([fetch("1", "a", 9), fetch("2", "b", 5), fetch("3", "a", 1), fetch("4", "b", 0)]) == ["fetch"] * 2
+    board.cancel(["4"])
+    assert drain(board) == ["a", "b"]
+
+
+def test_a_job_added_again_is_the_same_job(services):
+    board = services.board
+    board.add([fetch("1", "a", 1)])
+    lease = board.take(Kind.FETCH, "test")
+    assert board.add([fetch("1", "a", 1)]) == []
+    assert board.finish(lease, Outcome("done")).to_report == ("1",)
+    board.close("1")
+    assert board.add([fetch("1", "a", 1)]) == []
+
+
+def test_an_ended_lease_can_do_nothing(services):
+    board = services.board
+    board.add([fetch("1", "a", 1)])
+    old = board.take(Kind.FETCH, "test")
+    assert board.finish(old, Failure(Cause.URL_REFUSED)).retried
+    new = board.take(Kind.FETCH, "test")
+    assert board.renew(old, Progress(), Link.PREPARING) is None
+    assert board.take_turn("1", old) is None
+    assert board.finish(old, Outcome("done")) is None
+    assert board.renew(new, Progress(), Link.PREPARING).reported_ids == ("1",)
+
+
+def test_one_report_at_a_time_and_only_the_outcome_once_there_is_one(services):
+    board = services.board
+    board.add([fetch("1", "a", 1)])
+    lease = board.take(Kind.FETCH, "test")
+    working = board.take_turn("1", lease)
+    board.finish(lease, Outcome("done"))
+    assert board.take_turn("1", None) is None
+    board.end_turn(working, told=working.told)
+    assert board.take_turn("1", None).outcome == Outcome("done")
+
+
+def test_links_that_differ_in_case_are_different_searches():
+    def work(term):
+        return Job("1", Kind.SEARCH, term).work
+
+    assert work("Diễm XƯA") == work("diễm xưa")
+    assert work("youtu.be/abcdefghijk") != work("youtu.be/ABCDEFGHIJK")

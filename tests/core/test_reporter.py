@@ -1,0 +1,47 @@
+"""The reporter, the board and real HTTP together, as a job changes hands at random."""
+
+import random
+import time
+from concurrent.futures import ThreadPoolExecutor
+
+import pytest
+
+from roadie.announcement import addition, announcement
+from roadie.board import Link
+from roadie.failures import Cause, Failure
+from roadie.jobs import Job, Kind, Outcome, Phase, Progress
+from roadie.settings import AnnouncementSettings, load
+from sandbox.cluster import wait_until
+
+
+def work_carelessly(services, rng, lease):
+    """Any phase in any order, with earlier holders and the poller trying to get a word in."""
+    board, job_id, leases = services.board, lease.job_ids[0], [lease]
+    with ThreadPoolExecutor(3) as speakers:
+        for _ in range(60):
+            match rng.randrange(12):
+                case 0:
+                    board.hand_back(leases[-1])
+                    leases.append(board.take(Kind.PREVIEW, "test"))
+                case _:
+                    progress = Progress(0, rng.choice(list(Phase)), rng.choice([None, rng.randrange(101)]))
+                    board.renew(leases[-1], progress, Link.PREPARING)
+            speakers.submit(services.reporter.report, job_id, rng.choice([None, rng.choice(leases), leases[-1]]))
+            time.sleep(0.03)
+        board.finish(leases[-1], rng.choice([Outcome("done"), Failure(Cause.PRIVATE)]))
+        for _ in range(3):
+            speakers.submit(services.reporter.deliver, job_id)
+
+
+@pytest.mark.parametrize("seed", range(3))
+def test_no_rule_breaks_whoever_speaks(services, letsdj, seed):
+    services.letsdj.sync(addition(announcement(load(AnnouncementSettings)), []))
+    job = letsdj.preview("abcdefghijk")
+    services.letsdj.poll()
+    services.board.add([Job(job.id, Kind.PREVIEW, "abcdefghijk")])
+
+    work_carelessly(services, random.Random(seed), services.board.take(Kind.PREVIEW, "test"))
+
+    wait_until(lambda: services.reporter.report(job.id) or job.outcome)
+    assert len(job.reports) > 2
+    assert (letsdj.violations, job.repeats) == ([], 0)

@@ -1,0 +1,132 @@
+"""`roadie init`, `roadie up` and the Procfile."""
+
+import json
+import os
+import pty
+import signal
+import socket
+import stat
+import subprocess
+import sys
+from pathlib import Path
+
+import psutil
+import pytest
+import requests
+from dotenv import dotenv_values
+
+from sandbox.cluster import QUICK_SETTINGS, wait_until
+from sandbox.demo import Stack
+from sandbox.installation import ROADIE, Installation
+from tests.support import PATIENCE
+
+PROCFILE = Path(__file__).parents[2] / "Procfile"
+ANSWERS = {"ROADIE_SYNC_TOKEN": "sync-token", "ROADIE_BASE_URL": "https://karaoke.example"}
+
+
+def roadie(folder, *arguments, stdin=subprocess.DEVNULL, **settings):
+    nowhere = {"ROADIE_API_URL": "http://127.0.0.1:9", "ROADIE_STATE_DIR": str(folder / "state")}
+    environment = os.environ | nowhere | settings
+    return subprocess.run(
+        [*ROADIE, *arguments],
+        cwd=folder,
+        env=environment,
+        stdin=stdin,
+        capture_output=True,
+        text=True,
+        timeout=PATIENCE,
+        start_new_session=True,
+    )
+
+
+def survivors(processes):
+    return [it for it in processes if it.is_running() and it.as_dict(["status"])["status"] != psutil.STATUS_ZOMBIE]
+
+
+def test_init_writes_private_settings_and_destroys_nothing_the_second_time(tmp_path):
+    env_file = tmp_path / ".env"
+    assert roadie(tmp_path, "init", **ANSWERS).returncode == 0
+    saved = dotenv_values(env_file)
+    assert saved.items() >= ANSWERS.items()
+    assert len(saved["ROADIE_MEDIA_TOKEN"]) >= 32
+    assert stat.S_IMODE(env_file.stat().st_mode) == 0o600
+
+    (Path(saved["ROADIE_DATA_DIR"]) / "library" / "song.mp4").write_text("a song")
+    env_file.write_text(env_file.read_text() + "# mine\nROADIE_MAX_HEIGHT=480")
+    before = {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()}
+    assert roadie(tmp_path, "init").returncode == 0
+    assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
+
+
+def test_init_asks_on_a_terminal_until_the_address_is_right(tmp_path):
+    keyboard, terminal = pty.openpty()
+    os.write(keyboard, b"http://karaoke.example\nhttps://karaoke.example/\n")
+    result = roadie(tmp_path, "init", stdin=terminal, ROADIE_SYNC_TOKEN="sync-token")
+    os.close(keyboard)
+    os.close(terminal)
+    assert (result.returncode, "must start with https://" in result.stderr) == (0, True)
+    assert dotenv_values(tmp_path / ".env")["ROADIE_BASE_URL"] == "https://karaoke.example/"
+
+
+@pytest.mark.parametrize(
+    ("arguments", "settings", "named"),
+    [
+        (["init"], {}, "ROADIE_SYNC_TOKEN is not set"),
+        (["up"], {}, "ROADIE_SYNC_TOKEN is not set"),
+        (["poller"], ANSWERS, "ROADIE_MEDIA_TOKEN is not set"),
+        (["serve"], {"ROADIE_MEDIA_TOKEN": "x"}, "ROADIE_DATA_DIR is not set"),
+        (["worker", "search"], ANSWERS | {"ROADIE_YTDLP_ARGS": "--nonsense"}, "ROADIE_YTDLP_ARGS is wrong: no such"),
+        (["worker", "search"], ANSWERS | {"ROADIE_YTDLP_ARGS": "--cookies gone.txt"}, "gone.txt"),
+    ],
+)
+def test_a_missing_or_wrong_setting_is_one_line(tmp_path, arguments, settings, named):
+    result = roadie(tmp_path, *arguments, **settings)
+    assert (result.returncode, result.stderr.count("\n")) == (os.EX_CONFIG, 1)
+    assert named in result.stderr
+    assert not list(tmp_path.iterdir())
+
+
+def test_a_taken_port_is_named(tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as taken:
+        bind = f"127.0.0.1:{taken.getsockname()[1]}"
+        result = roadie(tmp_path, "serve", ROADIE_BIND=bind, ROADIE_MEDIA_TOKEN="x", ROADIE_DATA_DIR="data")
+    assert result.stderr == f"roadie: ROADIE_BIND is wrong: can't listen on {bind} (Address already in use)\n"
+
+
+def test_up_restarts_roles_that_die_and_leaves_nothing_after_ctrl_c(letsdj, youtube):
+    with Stack(letsdj, youtube, QUICK_SETTINGS | {"ROADIE_LOG_FORMAT": "json"}) as stack:
+        up = psutil.Process(stack.pid)
+        assert "already running" in stack.run("up").stderr
+        letsdj.search("before").wait(PATIENCE)
+        everyone = up.children(recursive=True)
+        with letsdj.faults.excused():
+            for role in up.children():
+                role.kill()
+            job = letsdj.fetch("afterdeath_")
+            assert job.wait(PATIENCE) == {"state": "done"}
+        wait_until(stack.is_serving)
+        assert requests.get(letsdj.media_url("afterdeath_")).ok
+
+        everyone += up.children(recursive=True)
+        up.send_signal(signal.SIGINT)
+        assert stack.process.wait(PATIENCE) == 0
+        wait_until(lambda: not survivors(everyone), "every process to end", 5)
+        assert any(job.id in json.loads(line).get("job", "") for line in stack.log.splitlines())
+        assert letsdj.token not in stack.log
+
+
+def test_the_procfile_runs_a_party_under_honcho(letsdj, youtube):
+    with Installation(letsdj, youtube, QUICK_SETTINGS) as installation:
+        path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
+        command = [sys.executable, "-m", "honcho", "-f", PROCFILE, "-d", installation.folder, "start"]
+        with subprocess.Popen(command, env=installation.environment | path, stdin=subprocess.DEVNULL) as honcho:
+            try:
+                jobs = [letsdj.search("honcho"), letsdj.preview("underhoncho"), letsdj.fetch("underhoncho")]
+                assert [job.wait(PATIENCE)["state"] for job in jobs] == ["done"] * 3
+                wait_until(installation.is_serving)
+                assert requests.get(letsdj.media_url("underhoncho")).ok
+                everyone = psutil.Process(honcho.pid).children(recursive=True)
+                assert honcho.poll() is None
+            finally:
+                honcho.terminate()
+        wait_until(lambda: not survivors(everyone), "every process to end", 15)

@@ -1,0 +1,64 @@
+"""The runner's small pure decisions."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from roadie.failures import Cause
+from workers.preview import window_for
+from workers.runner.errors import classify
+from workers.runner.loudness import PEAK_CEILING_DB, Loudness, gain_for
+from workers.runner.segment_index import read_index
+from workers.runner.verify import find_problem
+
+
+@pytest.mark.parametrize(
+    ("text", "cause"),
+    [
+        ("ERROR: [youtube] x: Video unavailable. This content isn't available, try again later.", Cause.RATE_LIMIT),
+        ("ERROR: [youtube] x: Unable to download API page: HTTP Error 429: Too Many Requests", Cause.RATE_LIMIT),
+        ("ERROR: [youtube] x: Video unavailable. It is not available in your country", Cause.REGION),
+        ("ERROR: [youtube] x: This live event will begin in 3 hours.", Cause.NOT_STARTED),
+        ("ERROR: [youtube] x: Join this channel to get access to members-only content", Cause.MEMBERS_ONLY),
+        ("ERROR: [youtube] x: Requested format is not available. Use --list-formats", Cause.NO_STREAM),
+        ("ERROR: [youtube] x: Unable to download API page: HTTP Error 503: Service Unavailable", Cause.NETWORK),
+        ("ERROR: unable to write data: [Errno 28] No space left on device", Cause.DISK_FULL),
+        ("ERROR: [youtube] captcha_drm: something new", Cause.EXTRACTOR),
+        ('ERROR: query "captcha: try again later" page 1: Unable to download API page: refused', Cause.NETWORK),
+    ],
+)
+def test_the_cause_is_read_from_the_error_and_not_from_the_id_or_term(text, cause):
+    assert classify(text).cause is cause
+
+
+@given(st.floats(-80, 0), st.floats(-60, 3))
+def test_gain_never_clips_and_leaves_a_song_in_range_alone(lufs, peak):
+    gain = gain_for(Loudness(lufs, peak), -16)
+    assert gain <= 0 or peak + gain <= PEAK_CEILING_DB + 1e-9
+    assert abs(lufs + gain + 16) <= abs(lufs + 16)
+    assert gain == 0 or abs(lufs + 16) > 3
+
+
+@given(st.floats(1, 5000))
+def test_a_preview_lies_within_its_song_and_past_the_intro(seconds):
+    window = window_for(seconds)
+    assert window.seconds == min(seconds, 30)
+    assert 0 <= window.start <= seconds - window.seconds
+    assert seconds < 120 or window.start >= 30
+
+
+@given(st.binary(max_size=80))
+def test_a_broken_index_is_no_index(junk):
+    index = read_index((len(junk) + 8).to_bytes(4) + b"sidx" + junk)
+    assert index is None or index.segments
+
+
+def test_verification_wants_both_streams_whole():
+    counts = {"duration": "239.2", "nb_frames": "99", "nb_read_packets": "99"}
+    video = {"codec_type": "video", "codec_name": "h264", **counts}
+    audio = {"codec_type": "audio", "codec_name": "aac", **counts}
+    assert find_problem([video, audio], 240) is None
+    assert "no aac audio" in find_problem([video], 240)
+    assert "no h264 video" in find_problem([video | {"codec_name": "vp9"}, audio], 240)
+    assert "audio stream lasts 120" in find_problem([video, audio | {"duration": "120"}], 240)
+    assert "can't be read" in find_problem([video | {"nb_read_packets": "50"}, audio], 240)
