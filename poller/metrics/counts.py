@@ -9,6 +9,7 @@ from typing import get_args
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 
+from poller.forum.caps import Decline
 from roadie.counters import BUCKET_SECONDS, Count
 from roadie.failures import POLICIES, Cause
 from roadie.jobs import Kind, Phase
@@ -65,8 +66,8 @@ _COUNTERS = (
         result=["hit", "miss"],
     ),
     _every("forum_posts", "Forum posts read."),
-    _every("forum_requests", "Song requests found in the forum.", result=[]),
-    _every("forum_replies", "Replies to the forum.", result=[]),
+    _every("forum_requests", "Song requests found in the forum.", result=["accepted", *Decline]),
+    _every("forum_replies", "Replies to the forum.", result=["sent", "held", "refused", "failed"]),
 )
 
 _HISTOGRAMS = (

@@ -1,0 +1,38 @@
+# A machine with only workers, which joins over Redis and NFS: see docs/several-machines.md.
+x-role: &role
+  extends: {file: common.yaml, service: role}
+  environment:
+    ROADIE_REDIS_URL: ${ROADIE_REDIS_URL:?set it in .env}
+  volumes:
+    - type: volume
+      source: library
+      target: /data
+      volume: {nocopy: true}
+
+services:
+  fetch:
+    <<: *role
+    command: [run-role, worker, fetch]
+    healthcheck: {test: [CMD, roadie, health, fetch]}
+
+  search:
+    <<: *role
+    command: [run-role, worker, search]
+    healthcheck: {test: [CMD, roadie, health, search]}
+
+  preview:
+    <<: *role
+    command: [run-role, worker, preview]
+    healthcheck: {test: [CMD, roadie, health, preview]}
+
+  upgrade:
+    extends: {file: common.yaml, service: upgrade}
+
+volumes:
+  state:
+  library:
+    driver_opts:
+      type: nfs
+      # Never add nocto: a song must be whole as soon as another machine opens it.
+      o: addr=${NFS_SERVER:?set it in .env},nfsvers=4.1,hard,noatime
+      device: :${NFS_EXPORT:?set it in .env}

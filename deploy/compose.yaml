@@ -1,0 +1,111 @@
+# Everything on one machine: see docs/one-machine.md.
+x-role: &role
+  extends: {file: common.yaml, service: role}
+  environment:
+    ROADIE_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
+    # Required here because `roadie init` would save them inside its container, and lose them.
+    ROADIE_SYNC_TOKEN: ${ROADIE_SYNC_TOKEN:?set it in .env}
+    ROADIE_MEDIA_TOKEN: ${ROADIE_MEDIA_TOKEN:?set it in .env}
+  volumes:
+    # The long form refuses a missing folder, where the short one would create it.
+    - type: bind
+      source: ${ROADIE_DATA_DIR:?set it in .env}
+      target: /data
+  # Roles stop first, so that workers can hand back their work.
+  depends_on: [redis]
+
+x-companion: &companion
+  restart: unless-stopped
+  logging:
+    driver: local
+
+services:
+  poller:
+    <<: *role
+    command: [run-role, poller]
+    healthcheck: {test: [CMD, roadie, health, poller]}
+
+  serve:
+    <<: *role
+    command: [run-role, serve]
+    healthcheck: {test: [CMD, roadie, health, serve]}
+    # For a tunnel, or a proxy of your own.
+    ports: ["127.0.0.1:8700:8700"]
+
+  forum:
+    <<: *role
+    command: [run-role, forum]
+    healthcheck: {test: [CMD, roadie, health, forum]}
+
+  fetch:
+    <<: *role
+    command: [run-role, worker, fetch]
+    healthcheck: {test: [CMD, roadie, health, fetch]}
+
+  search:
+    <<: *role
+    command: [run-role, worker, search]
+    healthcheck: {test: [CMD, roadie, health, search]}
+
+  preview:
+    <<: *role
+    command: [run-role, worker, preview]
+    healthcheck: {test: [CMD, roadie, health, preview]}
+
+  upgrade:
+    extends: {file: common.yaml, service: upgrade}
+
+  redis:
+    <<: *companion
+    image: redis:7.4-alpine
+    command: [redis-server, /etc/redis/roadie.conf, --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
+    environment:
+      REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}
+    volumes:
+      - ./redis.conf:/etc/redis/roadie.conf:ro
+      - redis:/data
+    healthcheck: {test: [CMD-SHELL, "redis-cli ping | grep -q PONG"]}
+
+  caddy:
+    <<: *companion
+    profiles: [https]
+    image: caddy:2
+    environment:
+      ROADIE_BASE_URL: ${ROADIE_BASE_URL:?set it in .env}
+      CADDY_UPSTREAM: serve:8700
+    ports: ["80:80", "443:443"]
+    volumes:
+      - ./caddy/Caddyfile:/etc/caddy/Caddyfile:ro
+      - caddy:/data
+
+  prometheus:
+    <<: *companion
+    profiles: [monitoring]
+    image: prom/prometheus:v3.5.0
+    ports: ["127.0.0.1:9090:9090"]
+    volumes:
+      - ./prometheus/prometheus.yml:/etc/prometheus/prometheus.yml:ro
+      - ./prometheus/roadie-alerts.yml:/etc/prometheus/roadie-alerts.yml:ro
+      - ./prometheus/roadie-targets.compose.yml:/etc/prometheus/roadie-targets.yml:ro
+      - prometheus:/prometheus
+
+  grafana:
+    <<: *companion
+    profiles: [monitoring]
+    image: grafana/grafana:12.1.0
+    environment:
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env}
+      GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/roadie.json
+      GF_ANALYTICS_REPORTING_ENABLED: "false"
+    ports: ["127.0.0.1:3000:3000"]
+    volumes:
+      - ./grafana/provisioning:/etc/grafana/provisioning:ro
+      - ./grafana/dashboards:/etc/grafana/dashboards:ro
+      - grafana:/var/lib/grafana
+
+volumes:
+  state:
+  redis:
+  caddy:
+  prometheus:
+  grafana:

@@ -1,0 +1,24 @@
+"""The real programs that deploy/ is written for."""
+
+import os
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+ROOT = Path(__file__).parents[2]
+DEPLOY = ROOT / "deploy"
+
+
+def require(name):
+    if path := shutil.which(name):
+        return path
+    give_up = pytest.fail if os.environ.get("CI") == "true" else pytest.skip
+    return give_up(f"{name} is not installed")
+
+
+def run(name, *arguments, check=True, **options):
+    result = subprocess.run([require(name), *arguments], capture_output=True, text=True, timeout=120, **options)
+    assert not (check and result.returncode), result.stdout + result.stderr
+    return result
