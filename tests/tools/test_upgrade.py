@@ -1,0 +1,148 @@
+import os
+import signal
+from contextlib import closing
+
+import pytest
+from packaging.version import Version
+
+from roadie.roster import Roster
+from roadie.ytdlp_releases import installed_upgrade, name_release, prune, switch_to
+from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
+from tests.support import PATIENCE, quick_youtube
+from tests.tools.wheels import publish
+from workers.runner import youtube as youtube_calls
+from workers.runner.handle import Runner
+
+HANG_UNTIL_ORPHANED = """
+import os, time
+parent = os.getppid()
+open({reached!r}, "w")
+while os.getppid() == parent:
+    time.sleep(0.01)
+os._exit(1)
+"""
+
+
+@pytest.fixture(scope="module")
+def shared_cluster():
+    with quick_letsdj() as letsdj, quick_youtube() as youtube, Cluster(letsdj, youtube, QUICK_SETTINGS) as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def index(tmp_path):
+    (folder := tmp_path / "index").mkdir()
+    return folder
+
+
+@pytest.fixture
+def state(tmp_path):
+    return tmp_path.resolve() / "state dir"
+
+
+@pytest.fixture
+def cluster(shared_cluster, index, state, monkeypatch):
+    """With a state folder of its own, and a pip that sees only `index`."""
+    own = {name: value for name, value in shared_cluster.environment.items() if not name.startswith("PIP_")}
+    own |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(index)}
+    monkeypatch.setattr(shared_cluster, "environment", own | {"ROADIE_STATE_DIR": str(state)})
+    return shared_cluster
+
+
+def place_release(state, version):
+    (release := name_release(state, Version(version))).mkdir(parents=True)
+    switch_to(release, state)
+    return release
+
+
+def contents(state):
+    return sorted(path.name.partition("_")[0] for path in (state / "yt-dlp").iterdir())
+
+
+def test_a_running_worker_moves_to_the_upgrade_and_its_deno(cluster, index, state):
+    def versions():
+        return [(worker.ytdlp_version, worker.js_runtime) for worker in Roster(cluster.redis).workers()]
+
+    worker = cluster.role("worker", "search")
+    wait_until(versions, "the worker")
+    publish(index, "2999.1.1")
+    rivals = [cluster.role("upgrade") for _ in range(2)]
+    assert [rival.wait(PATIENCE) for rival in rivals] == [0, 0], cluster.log
+    assert cluster.log.count("Installing yt-dlp 2999.1.1") == 1
+    assert cluster.log.count("2999.1.1 is already the newest") == 1
+    assert contents(state) == ["2999.1.1", "current"]
+    wait_until(lambda: versions() == [("2999.1.1", "deno 9.0.0")], "the new versions")
+    assert worker.poll() is None
+    worker.terminate()
+
+
+def test_a_broken_release_leaves_the_old_one_in_force(cluster, index, state):
+    old = place_release(state, "2999.1.1")
+    publish(index, "2999.1.2", prelude="raise ImportError('needs a newer Python')")
+    result = cluster.run("upgrade")
+    assert result.returncode == 1
+    [line] = result.stderr.splitlines()
+    assert "2999.1.2 failed its trial (ImportError: needs a newer Python)" in line
+    assert installed_upgrade(state) == old
+    assert contents(state) == ["2999.1.1", "current"]
+
+
+def test_a_killed_upgrade_changes_nothing_and_the_next_clears_up(cluster, index, state, tmp_path):
+    old, reached = place_release(state, "2999.1.1"), tmp_path / "reached"
+    publish(index, "2999.1.2", prelude=HANG_UNTIL_ORPHANED.format(reached=str(reached)))
+    upgrade = cluster.role("upgrade")
+    wait_until(reached.exists, "the trial")
+    os.killpg(upgrade.pid, signal.SIGKILL)
+    upgrade.wait()
+    assert installed_upgrade(state) == old
+
+    for wheel in index.iterdir():
+        wheel.unlink()
+    result = cluster.run("upgrade")
+    assert result.returncode == 1
+    assert "pip could not list yt-dlp's releases" in result.stderr
+    assert contents(state) == ["2999.1.1", "current"]
+
+
+def test_a_schedule_outlives_a_failure_and_stops_cleanly(cluster, index):
+    failures = cluster.log.count("could not list")
+    schedule = cluster.role("upgrade", "--every", "0.0001")
+    wait_until(lambda: cluster.log.count("could not list") > failures, "a failed round")
+    # pip could not install this, so it can't have tried.
+    (index / "yt_dlp-2020.1.1-py3-none-any.whl").touch()
+    rounds = cluster.log.count("already the newest")
+    wait_until(lambda: cluster.log.count("already the newest") > rounds, "a good round")
+    schedule.terminate()
+    assert schedule.wait(PATIENCE) == 0
+
+
+def test_a_release_is_pruned_only_once_its_runner_has_gone(state):
+    place_release(state, "2999.1.1")
+    with closing(Runner("", 10, state)) as runner:
+        runner.refresh()
+        place_release(state, "2999.1.2")
+        prune(state)
+        assert contents(state) == ["2999.1.1", "2999.1.2", "current"]
+        runner.call(youtube_calls.check_options)
+        assert runner.refresh()
+        prune(state)
+        assert contents(state) == ["2999.1.2", "current"]
+
+
+def test_a_stale_upgrade_gives_way_to_roadies_own_copy(state):
+    place_release(state, "2020.1.1")
+    assert installed_upgrade(state) is None
+    prune(state)
+    assert contents(state) == []
+
+
+@pytest.mark.parametrize("hours", ["0", "-1", "nan", "inf"])
+def test_a_senseless_interval_is_refused(cluster, roadie, hours):
+    assert roadie(cluster, "upgrade", "--every", hours).exit_code == 2
+
+
+def test_a_state_folder_that_cannot_be_made_is_named(cluster, state):
+    state.touch()
+    result = cluster.run("upgrade")
+    assert result.returncode == 1
+    assert "ROADIE_STATE_DIR is wrong" in result.stderr
