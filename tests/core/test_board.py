@@ -1,5 +1,7 @@
 import random
 
+import pytest
+
 from roadie.board import Link
 from roadie.failures import Cause, Failure
 from roadie.jobs import PRELOAD_RANK, Job, Kind, Outcome, Progress
@@ -22,10 +24,11 @@ def test_fetches_go_by_position_then_age_and_preloads_last(services):
     assert drain(services.board) == [*(f"s{place}" for place in range(10)), "a", "preload"]
 
 
-def test_searches_go_oldest_first(services):
-    terms = [f"term {number}" for number in range(12, 0, -1)]
-    services.board.add(Job(term, Kind.SEARCH, term) for term in terms)
-    assert drain(services.board, Kind.SEARCH) == terms
+@pytest.mark.parametrize("kind", [Kind.SEARCH, Kind.PREVIEW])
+def test_searches_and_previews_go_oldest_first(services, kind):
+    subjects = [f"{number:011}" for number in range(12, 0, -1)]
+    services.board.add(Job(subject, kind, subject) for subject in subjects)
+    assert drain(services.board, kind) == subjects
 
 
 def test_work_takes_its_most_urgent_jobs_place(services):

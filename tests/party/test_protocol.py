@@ -102,6 +102,22 @@ def test_a_crawling_leader_lets_the_next_fetch_through_and_searches_never_wait(p
     party.letsdj.cancel(crawling)
 
 
+def test_a_fetch_never_waits_behind_previews(party):
+    crawling = downloading(party.letsdj.preview("crawling___"))
+    assert party.letsdj.fetch("outranks___").wait(PATIENCE) == DONE
+    assert crawling.outcome is None
+    party.letsdj.cancel(crawling)
+
+
+def test_a_waiting_job_is_kept_alive(party):
+    crawling = downloading(party.letsdj.preview("crawling___"))
+    waiting = party.letsdj.preview("inthequeue_")
+    wait_until(lambda: len(waiting.reports) >= 2)
+    assert ([report.body for report in waiting.reports[:2]], waiting.handouts) == ([{"state": "working"}] * 2, 1)
+    party.letsdj.cancel(waiting)
+    party.letsdj.cancel(crawling)
+
+
 def test_a_fetch_is_synced_as_an_addition_before_it_is_done(party):
     with party.letsdj.faults.holding_syncs() as hold:
         job = party.letsdj.fetch("heldsync___")

@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from roadie.settings import LetsDjSettings, PollerSettings, SettingsError, load
+from roadie.settings import LetsDjSettings, PollerSettings, SettingsError, Timings, load
 
 CLEAN = "ROADIE_SYNC_TOKEN=secret-token\nROADIE_API_URL=http://127.0.0.1:1\n"
 
@@ -54,3 +54,9 @@ def test_a_wrong_setting_is_one_line_that_names_it_and_not_its_value(monkeypatch
     with pytest.raises(SettingsError, match=rf"\A{name} is wrong: .*\Z") as raised:
         load(PollerSettings)
     assert "hunter22" not in str(raised.value)
+
+
+def test_the_defaults_fit_the_protocols_intervals():
+    timings = load(Timings)
+    assert (timings.poll_seconds, timings.report_seconds) == (1, 2)
+    assert timings.keepalive_seconds + timings.poll_seconds < 20

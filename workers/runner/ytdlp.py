@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 import yt_dlp
+from yt_dlp.extractor import youtube
 from yt_dlp.networking.exceptions import RequestError, TransportError
 from yt_dlp.utils import DownloadCancelled, YoutubeDLError
 
@@ -18,7 +19,6 @@ from workers.runner.errors import classify
 Info = dict[str, Any]
 
 _OUR_OPTIONS = {
-    "allowed_extractors": ["youtube", "youtube:search", "youtube:tab"],
     # We choose the streams. This only keeps yt-dlp's own choice from failing.
     "format": "b*",
     "check_formats": False,
@@ -84,7 +84,7 @@ class Ytdlp:
                 options["cookiefile"] = io.StringIO(Path(cookies).expanduser().read_text(encoding="utf-8-sig"))
             self._owner_extractor_args = options.get("extractor_args") or {}
             options |= {"socket_timeout": stall_seconds, "logger": self._log, "progress_hooks": [self._on_progress]}
-            self._ydl = _YoutubeDL(options | _OUR_OPTIONS)
+            self._ydl = _YoutubeDL(options | _OUR_OPTIONS, auto_init=False)
             self._warm_up()
         except (optparse.OptParseError, YoutubeDLError, OSError, ValueError) as error:
             reason = str(error).strip().splitlines()[-1].rpartition("error: ")[2]
@@ -126,8 +126,10 @@ class Ytdlp:
             raise Failure(Cause.NETWORK, detail="yt-dlp gave up on a stream")
 
     def _warm_up(self) -> None:
-        for name in ("Youtube", "YoutubeSearch"):
-            self._ydl.get_info_extractor(name)
+        # No other extractor exists here, so no address can lead away from YouTube.
+        for extractor in (youtube.YoutubeIE, youtube.YoutubeSearchIE, youtube.YoutubeTabIE):
+            self._ydl.add_info_extractor(extractor())
+        # Reads the cookies, so that a bad file shows now.
         len(self._ydl.cookiejar)
 
     def _set_extractor_args(self, extractor: str, **ours: list[str]) -> None:

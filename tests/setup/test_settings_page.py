@@ -1,0 +1,58 @@
+"""Keeps docs/settings.md true. `python -m tests.setup.test_settings_page` rewrites its tables."""
+
+import re
+import subprocess
+from pathlib import Path
+
+from roadie import settings
+
+CHECKOUT = Path(__file__).parents[2]
+PAGE = CHECKOUT / "docs" / "settings.md"
+TABLE = re.compile(r"(<!-- ([\w ]+) -->\n)(?:\|.*\n)*")
+
+
+def groups():
+    return {name: it for name, it in vars(settings).items() if isinstance(it, type) and issubclass(it, settings.Group)}
+
+
+def variable(field):
+    return settings.PREFIX + field.upper()
+
+
+def shown_default(field):
+    if field.is_required():
+        return "required"
+    if field.default in (None, "", (), frozenset()):
+        return ""
+    return f"`{str(field.default).lower() if isinstance(field.default, bool) else field.default}`"
+
+
+def table(group_names):
+    fields = {
+        name: group.model_fields[name] for group in map(groups().get, group_names) for name in group.__annotations__
+    }
+    rows = [f"| `{variable(name)}` | {shown_default(it)} | {it.description} |\n" for name, it in fields.items()]
+    return "| Variable | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
+
+
+def true_page():
+    return TABLE.sub(lambda match: match[1] + table(match[2].split()), PAGE.read_text())
+
+
+def all_variables():
+    return {variable(name) for group in groups().values() for name in group.model_fields}
+
+
+def test_the_page_has_every_setting_with_its_default_and_meaning():
+    assert PAGE.read_text() == true_page()
+    assert set(re.findall(r"^\| `(ROADIE_\w+)`", PAGE.read_text(), re.MULTILINE)) == all_variables()
+
+
+def test_no_doc_or_message_names_a_setting_that_does_not_exist():
+    places = ["README.md", "docs", "roadie", "poller", "workers", "mediaserver"]
+    command = ["git", "grep", "-ohIE", "ROADIE_[A-Z_]+", *places]
+    assert set(subprocess.check_output(command, cwd=CHECKOUT, text=True).split()) <= all_variables()
+
+
+if __name__ == "__main__":
+    PAGE.write_text(true_page())
