@@ -15,6 +15,7 @@ from roadie.health import judge_forum
 from roadie.jobs import Job, Kind
 from roadie.settings import WorkerSettings, load
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
+from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.installation import free_addresses
 from tests.support import quick_youtube
 from workers.checkup import answer_any_checkup, judge_ytdlp
@@ -104,10 +105,20 @@ def test_a_redis_that_would_lose_jobs_fails(idle, run):
     assert "`maxmemory-policy noeviction`" in output
 
 
-def test_the_doctor_asks_the_forum_when_one_is_set(run):
+def test_the_doctor_asks_the_forum_when_one_is_set(idle, run):
+    idle.redis.delete("roadie:forum:status")
     output = run("doctor", ROADIE_FORUM_URL=f"http://{nowhere()}").stdout.partition("Forum\n")[2]
     assert "fail  ROADIE_FORUM_API_KEY is not set" in output
     assert "Start `roadie forum`" in output
+
+
+def test_a_forum_that_accepts_the_key_and_is_followed_passes(idle, run):
+    write_forum_status(idle.redis, "following", "", 1)
+    with DiscourseServer() as discourse:
+        account = {"ROADIE_FORUM_API_KEY": ADMIN_KEY, "ROADIE_FORUM_USERNAME": BOT, "ROADIE_FORUM_TOPICS": "1"}
+        output = run("doctor", ROADIE_FORUM_URL=discourse.url, **account).stdout
+    assert output.partition("Forum\n")[2].count("  ok  ") == 2, output
+    assert ADMIN_KEY not in output
 
 
 def test_a_worker_reports_what_its_machine_lacks(idle, services_of, monkeypatch, tmp_path):
