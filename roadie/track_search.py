@@ -39,13 +39,14 @@ class TrackSearch:
         The words as a phrase come first, then as the starts of words, then anywhere; and within each, by name.
         """
         words = plain_words(_DASHES.sub(" ", query))
+        if (typed := query.strip()) and not words:  # Such as "!!!".
+            return [track for _, track in self._named if typed in f"{track.artist} {track.title}"]
         found = self._named
         for word in set(words):
             found = [(name, track) for name, track in found if word in name]
         phrase, starts = f" {' '.join(plain_words(query))} ", [f" {word}" for word in set(words)]
         found = sorted(found, key=lambda pair: (phrase not in pair[0], not all(it in pair[0] for it in starts)))
-        external_id = query.strip()
-        return [track for _, track in self._named if track.external_id == external_id] or [track for _, track in found]
+        return [track for _, track in self._named if track.external_id == typed] or [track for _, track in found]
 
 
 def matching(tracks: Iterable[Track], query: str) -> list[Track]:

@@ -19,14 +19,12 @@ from mediaserver.console.sessions import Sessions
 from mediaserver.console.visit import Visit
 from roadie.services import Services
 from roadie.settings import LetsDjSettings, SettingsError, load
-from roadie.songlist import MAX_BYTES
 
 
 def create_console(services: Services, password: SecretStr, media_token: SecretStr) -> falcon.App[Visit, Response]:
     _require_own_password(password, media_token)
     sessions = Sessions(services.redis, password.get_secret_value())
     app = falcon.App(request_type=Visit, middleware=[Guard(sessions)])
-    app.req_options.media_handlers[falcon.MEDIA_MULTIPART] = _uploads()
     app.add_error_handler(Exception, problems.show)
     app.add_error_handler(falcon.HTTPError, problems.show)
     app.add_static_route("/console/static", Path(__file__).parent / "static")
@@ -56,10 +54,3 @@ def _require_own_password(password: SecretStr, media_token: SecretStr) -> None:
         raise SettingsError("ROADIE_CONSOLE_PASSWORD is wrong: it must differ from the media token and the sync token")
     if not password.get_secret_value().strip():
         raise SettingsError("ROADIE_CONSOLE_PASSWORD is wrong: it is only spaces")
-
-
-def _uploads() -> falcon.media.MultipartFormHandler:
-    handler = falcon.media.MultipartFormHandler()
-    # The guard has bounded the whole body, and the list's reader explains its own limit better.
-    handler.parse_options.max_body_part_buffer_size = 2 * MAX_BYTES
-    return handler

@@ -1,6 +1,8 @@
 """Reads a posted form, up to a limit."""
 
+from contextlib import suppress
 from dataclasses import dataclass
+from io import BytesIO
 from urllib.parse import parse_qsl
 
 import falcon
@@ -31,12 +33,26 @@ def read_form(req: Request, max_bytes: int) -> Form:
     if req.content_length > max_bytes:
         limit = f"{max_bytes // 1_000_000} MB" if max_bytes >= 1_000_000 else f"{max_bytes // 1000} kB"
         raise falcon.HTTPContentTooLarge(description=f"That is too much to send at once: the limit is {limit}.")
-    if not (req.content_type or "").startswith(falcon.MEDIA_MULTIPART):
-        return Form(dict(parse_qsl(req.bounded_stream.read().decode(errors="replace"))))
+    body = _whole_body(req)
+    if (req.content_type or "").startswith(falcon.MEDIA_MULTIPART):
+        return _read_parts(body, req.content_type)
+    return Form(dict(parse_qsl(body.decode(errors="replace"))))
+
+
+def _whole_body(req: Request) -> bytes:
+    with suppress(OSError):
+        if len(body := req.bounded_stream.read()) == req.content_length:
+            return body
+    raise falcon.HTTPBadRequest(title="The form did not arrive whole", description="Nothing was changed.")
+
+
+def _read_parts(body: bytes, content_type: str | None) -> Form:
+    parser = falcon.media.MultipartFormHandler()
+    parser.parse_options.max_body_part_buffer_size = len(body)
     fields, upload = {}, None
-    for part in req.get_media():
+    for part in parser.deserialize(BytesIO(body), content_type, len(body)):
         if part.filename:
             upload = Upload(part.filename, part.data)
-        else:
+        elif part.name:
             fields[part.name] = part.data.decode(errors="replace")
     return Form(fields, upload)

@@ -12,7 +12,7 @@ from mediaserver.console.paging import page_of
 from mediaserver.console.visit import Visit
 from mediaserver.media import send_media
 from roadie.catalogue import Busy, correct
-from roadie.letsdj import Refused, Unavailable
+from roadie.letsdj import LetsDjError, Unavailable
 from roadie.library import UnreadableTrack
 from roadie.services import Services
 from roadie.settings import SettingsError
@@ -75,7 +75,7 @@ class Song:
         track = self._find(req)
         try:
             self._services.catalogue.remove([track.external_id], wait_seconds=_REMOVAL_WAIT_SECONDS)
-        except (SettingsError, Busy, UnreadableTrack, Refused, Unavailable) as error:
+        except (SettingsError, Busy, UnreadableTrack, LetsDjError) as error:
             resp.status = falcon.HTTP_409
             self._show(req, resp, "remove.html", track, _why_not_removed(error))
         else:

@@ -9,10 +9,12 @@ from falcon import Response
 from mediaserver.console import wording
 from mediaserver.console.attempts import Attempts
 from mediaserver.console.pages import go_to, render
-from mediaserver.console.sessions import KNOWN_BROWSER_SECONDS, SESSION_SECONDS, Sessions
+from mediaserver.console.sessions import SESSION_SECONDS, Sessions
 from mediaserver.console.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
 
 log = structlog.get_logger()
+
+_KNOWN_BROWSER_SECONDS = 365 * 86400
 
 
 class Entrance:
@@ -53,7 +55,7 @@ class Login:
         else:
             self._attempts.forgive(browser)
             set_cookie(req, resp, SESSION_COOKIE, self._sessions.begin(signed_in=True).cookie, SESSION_SECONDS)
-            set_cookie(req, resp, BROWSER_COOKIE, self._sessions.mark_browser(), KNOWN_BROWSER_SECONDS)
+            set_cookie(req, resp, BROWSER_COOKIE, self._sessions.mark_browser(), _KNOWN_BROWSER_SECONDS)
             go_to(req, resp, "./")
 
 

@@ -42,8 +42,6 @@ def explain(error: Exception) -> Problem | None:
             return Problem(503, "Redis is not answering", remedy)
         case Failure():
             return Problem.of(error)
-        case TimeoutError() | ConnectionError():
-            return Problem(408, "The form did not arrive whole", "Nothing was changed. Send it again.")
         case OSError():
             return Problem.of(Failure.of_disk(error))
         case UnreadableTrack():

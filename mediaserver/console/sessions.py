@@ -1,4 +1,7 @@
-"""Who is signed in. A cookie holds a signed random id, and Redis says whether that id has signed in."""
+"""Who is signed in. A cookie holds a signed random id, and Redis says whether that id has signed in.
+
+Redis also ends the session, so the machines' clocks needn't agree.
+"""
 
 import hmac
 import secrets
@@ -7,11 +10,10 @@ from contextlib import suppress
 from dataclasses import dataclass
 from hashlib import sha256
 
-from itsdangerous import BadSignature, TimestampSigner
+from itsdangerous import BadSignature, Signer
 from redis import Redis
 
 SESSION_SECONDS = 7 * 86400
-KNOWN_BROWSER_SECONDS = 365 * 86400
 
 _SECRET = "roadie:console:secret"
 _SIGNED_IN = "roadie:console:session:{}"
@@ -35,7 +37,7 @@ class Sessions:
 
     def resume(self, cookie: str) -> Session | None:
         key = self._key()
-        if (session_id := _unsign(key, "session", cookie, SESSION_SECONDS)) is None:
+        if (session_id := _unsign(key, "session", cookie)) is None:
             return None
         is_signed_in = bool(self._redis.exists(_SIGNED_IN.format(session_id)))
         return Session(session_id, cookie, _csrf_token(key, session_id), is_signed_in)
@@ -55,7 +57,7 @@ class Sessions:
         return _sign(self._key(), "browser", secrets.token_urlsafe(12))
 
     def known_browser(self, cookie: str) -> str | None:
-        return _unsign(self._key(), "browser", cookie, KNOWN_BROWSER_SECONDS)
+        return _unsign(self._key(), "browser", cookie)
 
     def _key(self) -> bytes:
         """The random half keeps a stolen cookie from testing guesses. The password's half ends sessions with it."""
@@ -69,17 +71,17 @@ def _as_typed(password: str) -> bytes:
     return unicodedata.normalize("NFC", password.strip()).encode()
 
 
-def _signer(key: bytes, purpose: str) -> TimestampSigner:
-    return TimestampSigner(key, salt=purpose, key_derivation="hmac", digest_method=sha256)
+def _signer(key: bytes, purpose: str) -> Signer:
+    return Signer(key, salt=purpose, key_derivation="hmac", digest_method=sha256)
 
 
 def _sign(key: bytes, purpose: str, value: str) -> str:
     return _signer(key, purpose).sign(value).decode()
 
 
-def _unsign(key: bytes, purpose: str, cookie: str, max_age: int) -> str | None:
+def _unsign(key: bytes, purpose: str, cookie: str) -> str | None:
     with suppress(BadSignature):
-        return _signer(key, purpose).unsign(cookie, max_age).decode()
+        return _signer(key, purpose).unsign(cookie).decode()
     return None
 
 

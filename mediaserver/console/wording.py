@@ -1,5 +1,6 @@
 """Numbers and records as the owner reads them."""
 
+import math
 import zlib
 from collections.abc import Callable
 
@@ -19,7 +20,7 @@ def size(size_bytes: int) -> str:
     for unit, scale in (("TB", 1e12), ("GB", 1e9)):
         if size_bytes >= scale:
             return f"{size_bytes / scale:.1f} {unit}"
-    return f"{size_bytes / 1e6:.0f} MB"
+    return f"{math.ceil(size_bytes / 1e6)} MB"
 
 
 def clock(seconds: float) -> str:

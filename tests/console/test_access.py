@@ -61,7 +61,9 @@ def test_a_token_is_refused_as_the_password(cluster):
 
 def test_no_page_or_log_holds_a_secret(cluster):
     owner = signed_in(cluster)
-    seen = "".join(owner.get(page).text for page in PAGES[:-1]) + cluster.log + str(owner.cookies)
+    answers = [owner.get(page) for page in PAGES[:-1]]
+    assert [it.status_code for it in answers] == [200, 200, 200, 404, 200, 200]
+    seen = "".join(it.text for it in answers) + cluster.log + str(owner.cookies)
     assert not [it for it in (media_token(cluster), cluster.letsdj.token, cluster.console_password) if it in seen]
 
 
@@ -99,6 +101,15 @@ def test_the_signature_depends_on_more_than_the_settings(cluster):
     owner = signed_in(cluster)
     cluster.redis.delete("roadie:console:secret")
     assert not owner.is_signed_in()
+
+
+def test_a_session_expires_on_the_server_and_a_damaged_cookie_is_no_session(cluster):
+    owner = signed_in(cluster)
+    cookie = owner.cookies["roadie_session"]
+    session_id = cookie.partition(".")[0]
+    assert 0 < cluster.redis.ttl(f"roadie:console:session:{session_id}") <= 7 * 86400
+    for damaged in (session_id, f"{session_id}.", f"{session_id}.{'A' * 43}", "é.é"):
+        assert owner.get("", headers={"Cookie": f"roadie_session={damaged}"}).status_code == 303
 
 
 def test_a_session_holds_on_another_server_until_the_password_changes(cluster):

@@ -92,7 +92,7 @@ def test_search_preview_and_preload_without_the_preview_stopping(cluster, page):
     page.keyboard.press("Enter")
     expect(page.locator("#preloads")).to_contain_text("1 of 1 ready")
 
-    expect(first.get_by_role("link", name="Preloading")).to_be_focused()
+    expect(first.get_by_role("link", name="Added")).to_be_focused()
     assert page.locator("video").evaluate("video => !video.paused && video.src.includes('preview=1')")
     assert video_id in cluster.letsdj.tracks
     page.keyboard.press("Escape")
@@ -129,7 +129,7 @@ def test_now_follows_the_party_and_leaves_the_focus_alone(cluster, page):
 
 
 def test_find_without_accents_and_play_by_keyboard(page):
-    find_in_library(page, "diem xua")
+    find_in_library(page, "diem xua mai")
     expect(page.locator("#found .title")).to_have_text(["Diễm Xưa"])
     for key in ("Tab", "Tab", "Enter"):
         page.keyboard.press(key)

@@ -34,6 +34,7 @@ def song(title, artist=None, external_id="a" * 11):
         ("lemon", "ＬＥＭＯＮ"),
         ("駆ける", "夜に駆ける"),
         ("사랑", "사랑해"),
+        ("!!!", "!!!"),
     ],
 )
 def test_finds_a_name_however_it_is_typed(query, name):

@@ -4,7 +4,7 @@ import pytest
 import requests
 from dotenv import unset_key
 
-from roadie.songlist import MAX_WISHES
+from roadie.songlist import MAX_BYTES, MAX_WISHES
 from roadie.tracks import Track
 from sandbox.cluster import wait_until
 from tests.console.support import Client, library_of, media_token, signed_in, stock, words
@@ -69,6 +69,13 @@ def test_a_refused_list_stays_in_its_field(owner):
     assert f"Song number {MAX_WISHES}</textarea>" in answer.text
     assert "is a PDF" in words(owner.submit("add", files={"file": ("songs.pdf", b"%PDF-1.7")}))
     assert "no songs in it" in words(owner.submit("add", list=" \n"))
+
+
+def test_a_file_may_be_as_large_as_the_stated_limit(owner):
+    comments = ("# " + "x" * 997 + "\n") * (MAX_BYTES // 1000 - 1)
+    assert owner.submit("add", files={"file": ("big.txt", comments + "A song")}).status_code == 303
+    answer = owner.submit("add", files={"file": ("big.txt", comments + "x" * 1001)})
+    assert "larger than 8 MB" in answer.text
 
 
 def test_a_file_from_excel_becomes_a_batch_that_can_be_stopped(owner):

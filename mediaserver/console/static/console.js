@@ -91,7 +91,7 @@ async function preview(button) {
 
 async function preload(button) {
   const link = Object.assign(document.createElement("a"), { className: "button tinted good", href: await send(button) });
-  link.textContent = "Preloading";
+  link.textContent = "Added →";
   const hadFocus = document.activeElement === button;
   button.replaceWith(link);
   if (hadFocus) link.focus();
