@@ -12,7 +12,6 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from mediaserver.app import create_app
-from mediaserver.media import SERVED
 from roadie.role import running_as
 from roadie.services import Services
 from roadie.settings import ServerSettings, SettingsError, load, split_bind
@@ -56,7 +55,6 @@ class Server(BaseApplication):  # type: ignore[misc]
             "preload_app": True,
             "logger_class": QuietLogger,
             "control_socket_disable": True,
-            "post_request": self._count_bytes,
         }
         for name, value in options.items():
             self.cfg.set(name, value)
@@ -72,10 +70,6 @@ class Server(BaseApplication):  # type: ignore[misc]
             return app(environ, start_response)
 
         return application
-
-    def _count_bytes(self, _worker: Any, _request: Any, environ: dict[str, Any], response: Any) -> None:
-        if served := environ.get(SERVED):
-            self._services.counters.add("served_bytes", response.response_length, kind=served)
 
 
 def _listen(settings: ServerSettings) -> socket.socket:

@@ -1,9 +1,10 @@
 """`/media/<externalId>`. It needs only the disk, so playback goes on while Redis is away."""
 
 import hmac
+import io
 import os
+from collections.abc import Callable
 from pathlib import Path
-from typing import BinaryIO
 
 import falcon
 from falcon import Request, Response
@@ -15,8 +16,22 @@ from roadie.services import Services
 from roadie.settings import ServerSettings
 from roadie.tracks import is_external_id
 
-SERVED = "roadie.served"
-"""The key in the WSGI environment that says what kind of media a response carries."""
+
+class _CountedFile(io.FileIO):
+    """Counts what was really sent, since a player abandons most of its open ranges."""
+
+    _on_sent: Callable[[int], None] | None = None
+
+    def send_from(self, start: int, on_sent: Callable[[int], None]) -> None:
+        self.seek(start)
+        self._start, self._on_sent = start, on_sent
+
+    def seek(self, position: int, whence: int = os.SEEK_SET, /) -> int:
+        # However socket.sendfile ends, it seeks to the first byte that it didn't send.
+        if self._on_sent and position > self._start:
+            self._on_sent(position - self._start)
+            self._start = position
+        return super().seek(position, whence)
 
 
 class Media:
@@ -56,18 +71,18 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
         span = _describe(req, resp, os.fstat(file.fileno()))
         if span and req.method == "GET":
             # gunicorn passes a real file to sendfile, from its position and for Content-Length bytes.
-            file.seek(span.start)
+            kind = "preview" if is_preview else "song"
+            file.send_from(span.start, lambda sent: services.counters.add("served_bytes", sent, kind=kind))
             resp.stream = file
             (services.previews.plays if is_preview else services.plays).note(external_id)
-            req.env[SERVED] = "preview" if is_preview else "song"
     finally:
         if resp.stream is None:
             file.close()
 
 
-def _open(services: Services, path: Path) -> BinaryIO:
+def _open(services: Services, path: Path) -> _CountedFile:
     try:
-        return os.fdopen(open_fresh(path), "rb", buffering=0)
+        return _CountedFile(open_fresh(path))
     except OSError as error:
         try:
             services.storage.require_mounted()

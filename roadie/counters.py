@@ -3,6 +3,7 @@
 import json
 from collections import Counter
 from dataclasses import dataclass
+from functools import cache
 
 from redis import Redis
 
@@ -20,13 +21,18 @@ class Count:
     value: int
 
 
+@cache
+def _field(name: str, /, **labels: str) -> str:
+    return json.dumps([name, labels], sort_keys=True)
+
+
 class Counters:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._batcher = Batcher(self._write)
 
     def add(self, name: str, amount: int = 1, **labels: str) -> None:
-        self._batcher.add(json.dumps([name, labels], sort_keys=True), amount)
+        self._batcher.add(_field(name, **labels), amount)
 
     def observe(self, name: str, seconds: float, **labels: str) -> None:
         """Count a duration in `<name>_bucket`, under the one `le` that fits it best, and in `<name>_milliseconds`."""

@@ -16,7 +16,7 @@ _SIGNS = {
     Cause.PRIVATE: r"private video|(video|playlist) is private",
     Cause.MEMBERS_ONLY: r"members-only|channel.s members|premium members|requires payment",
     Cause.NOT_STARTED: r"will begin in|premieres in|premiere will begin",
-    Cause.REMOVED: r"video unavailable|has been removed|(not|no longer|n.t) available|is unavailable|does not exist",
+    Cause.REMOVED: r"(video|is) unavailable|has been removed|(not|no longer|n.t) available|does not exist|unviewable",
     Cause.NO_STREAM: r"no video formats|only images|drm",
     Cause.URL_REFUSED: r"http error 40[34]|http error 410|403 forbidden",
     Cause.STALLED: r"timed out",

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
 from contextlib import contextmanager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
@@ -25,10 +25,15 @@ class Abandoned(Exception):
 
 @dataclass
 class _Part:
+    target: Path
     total_bytes: int | None
+    moved_at: float
     done_bytes: int = 0
     is_active: bool = True
-    moved_at: float = field(default_factory=time.monotonic)
+
+    def reach(self, done_bytes: int) -> None:
+        if done_bytes > self.done_bytes:
+            self.done_bytes, self.moved_at = done_bytes, time.monotonic()
 
 
 class Transfer:
@@ -46,12 +51,11 @@ class Transfer:
         return future
 
     def download(self, format: dict[str, Any], target: Path, size_bytes: int | None = None) -> Path:
-        part = _Part(size_bytes, moved_at=time.monotonic() + self._tools.ytdlp.longest_sleep)
+        part = _Part(target, size_bytes, moved_at=time.monotonic() + self._tools.ytdlp.longest_sleep)
         self._parts.append(part)
 
         def on_progress(done_bytes: int, total_bytes: int | None) -> None:
-            if done_bytes != part.done_bytes:
-                part.done_bytes, part.moved_at = done_bytes, time.monotonic()
+            part.reach(done_bytes)
             part.total_bytes = total_bytes or part.total_bytes
             while not self.abandoned.is_set() and not self._tools.gate.wait(_TELL_SECONDS):
                 pass
@@ -84,6 +88,9 @@ class Transfer:
             raise too_large(self._max_bytes)
         now = time.monotonic()
         for part in self._parts:
+            # When yt-dlp has ffmpeg do the download, only the file shows progress.
+            if part.is_active and now - part.moved_at > 1 and part.target.exists():
+                part.reach(part.target.stat().st_size)
             if not self._tools.gate.is_set():
                 part.moved_at = max(part.moved_at, now)  # A wait that we impose is no stall.
             elif part.is_active and now - part.moved_at > self._tools.stall_seconds:

@@ -37,6 +37,7 @@ _OUR_OPTIONS = {
     # The merge reads the file as it grows.
     "nopart": True,
     "continuedl": False,
+    "overwrites": True,
     "updatetime": False,
     # Small blocks keep progress, pausing and stall detection prompt.
     "buffersize": 64 * 1024,
