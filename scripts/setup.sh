@@ -43,6 +43,22 @@ need_programs() {
   [ ${#missing[@]} = 0 ] || install_packages "${missing[@]}"
 }
 
+# Installing such a package with apt would also start a service, so its programs are unpacked into .venv.
+need_server_program() {
+  has "$1" && return
+  has apt-get || { install_packages "$1"; return; }
+  say "unpacking $1 into .venv"
+  update_apt
+  local folder
+  folder=$(mktemp -d)
+  if (cd "$folder" && apt-get download -qq "$1" 2>/dev/null && dpkg-deb --extract ./*.deb .); then
+    cp "$folder"/usr/bin/* "$VENV/bin/"
+  else
+    say "this system has no $1 package, so the tests that need it can't run"
+  fi
+  rm -rf "$folder"
+}
+
 find_python() {
   local name
   for name in python3 python3.14 python3.13 python3.12 python3.11; do
