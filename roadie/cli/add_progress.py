@@ -104,7 +104,7 @@ def _describe_work(batch: Batch, overview: Overview) -> str:
         for job_id in work.job_ids
         if work.state == "running" and job_id in names
     ]
-    return "; ".join(running) or "waiting for a free slot"
+    return "; ".join(running) or "waiting"
 
 
 def _obstacle(services: Services, batch: Batch) -> str | None:

@@ -1,0 +1,70 @@
+from dataclasses import replace
+
+import pytest
+
+from poller.janitor import Janitor
+from roadie.announcement import announcement
+from roadie.catalogue import store_announcement
+from roadie.connection import redis_time
+from roadie.files import MEGABYTE
+from roadie.jobs import Job, Kind
+from roadie.settings import PollerSettings, load
+from sandbox.cluster import wait_until
+from tests.library.support import shelve
+
+DAY = 86400
+SONGS = ["played_last", "played_1st_", "never_old__", "never_new__"]
+
+
+@pytest.fixture
+def cluster(make_cluster, letsdj):
+    letsdj.allow_replacement = True
+    return make_cluster(ROADIE_MEDIA_TOKEN="a-media-token")
+
+
+@pytest.fixture
+def services(cluster, services_of):
+    """A megabyte in each song, in a library that nobody has used for two days."""
+    services = services_of(cluster)
+    now = redis_time(services.redis)
+    for external_id, days in zip(SONGS, [9, 8, 7, 3], strict=True):
+        track = replace(shelve(services, external_id, size=MEGABYTE), added_at=now - days * DAY)
+        services.library.describe(track)
+        services.index.put([track])
+    services.redis.zadd("roadie:plays:library", {"played_last": now - 2 * DAY, "played_1st_": now - 5 * DAY})
+    services.board.overview()
+    services.redis.hset("roadie:board:state", "party_at", int((now - 2 * DAY) * 1000))
+    store_announcement(services.redis, announcement(load(PollerSettings)))
+    return services
+
+
+def clean_up(services, **settings):
+    Janitor(services, load(PollerSettings).model_copy(update=settings)).step()
+    return set(services.library.ids())
+
+
+def test_the_poller_removes_the_least_recently_played_until_the_rest_fit(cluster, services, letsdj):
+    cluster.role("poller", ROADIE_LIBRARY_MAX_MB="2")
+    wait_until(lambda: len(services.library.ids()) <= 2, "the ceiling to be enforced")
+    assert set(letsdj.tracks) == set(services.library.ids()) == {"played_last", "never_new__"}
+
+
+def test_nothing_goes_by_default_or_within_the_idle_time(services):
+    assert clean_up(services) == set(SONGS)
+    assert clean_up(services, library_max_mb=3, library_idle_seconds=3 * DAY) == set(SONGS)
+    assert clean_up(services, library_max_mb=3) == set(SONGS) - {"never_old__"}
+
+
+@pytest.mark.parametrize("activity", ["a party job", "playback", "a Redis flush"])
+def test_nothing_goes_while_a_room_may_have_songs_queued(services, activity):
+    if activity == "a party job":
+        services.board.add([Job("j1", Kind.SEARCH, "abba")])
+    elif activity == "playback":
+        services.plays.note("played_1st_")
+        wait_until(lambda: services.plays.times()["played_1st_"] > redis_time(services.redis) - DAY, "the play")
+    else:
+        tracks = services.index.tracks()
+        services.redis.flushall()
+        services.index.put(tracks)
+        store_announcement(services.redis, announcement(load(PollerSettings)))
+    assert clean_up(services, library_max_mb=1) == set(SONGS)

@@ -1,0 +1,155 @@
+"""Removing, verifying and syncing, beside a running poller and worker."""
+
+import json
+import re
+import shlex
+import shutil
+import subprocess
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import pytest
+
+from roadie.catalogue import Busy
+from roadie.failures import Failure
+from sandbox.cluster import wait_until
+from tests.library.support import finished, link, preload, run, shelve, unmounted
+from tests.support import PATIENCE
+
+
+@pytest.fixture(autouse=True)
+def _an_empty_library(services):
+    yield
+    services.catalogue.remove(services.library.ids())
+
+
+def stock(services, *external_ids):
+    for external_id in external_ids:
+        shelve(services, external_id)
+    services.catalogue.sync(external_ids)
+
+
+def test_remove_asks_first_and_takes_links_and_ids_that_look_like_options(cluster, services, roadie):
+    doomed = ["-ydashed___", "--yes_doubl", "linked_____"]
+    stock(services, "kept_______", *doomed)
+    command = ["library", "remove", *doomed[:2], link(doomed[2])]
+
+    declined = roadie(*command, typed="n\n")
+    assert "the sync token must be Roadie's own" in declined.stdout
+    mistyped = roadie(*command, "not_here___", "--yes")
+    assert "not_here___ is not in the library" in mistyped.stderr
+    assert (declined.exit_code, mistyped.exit_code, len(services.library.ids())) == (1, 1, 4)
+
+    assert roadie(*command, typed="y\n").exit_code == 0
+    assert list(cluster.letsdj.tracks) == services.library.ids() == ["kept_______"]
+    assert len(list(services.storage.library.iterdir())) == 2
+
+
+def test_a_fetch_that_finishes_during_a_removal_keeps_its_song(cluster, services):
+    stock(services, "doomed_____")
+    with ThreadPoolExecutor() as pool, cluster.letsdj.faults.holding_syncs() as hold:
+        job = cluster.letsdj.fetch("just_in____")
+        wait_until(lambda: services.library.find("just_in____"), "the song to be published")
+        with pytest.raises(Busy):
+            services.catalogue.remove(["doomed_____"], wait_seconds=0.2)
+        removal = pool.submit(services.catalogue.remove, ["doomed_____"])
+        hold.release()
+        removal.result(PATIENCE)
+    wait_until(lambda: job.status == "done", "the fetch")
+    replacement = next(sync for sync in reversed(cluster.letsdj.syncs) if sync["final"])
+    assert [track["externalId"] for track in replacement["tracks"]] == services.library.ids() == ["just_in____"]
+
+
+def test_a_song_that_is_fetched_while_it_is_being_removed_ends_up_playable(cluster, services):
+    stock(services, "wanted_back")
+    wait_until(lambda: not services.catalogue.owed(for_seconds=0), "earlier syncs")
+    with ThreadPoolExecutor() as pool, cluster.letsdj.faults.holding_syncs() as hold:
+        removal = pool.submit(services.catalogue.remove, ["wanted_back"])
+        hold.wait(PATIENCE)
+        job = cluster.letsdj.fetch("wanted_back")
+        wait_until(lambda: services.board.holds(job.id), "the job to be claimed")
+        assert services.library.ids() == ["wanted_back"]
+        hold.release()
+        removal.result(PATIENCE)
+    wait_until(lambda: job.status == "done", "the fetch")
+    assert list(cluster.letsdj.tracks) == services.library.ids() == ["wanted_back"]
+
+
+def test_an_unreadable_track_stops_a_removal_unless_it_is_removed_too(cluster, services, roadie):
+    stock(services, "doomed_____", "unreadable_")
+    services.library.media_path("unreadable_").with_suffix(".json").write_text("{")
+    result = roadie("library", "remove", "--yes", "doomed_____")
+    assert result.exit_code == 1
+    assert re.fullmatch("roadie: Nothing was removed.*unreadable_.*verify.*\n", result.stderr)
+    assert list(cluster.letsdj.tracks) == services.library.ids() == ["doomed_____", "unreadable_"]
+
+    assert roadie("library", "remove", "--yes", "doomed_____", "unreadable_").exit_code == 0
+    assert list(cluster.letsdj.tracks) == services.library.ids() == []
+
+
+def test_nothing_is_removed_without_the_mount_or_without_lets_djs_consent(cluster, services):
+    stock(services, "doomed_____", "kept_______")
+    with unmounted(cluster), pytest.raises(Failure, match="not mounted"):
+        services.catalogue.remove(["doomed_____"])
+    with cluster.letsdj.faults.refusing_syncs(422, "no"):
+        result = run(cluster, "library", "remove", "--yes", "doomed_____")
+    assert (result.returncode, result.stderr) == (1, "roadie: lets.dj answered 422: 'no'.\n")
+    assert list(cluster.letsdj.tracks) == services.library.ids() == ["doomed_____", "kept_______"]
+
+
+def test_sync_sends_every_song_and_replaces_nothing(cluster, services, roadie):
+    shelve(services, "unsent_____")
+    assert roadie("library", "sync").stdout == "Sent 1 song to lets.dj.\n"
+    assert "unsent_____" in cluster.letsdj.tracks
+    assert cluster.letsdj.syncs[-1]["final"] is False
+
+
+def overwrite(path, start, end):
+    data = bytearray(path.read_bytes())
+    span = slice(int(len(data) * start), int(len(data) * end))
+    data[span] = bytes(len(data[span]))
+    path.write_bytes(data)
+
+
+def edit(description, **changes):
+    description.write_text(json.dumps(json.loads(description.read_text()) | changes))
+
+
+DAMAGES = {
+    "no_json____": lambda media, description: description.unlink(),
+    "bad_json___": lambda media, description: description.write_text("{"),
+    "wrong_json_": lambda media, description: edit(description, external_id="another____"),
+    "no_title___": lambda media, description: edit(description, title=""),
+    "no_video___": lambda media, description: media.unlink(),
+    "-truncated_": lambda media, description: media.write_bytes(media.read_bytes()[:5000]),
+    "no_header__": lambda media, description: overwrite(media, 0, 0.1),
+    "holed______": lambda media, description: overwrite(media, 0.4, 0.6),
+    "a_folder___": lambda media, description: (media.unlink(), media.mkdir()),
+}
+
+
+def test_verify_finds_each_kind_of_damage_changes_nothing_and_its_repairs_work(cluster, services, roadie):
+    library = services.library
+    finished(services, preload(services, "whole______"))
+    for external_id, damage in DAMAGES.items():
+        copy = shutil.copy(library.media_path("whole______"), services.storage.root / "copy")
+        library.publish(replace(library.read("whole______"), external_id=external_id), copy)
+        damage(library.media_path(external_id), library.media_path(external_id).with_suffix(".json"))
+
+    def snapshot():
+        return {path: path.stat().st_mtime_ns for path in services.storage.library.iterdir()}
+
+    before, result = snapshot(), roadie("library", "verify")
+    repairs = dict(re.findall(r"^(.{11}): .*\n  Repair: (.*)", result.stdout, re.MULTILINE))
+    assert (result.exit_code, repairs.keys(), snapshot()) == (1, DAMAGES.keys(), before)
+
+    links = []
+    for repair in repairs.values():
+        *first, adding = map(shlex.split, repair.split(" && "))
+        for command in first:
+            subprocess.run(command, check=True)
+        assert adding[:2] == ["roadie", "add"]
+        links += adding[2:]
+    assert roadie("add", *links).exit_code == 0
+    result = roadie("library", "verify")
+    assert (result.exit_code, result.stdout) == (0, "Checked 10 songs: none damaged.\n")
