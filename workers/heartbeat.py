@@ -87,10 +87,12 @@ class Heartbeat:
                     self._interrupt("Redis has been away too long")
                 return False
             self._renewed_at = time.monotonic()
-            if standing is None:
-                self._interrupt("cancelled, expired or given to another worker")
-            else:
+            if standing:
                 self._act_on(standing)
+            elif self._is_ending:
+                self.interrupted.set()
+            else:
+                self._interrupt("cancelled, expired or given to another worker")
             return not self.interrupted.is_set()
 
     def _run(self, loop: Callable[[], None]) -> None:
@@ -147,8 +149,7 @@ class Heartbeat:
             self._services.tickets.send([self._lease.kind] if self._is_stopping() else [])
 
     def _interrupt(self, reason: str) -> None:
-        if not self._is_ending:
-            log.info("work stopped", reason=reason)
+        log.info("work stopped", reason=reason)
         self.interrupted.set()
         self._runner.interrupt()
 

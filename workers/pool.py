@@ -8,7 +8,7 @@ import warnings
 from typing import Any
 
 from celery import signals
-from celery.exceptions import SecurityWarning
+from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from kombu import Connection
@@ -62,6 +62,8 @@ class Pool:
         signals.worker_process_shutdown.connect(self._close_slot)
         # Our tickets carry no pickles, which is what Celery's warning about root is for.
         warnings.simplefilter("ignore", SecurityWarning)
+        # Each lost connection would bring advice about a setting that is already made above.
+        warnings.simplefilter("ignore", CPendingDeprecationWarning)
         worker = app.Worker(
             hostname=f"{self._kind}@{socket.gethostname()}",
             queues=[str(self._kind)],

@@ -80,8 +80,7 @@ class Slot:
             attempt.enter(None)
             services.counters.observe("run_seconds", time.monotonic() - started_at, kind=lease.kind)
             if ending and isinstance(result, Failure):
-                event = "attempt failed; it will be retried" if ending.retried else "work failed"
-                log.warning(event, cause=result.cause, reason=str(result), remedy=result.policy.remedy)
+                _log_failure(result, retried=ending.retried)
 
     def _refresh_runner(self) -> None:
         if self._runner.refresh():
@@ -123,6 +122,14 @@ def _run_pipeline(attempt: Attempt) -> Outcome | Failure:
         return Failure.of_disk(error)
     except Exception:
         return Failure(Cause.INTERNAL, detail=traceback.format_exc())
+
+
+def _log_failure(failure: Failure, *, retried: bool) -> None:
+    if retried:
+        # Not the message, which is worded for the last try.
+        log.warning("attempt failed; it will be retried", cause=failure.cause, reason=failure.detail)
+    else:
+        log.warning("work failed", cause=failure.cause, reason=str(failure), remedy=failure.policy.remedy)
 
 
 def _flag(lease: Lease) -> str:

@@ -4,6 +4,7 @@ redis.call('ZREMRANGEBYSCORE', SYNCS, '-inf', now)
 if args.action == 'add' then
   if is_on('replacing_until') then return false end
   redis.call('ZADD', SYNCS, now + args.hold_ms, args.token)
+  redis.call('PEXPIRE', SYNCS, args.hold_ms)
   return true
 end
 

@@ -1,0 +1,87 @@
+"""What went wrong in a party, judged from the stand-ins' records."""
+
+import json
+from collections import Counter
+from contextlib import suppress
+
+import psutil
+import requests
+
+from benchmarks.soak.plan import UNPLAYABLE
+from sandbox.cluster import Cluster
+from sandbox.leaks import processes_of
+from sandbox.letsdj import Job
+from sandbox.youtube import YouTube
+
+# Only a fetch downloads this stream. A preview takes a smaller picture.
+_SONG_ITAG = 136
+_ATTEMPT_CUT_SHORT = ("attempt failed; it will be retried", "work failed", "work stopped", "lease expired")
+_STOPPED_BEFORE_DOWNLOAD = "making way for more urgent work"
+
+
+def why_lost(job: Job, fails_with: str | None) -> str | None:
+    """None if the job was cancelled, or ended as its video and its round's fault allow."""
+    if job.status == "cancelled":
+        return None
+    if job.outcome is None:
+        return f"{job} has no outcome, and is {job.status}"
+    if job.payload.get("externalId") in UNPLAYABLE:
+        is_right = job.status == "failed"
+    else:
+        is_right = job.status == "done" or (fails_with is not None and fails_with in job.outcome["error"])
+    return None if is_right else f"{job} ended with {job.outcome}"
+
+
+def lost_media(cluster: Cluster) -> list[str]:
+    """Songs that lets.dj knows but can't play whole, finished previews that are gone, and songs that it wasn't told."""
+    letsdj, lost = cluster.letsdj, []
+    stored = [json.loads(path.read_text()) for path in cluster.data_dir.glob("library/*.json")]
+    sizes = {track["external_id"]: track["size_bytes"] for track in stored}
+    previews = {it.payload["externalId"] for it in letsdj.jobs.values() if (it.kind, it.status) == ("preview", "done")}
+    with requests.Session() as session:
+        session.trust_env = False
+        for song in letsdj.tracks:
+            if len(session.get(letsdj.media_url(song), timeout=30).content) != sizes.get(song):
+                lost.append(f"the song {song} isn't served whole")
+        for song in previews:
+            if not session.head(letsdj.media_url(song, preview=True), timeout=30).ok:
+                lost.append(f"the preview of {song} isn't served")
+        for song in sizes.keys() - letsdj.tracks.keys():
+            if session.head(letsdj.media_url(song), timeout=30).ok:
+                lost.append(f"the song {song} was never synced")
+    return lost
+
+
+def downloads(youtube: YouTube) -> dict[str, int]:
+    return {song: count for (song, itag), count in list(youtube.downloads.items()) if itag == _SONG_ITAG}
+
+
+def duplicate_downloads(cluster: Cluster, youtube: YouTube, when_stored: dict[str, int]) -> list[str]:
+    """Any download of a stored song, and any beyond one for each attempt that was cut short."""
+    cut_short = _attempts_cut_short(cluster)
+    return [
+        f"{song} was downloaded {count} times; {cut_short[song]} attempts were cut short"
+        for song, count in downloads(youtube).items()
+        if count > min(1 + cut_short[song], when_stored.get(song, count))
+    ]
+
+
+def memory_mb(cluster: Cluster) -> float:
+    """Of every role and Redis. Where the system doesn't measure PSS, each process's own pages."""
+    total = 0
+    for process in processes_of(cluster):
+        with suppress(psutil.Error):
+            memory = process.memory_full_info()
+            total += getattr(memory, "pss", memory.uss)
+    return total / 1e6
+
+
+def _attempts_cut_short(cluster: Cluster) -> Counter[str]:
+    # A cancellation counts too, since a dead worker can't log that it stopped.
+    songs = {job.id: job.payload["externalId"] for job in cluster.letsdj.jobs.values() if job.kind == "fetch"}
+    counts = Counter(song for job_id, song in songs.items() if cluster.letsdj.jobs[job_id].status == "cancelled")
+    for line in cluster.log.splitlines():
+        entry = json.loads(line) if line.startswith("{") else {}
+        if entry.get("event") in _ATTEMPT_CUT_SHORT and entry.get("reason") != _STOPPED_BEFORE_DOWNLOAD:
+            counts.update({songs[job_id] for job_id in entry["job"].split(",") if job_id in songs})
+    return counts

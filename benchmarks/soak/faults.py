@@ -1,0 +1,121 @@
+"""The faults of the soak. Each strikes a busy cluster, and returns once its cause is gone."""
+
+import os
+import signal
+import time
+from collections.abc import Callable
+from contextlib import AbstractContextManager, suppress
+from dataclasses import dataclass
+from functools import partial
+from random import Random
+from subprocess import Popen
+
+import psutil
+
+from sandbox.cluster import QUICK_SETTINGS, Cluster
+from sandbox.victims import frozen, kill, runners_of, slots_of
+
+_LEASE_SECONDS = float(QUICK_SETTINGS["ROADIE_LEASE_SECONDS"])
+_PAST_LEASE_SECONDS = _LEASE_SECONDS + 1
+_UNWELL_SECONDS = 2
+_POOLS = ("fetch", "fetch", "search", "preview")
+
+
+@dataclass(frozen=True)
+class Fault:
+    strike: Callable[[], None]
+    fails_with: str | None = None
+    """Words in the reason for which good jobs may fail meanwhile."""
+
+
+class Saboteur:
+    """Starts the roles, so that it can end and replace them."""
+
+    def __init__(self, cluster: Cluster, seed: int) -> None:
+        self._cluster = cluster
+        self._random = Random(seed)
+        self._poller = cluster.role("poller")
+        self._server = cluster.role("serve")
+        self._workers = [cluster.role("worker", kind) for kind in _POOLS]
+        self.slots = sum(int(cluster.environment[f"ROADIE_{kind.upper()}_CONCURRENCY"]) for kind in _POOLS)
+        letsdj = cluster.letsdj.faults
+        self.faults = {
+            "runner killed": Fault(partial(self._kill_one_of, runners_of)),
+            "slot killed": Fault(partial(self._kill_one_of, slots_of)),
+            "worker killed": Fault(partial(self._replace_worker, os.kill, signal.SIGKILL)),
+            "worker stopped": Fault(partial(self._replace_worker, os.kill, signal.SIGTERM)),
+            "worker's group stopped": Fault(partial(self._replace_worker, os.killpg, signal.SIGTERM)),
+            "worker frozen": _lasting(lambda: frozen(self._workers[self._pick_worker()]), _PAST_LEASE_SECONDS),
+            "poller killed": Fault(self._replace_poller),
+            "two pollers": Fault(self._overlap_pollers),
+            "Redis restarted": Fault(self._restart_redis),
+            "Redis frozen": _lasting(lambda: frozen(cluster.redis_server), _PAST_LEASE_SECONDS),
+            "Redis flushed": Fault(self._flush_redis),
+            "lets.dj down": _lasting(letsdj.down),
+            "lets.dj slow": _lasting(partial(letsdj.slow, 0.5)),
+            "lets.dj 429": _lasting(partial(letsdj.rate_limited, 1)),
+            "lets.dj 503": _lasting(letsdj.failing),
+            "lets.dj HTML": _lasting(letsdj.html),
+            "syncs refused": _lasting(partial(letsdj.refusing_syncs, 422, "no"), fails_with="refused to add it"),
+            "disk unmounted": Fault(self._unmount, fails_with="disk is not mounted"),
+        }
+
+    def exited_roles(self) -> list[str]:
+        roles = (self._poller, self._server, *self._workers)
+        return [f"{role.args!r} exited with {role.returncode}" for role in roles if role.poll() is not None]
+
+    def _pick_worker(self) -> int:
+        return self._random.randrange(len(self._workers))
+
+    def _kill_one_of(self, processes_of: Callable[[Popen[bytes]], list[psutil.Process]]) -> None:
+        for process in processes_of(self._workers[self._pick_worker()])[:1]:
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
+
+    def _replace_worker(self, send: Callable[[int, int], None], number: signal.Signals) -> None:
+        index = self._pick_worker()
+        send(self._workers[index].pid, number)
+        self._workers[index].wait(30)
+        self._workers[index] = self._cluster.role("worker", _POOLS[index])
+
+    def _replace_poller(self) -> None:
+        # A page that was claimed and not yet stored stays silent until lets.dj hands it out again.
+        with self._cluster.letsdj.faults.excused():
+            time.sleep(0.3)
+            kill(self._poller)
+            self._poller = self._cluster.role("poller")
+
+    def _overlap_pollers(self) -> None:
+        second = self._cluster.role("poller", ROADIE_METRICS_BIND="127.0.0.1:0")
+        time.sleep(_LEASE_SECONDS)
+        self._poller.terminate()
+        self._poller.wait(30)
+        self._poller = second
+
+    def _restart_redis(self) -> None:
+        kill(self._cluster.redis_server)
+        time.sleep(self._random.uniform(0, _LEASE_SECONDS))
+        self._cluster.start_redis()
+
+    def _flush_redis(self) -> None:
+        # Only silence makes lets.dj hand out a forgotten job again.
+        with self._cluster.letsdj.faults.excused(self._cluster.letsdj.quiet_seconds):
+            self._cluster.redis.flushall()
+
+    def _unmount(self) -> None:
+        data = self._cluster.data_dir
+        away = data.rename(data.with_name("away"))
+        data.mkdir()
+        time.sleep(_UNWELL_SECONDS)
+        # This fails if anything was written under the missing mount.
+        away.replace(data)
+
+
+def _lasting(
+    fault: Callable[[], AbstractContextManager[None]], seconds: float = _UNWELL_SECONDS, fails_with: str | None = None
+) -> Fault:
+    def strike() -> None:
+        with fault():
+            time.sleep(seconds)
+
+    return Fault(strike, fails_with)

@@ -1,0 +1,73 @@
+"""What the guests will ask for, and what will go wrong. The seed decides it all."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from random import Random
+
+JOBS_PER_ROUND = 20
+UNPLAYABLE = ("private____", "removed____", "geoblocked_", "livestream_", "tenhours___")
+
+_KINDS = {"fetch": 45, "search": 35, "preview": 20}
+_CANCELLED_SHARE = 0.1
+_UNPLAYABLE_SHARE = 0.05
+# Asked for a moment ago, so perhaps still downloading, or asked for at any time.
+_RECENT_SHARE = 0.2
+_REPEATED_SHARE = 0.15
+
+
+@dataclass(frozen=True)
+class Wish:
+    kind: str
+    subject: str
+    position: int
+    pause_seconds: float
+    """Before it is asked for."""
+    cancel_seconds: float | None
+    """After it is asked for."""
+
+
+@dataclass(frozen=True)
+class Round:
+    wishes: list[Wish]
+    fault: str
+    fault_seconds: float
+    """From the round's start."""
+
+
+def plan(jobs: int, seed: int, faults: Sequence[str]) -> list[Round]:
+    random = Random(seed)
+    songs: list[str] = []
+    wishes = [_wish(random, songs) for _ in range(jobs)]
+    deck = _shuffled_again_and_again(random, faults)
+    return [
+        Round(wishes[start : start + JOBS_PER_ROUND], next(deck), random.uniform(0.2, 1))
+        for start in range(0, jobs, JOBS_PER_ROUND)
+    ]
+
+
+def _wish(random: Random, songs: list[str]) -> Wish:
+    [kind] = random.choices(list(_KINDS), list(_KINDS.values()))
+    return Wish(
+        kind=kind,
+        subject=f"song {random.randrange(300)}" if kind == "search" else _song(random, songs),
+        position=random.randrange(1, 30),
+        pause_seconds=random.expovariate(20),
+        cancel_seconds=random.uniform(0, 1) if random.random() < _CANCELLED_SHARE else None,
+    )
+
+
+def _song(random: Random, songs: list[str]) -> str:
+    if random.random() < _UNPLAYABLE_SHARE:
+        return random.choice(UNPLAYABLE)
+    if songs and random.random() < _RECENT_SHARE:
+        return random.choice(songs[-3:])
+    if songs and random.random() < _REPEATED_SHARE:
+        return random.choice(songs)
+    songs.append(f"soak{len(songs):07}")
+    return songs[-1]
+
+
+def _shuffled_again_and_again(random: Random, faults: Sequence[str]) -> Iterator[str]:
+    """Every fault has its turn before any has a second."""
+    while True:
+        yield from random.sample(faults, len(faults))

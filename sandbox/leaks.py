@@ -1,0 +1,75 @@
+"""What an idle cluster should no longer have: processes, files and Redis keys."""
+
+from contextlib import suppress
+from pathlib import Path
+
+import psutil
+
+from sandbox.cluster import Cluster
+
+BOUNDED_KEYS = (
+    "roadie:board:state",
+    "roadie:board:tally",
+    "roadie:board:failures",
+    "roadie:catalogue:announcement",
+    "roadie:catalogue:recent",
+    "roadie:counters",
+    "roadie:index:totals",
+    "roadie:index:tracks",
+    "roadie:plays:library",
+    "roadie:plays:previews",
+    "roadie:previews:bytes",
+    "roadie:roster",
+    *(
+        f"roadie:tickets:{part}{kind}"
+        for part in ("", "_kombu.binding.", "_kombu.binding_permanent.")
+        for kind in ("fetch", "search", "preview")
+    ),
+)
+"""These stay, and don't grow with the number of jobs."""
+
+
+def processes_of(cluster: Cluster) -> list[psutil.Process]:
+    """Orphans too: whatever a role starts inherits its working folder."""
+    folder = str(cluster.folder.resolve())
+    return [process for process in psutil.process_iter(["cwd"]) if process.info["cwd"] == folder]
+
+
+def leaked_processes(cluster: Cluster) -> list[str]:
+    """Any ffmpeg, anything that outlived its role, and any second runner of one slot."""
+    roles = {process.pid for process in cluster.processes if process.poll() is None}
+    leaked, slots = [], set()
+    for process in processes_of(cluster):
+        with suppress(psutil.Error):
+            command = process.cmdline()
+            is_orphan = roles.isdisjoint(each.pid for each in (process, *process.parents()))
+            is_runner = "workers.runner" in command
+            if is_orphan or process.name() in ("ffmpeg", "ffprobe") or (is_runner and process.ppid() in slots):
+                leaked.append(" ".join(command))
+            if is_runner:
+                slots.add(process.ppid())
+    return leaked
+
+
+def leaked_files(cluster: Cluster) -> list[str]:
+    """Anything in scratch, and any file on shared storage but the marker, a preview or a whole song."""
+    root = cluster.data_dir
+    leaked = list((root / "scratch").iterdir())
+    leaked += [path for path in root.iterdir() if path.is_file() and path.name != "roadie.json"]
+    leaked += [path for path in (root / "previews").iterdir() if path.suffix != ".mp4"]
+    leaked += [path for path in (root / "library").iterdir() if not _is_part_of_whole_song(path)]
+    return [str(path.relative_to(root)) for path in leaked]
+
+
+def leaked_keys(cluster: Cluster) -> list[str]:
+    """Keys that never expire, other than the bounded ones."""
+    keys = [key for key in cluster.redis.scan_iter(count=1000) if key not in BOUNDED_KEYS]
+    with cluster.redis.pipeline() as pipeline:
+        for key in keys:
+            pipeline.ttl(key)
+        return [key for key, seconds in zip(keys, pipeline.execute(), strict=True) if seconds == -1]
+
+
+def _is_part_of_whole_song(path: Path) -> bool:
+    pair = (path.with_suffix(".mp4"), path.with_suffix(".json"))
+    return path in pair and all(file.exists() for file in pair)

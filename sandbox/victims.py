@@ -1,0 +1,44 @@
+"""The processes inside a role that a cluster started, and ways to make them fail."""
+
+import os
+import signal
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from subprocess import Popen
+
+import psutil
+
+
+def slots_of(worker: Popen[bytes]) -> list[psutil.Process]:
+    """The children of a worker's pool."""
+    return _living_children(psutil.Process(worker.pid))
+
+
+def runners_of(worker: Popen[bytes]) -> list[psutil.Process]:
+    return [runner for slot in slots_of(worker) for runner in _living_children(slot)]
+
+
+def kill(role: Popen[bytes]) -> None:
+    """Only its first process, so that the rest must notice by themselves."""
+    role.kill()
+    role.wait()
+
+
+@contextmanager
+def frozen(role: Popen[bytes]) -> Iterator[None]:
+    """Its whole process group. A worker's runners have groups of their own, and go on."""
+    os.killpg(role.pid, signal.SIGSTOP)
+    try:
+        yield
+    finally:
+        os.killpg(role.pid, signal.SIGCONT)
+
+
+def _living_children(parent: psutil.Process) -> list[psutil.Process]:
+    living = []
+    with suppress(psutil.NoSuchProcess):
+        for child in parent.children():
+            with suppress(psutil.NoSuchProcess):
+                if child.status() != psutil.STATUS_ZOMBIE:
+                    living.append(child)
+    return living

@@ -1,0 +1,90 @@
+"""Redis restarted, frozen and flushed, with one job running and one waiting."""
+
+from contextlib import contextmanager
+
+import pytest
+
+from sandbox.cluster import wait_until
+from sandbox.victims import frozen, kill
+from tests.faults.rig import DONE, song, wait_for_reports
+from tests.support import PATIENCE
+
+BARE = {"state": "working"}
+
+
+@contextmanager
+def restarted(cluster):
+    kill(cluster.redis_server)
+    yield
+    cluster.start_redis()
+
+
+@pytest.fixture
+def rig(make_rig):
+    rig = make_rig()
+    rig.cluster.run_roles("fetch", "serve")
+    yield rig
+    assert [role.poll() for role in (rig.cluster.poller, *rig.cluster.roles.values())] == [None] * 3
+
+
+def test_jobs_and_playback_go_on_through_a_restart_and_a_freeze(rig, letsdj):
+    played = letsdj.fetch(song("played"))
+    played.wait(PATIENCE)
+    media = rig.stored()[0].read_bytes()
+    for name, outage in [("freeze", frozen(rig.cluster.redis_server)), ("restart", restarted(rig.cluster))]:
+        with rig.held_in("converting"):
+            running = rig.fetch_until("converting", f"{name}1")
+            waiting, unwanted = (letsdj.fetch(song(f"{name}{number}"), number) for number in (2, 3))
+            rig.wait_for_work(unwanted, "waiting")
+            with outage:
+                wait_for_reports(waiting, 1)
+                late = letsdj.fetch(song(f"{name}2"), 2)
+                letsdj.cancel(unwanted, via="report")
+                wait_until(lambda job=unwanted: job.told_at, "the poller to hear of the cancellation")
+                wait_until(lambda job=running: job.reports[-1].body == BARE, "a report without the board")
+                assert rig.play(played).content == media
+                assert late.handouts == 0
+            wait_until(lambda job=unwanted: not rig.work_of(job), "the cancellation to reach the board")
+        jobs = (running, waiting, late)
+        assert [job.wait(PATIENCE) for job in jobs] == [DONE] * 3
+        assert [(job.handouts, rig.downloads(job)) for job in jobs] == [(1, 1)] * 3
+        assert (len(unwanted.told_at), rig.downloads(unwanted)) == (1, 0)
+    rig.assert_sound()
+
+
+def test_jobs_come_back_after_a_flush_and_go_on_without_phases(rig, letsdj):
+    letsdj.quiet_seconds = 5
+    played = letsdj.fetch(song("played"))
+    played.wait(PATIENCE)
+    # Only silence makes lets.dj hand out a forgotten job again.
+    with letsdj.faults.excused():
+        with rig.held_in("verifying"):
+            running = rig.fetch_until("verifying", "running")
+            waiting = letsdj.fetch(song("waiting"), 2)
+            rig.wait_for_work(waiting, "waiting")
+            rig.cluster.redis.flushall()
+            assert rig.play(played).content == rig.stored()[0].read_bytes()
+            wait_until(lambda: running.handouts > 1, "lets.dj to hand the job out again")
+            wait_for_reports(running, 1)
+        assert [running.wait(PATIENCE), waiting.wait(PATIENCE)] == [DONE, DONE]
+    assert running.phases[-1] == "verifying"
+    assert rig.cluster.redis.hlen("roadie:index:tracks") == 3
+    rig.assert_sound()
+
+
+def test_the_poller_says_nothing_of_a_job_that_ended_just_before_an_outage(make_rig, letsdj):
+    # Sweeps so far apart that the job starts and ends between two of them.
+    rig = make_rig(ROADIE_POLL_SECONDS="2", ROADIE_KEEPALIVE_SECONDS="0.5")
+    rig.cluster.run_roles("fetch")
+    with rig.held_in("verifying"):
+        first = rig.fetch_until("verifying", "first")
+        ending, unanswered = letsdj.fetch("private____", 2), letsdj.search("no worker takes this")
+        wait_for_reports(ending, 1)
+    assert first.wait(PATIENCE) == DONE
+    assert "private" in ending.wait(PATIENCE)["error"]
+    wait_until(lambda: not rig.board.holds(ending.id))
+    with restarted(rig.cluster):
+        rig.wait_for_log("waiting for Redis")
+        wait_for_reports(unanswered, 1)
+    letsdj.cancel(unanswered)
+    rig.assert_sound()

@@ -1,0 +1,11 @@
+"""A short slice of the soak."""
+
+from benchmarks.soak.party import play
+
+
+def test_a_short_party_full_of_faults_loses_and_leaks_nothing():
+    result = play(jobs=100, seed=1, on_round=print)
+    print(result.log)
+    assert {name: found for name, found in result.findings.items() if found} == {}
+    assert result.endings.total() == 100
+    assert result.endings["done"] > 50
