@@ -1,13 +1,20 @@
-"""Keeps roles running, and stops them all together."""
+"""Keeps roles running, and stops them all together.
+
+Roles are forked, so that they share one copy of the libraries that they all load.
+"""
 
 import ctypes
+import gc
+import multiprocessing
 import os
+import runpy
 import signal
-import subprocess
 import sys
 import time
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
+from multiprocessing.process import BaseProcess
 
 import structlog
 
@@ -20,39 +27,56 @@ _CHECK_SECONDS = 0.25
 _STOP_SECONDS = 6
 # A role that ran this long starts again without delay.
 _STABLE_SECONDS = 30
-_PR_SET_PDEATHSIG = 1
+_PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 
 
-def _end_with_parent() -> None:
-    if sys.platform == "linux":
-        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+def module(name: str, *arguments: str) -> Callable[[], None]:
+    """A role that does what `python -m` would."""
+
+    def run() -> None:
+        sys.argv = [name, *arguments]
+        runpy.run_module(name, run_name="__main__")
+
+    return run
 
 
 @dataclass
 class _Role:
     name: str
-    command: list[str]
+    run: Callable[[], None]
     essential: bool
     stops_last: bool
-    process: subprocess.Popen[bytes] | None = None
+    process: BaseProcess | None = None
     started_at: float = 0
     restart_at: float = 0
     quick_deaths: int = 0
 
     def spawn(self) -> None:
-        # In its own session, so that Ctrl-C reaches only the supervisor, which stops things in order.
-        self.process = subprocess.Popen(
-            self.command, stdin=subprocess.DEVNULL, start_new_session=True, preexec_fn=_end_with_parent
-        )
+        # The collector would otherwise write to every shared page, and give each role a copy of its own.
+        gc.freeze()
+        self.process = multiprocessing.get_context("fork").Process(target=self._in_child)
+        self.process.start()
         self.started_at = time.monotonic()
 
     def kill_group(self) -> None:
         """Also what a dead role left behind, such as gunicorn's workers on the port."""
-        if self.process:
+        if self.process and self.process.pid:
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self.process.pid, signal.SIGKILL)
-            self.process.wait()
+            self.process.kill()
+            self.process.join()
             self.process = None
+
+    def _in_child(self) -> None:
+        # In its own session, Ctrl-C reaches only the supervisor, which stops things in order.
+        os.setsid()
+        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+            signal.signal(number, signal.SIG_DFL)
+        if sys.platform == "linux":
+            libc = ctypes.CDLL(None)
+            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+            libc.prctl(_PR_SET_NAME, f"roadie-{self.name}".encode())
+        self.run()
 
 
 class Supervisor:
@@ -60,9 +84,9 @@ class Supervisor:
         self._stop = stop_on_signals()
         self._roles: list[_Role] = []
 
-    def start(self, name: str, command: list[str], *, essential: bool = True, stops_last: bool = False) -> None:
+    def start(self, name: str, run: Callable[[], None], *, essential: bool = True, stops_last: bool = False) -> None:
         """A wrong setting in an essential role stops them all; in another, only that role."""
-        role = _Role(name, command, essential, stops_last)
+        role = _Role(name, run, essential, stops_last)
         role.spawn()
         self._roles.append(role)
 
@@ -82,7 +106,7 @@ class Supervisor:
             if now >= role.restart_at:
                 role.spawn()
             return True
-        if (code := role.process.poll()) is None:
+        if (code := role.process.exitcode) is None:
             return True
         role.kill_group()
         if code == os.EX_CONFIG:
@@ -99,8 +123,8 @@ def _stop(roles: list[_Role]) -> None:
     for process in processes:
         process.terminate()
     give_up_at = time.monotonic() + _STOP_SECONDS
-    for process in processes:
-        with suppress(subprocess.TimeoutExpired):
-            process.wait(max(give_up_at - time.monotonic(), 0))
+    # Not `join`, which waits on a pipe that a role's own children may hold open.
+    while any(process.is_alive() for process in processes) and time.monotonic() < give_up_at:
+        time.sleep(0.02)
     for role in roles:
         role.kill_group()

@@ -2,8 +2,10 @@
 
 import gc
 import mmap
+import os
 import signal
 import socket
+import sys
 import warnings
 from typing import Any
 
@@ -74,6 +76,8 @@ class Pool:
             without_mingle=True,
             without_heartbeat=True,
         )
+        # Celery announces its shutdown there, outside the log's format.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         # The collector would otherwise write to every shared page, and give each child a copy of its own.
         gc.freeze()
         worker.start()

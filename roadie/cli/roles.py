@@ -1,7 +1,8 @@
-"""Commands that start roles. Roles are other packages, so they start as processes and are never imported."""
+"""Commands that start roles. Roles are other packages, so each runs in a process of its own."""
 
 import os
 import sys
+from functools import partial
 from typing import Annotated, NoReturn
 
 import structlog
@@ -21,7 +22,7 @@ from roadie.settings import (
     WorkerSettings,
     load,
 )
-from roadie.supervisor import Supervisor
+from roadie.supervisor import Supervisor, module
 
 log = structlog.get_logger()
 
@@ -42,16 +43,16 @@ def up() -> None:
         for group in (LetsDjSettings, StorageSettings, PollerSettings, ServerSettings, WorkerSettings, Timings):
             load(group)
         machine = load(MachineSettings)
-        supervisor = Supervisor()
+        supervisor = _supervisor()
         if not machine.redis_url:
-            supervisor.start("redis", private_redis.claim(machine), stops_last=True)
+            supervisor.start("redis", partial(_become, private_redis.claim(machine)), stops_last=True)
             private_redis.wait_until_listening(machine)
-        supervisor.start("poller", command("poller"))
-        supervisor.start("serve", command("mediaserver"))
+        supervisor.start("poller", module("poller"))
+        supervisor.start("serve", module("mediaserver"))
         for kind in Kind:
-            supervisor.start(kind, command("workers", kind))
+            supervisor.start(kind, module("workers", kind))
         if load(ForumSwitch).forum_url:
-            supervisor.start("forum", command("poller.forum"), essential=False)
+            supervisor.start("forum", module("poller.forum"), essential=False)
         log.info("Roadie is up; Ctrl-C stops it", media=f"http://{load(ServerSettings).bind}")
         sys.exit(supervisor.run())
 
@@ -68,9 +69,9 @@ def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="KIND...", help="
     with running_as("worker"):
         for group in (LetsDjSettings, StorageSettings, WorkerSettings, MachineSettings, Timings):
             load(group)
-        supervisor = Supervisor()
+        supervisor = _supervisor()
         for kind in dict.fromkeys(kinds):
-            supervisor.start(kind, command("workers", kind))
+            supervisor.start(kind, module("workers", kind))
         sys.exit(supervisor.run())
 
 
@@ -95,6 +96,15 @@ def redis() -> None:
             _become(private_redis.claim(machine))
         # Exiting would make a Procfile's runner stop every other role.
         stop_on_signals().wait()
+
+
+def _supervisor() -> Supervisor:
+    # Loaded before the roles are forked, so that they share it; and only here, so that other commands start quickly.
+    import celery.apps.worker  # noqa: F401
+
+    import roadie.services  # noqa: F401
+
+    return Supervisor()
 
 
 def _become(arguments: list[str]) -> NoReturn:

@@ -111,7 +111,7 @@ def test_up_restarts_roles_that_die_and_leaves_nothing_after_ctrl_c(letsdj, yout
         up.send_signal(signal.SIGINT)
         assert stack.process.wait(PATIENCE) == 0
         wait_until(lambda: not survivors(everyone), "every process to end", 5)
-        assert any(job.id in json.loads(line).get("job", "") for line in stack.log.splitlines())
+        assert job.id in [json.loads(line).get("job") for line in stack.log.splitlines()]
         assert letsdj.token not in stack.log
 
 
