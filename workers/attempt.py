@@ -36,7 +36,7 @@ class Attempt:
         self.runner = runner
         self._heartbeat = heartbeat
         self._phase_began_at = time.monotonic()
-        runner.on_transfer = self._on_transfer
+        runner.on_progress = self._on_progress
 
     def enter(self, phase: Phase | None) -> None:
         now = time.monotonic()
@@ -92,6 +92,12 @@ class Attempt:
     def sleep(self, seconds: float) -> None:
         if self._heartbeat.interrupted.wait(seconds):
             raise Interrupted
+
+    def _on_progress(self, progress: Transferred | Phase) -> None:
+        if isinstance(progress, Phase):
+            self.enter(progress)
+        else:
+            self._on_transfer(progress)
 
     def _on_transfer(self, transferred: Transferred) -> None:
         heartbeat = self._heartbeat

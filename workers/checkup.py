@@ -22,7 +22,6 @@ from workers.runner import youtube
 from workers.runner.clip import Window, make_clip
 from workers.runner.handle import Runner
 from workers.runner.sample import SAMPLE_SECONDS, make_sample
-from workers.runner.verify import verify
 from workers.streams import choose
 from workers.videos import Video
 
@@ -97,7 +96,6 @@ class _Examination:
     def _check_ffmpeg(self, folder: Path) -> Finding:
         try:
             clip = self._runner.call(make_sample, folder)
-            self._runner.call(verify, clip, SAMPLE_SECONDS)
         except Failure as failure:
             fix = "Install ffmpeg and ffprobe there, in a build that has libx264 and aac."
             return Finding("fail", f"ffmpeg can't make a clip: {failure.detail.strip() or failure.message}", fix)

@@ -10,7 +10,6 @@ from workers.attempt import Attempt
 from workers.lookups import as_track, find_video
 from workers.runner.song import make_song
 from workers.runner.transfer import too_large
-from workers.runner.verify import verify
 from workers.streams import choose
 
 _SYNC_RETRY_SECONDS = 0.05
@@ -41,10 +40,7 @@ def _download(attempt: Attempt) -> Track:
         attempt.pass_gate()
 
         attempt.enter(Phase.DOWNLOADING)
-        song = attempt.runner.call(make_song, choice, folder, max_bytes, target_lufs)
-
-        attempt.enter(Phase.VERIFYING)
-        attempt.runner.call(verify, song, seconds)
+        song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, target_lufs)
 
         attempt.enter(Phase.FINALIZING)
         attempt.despite_outages(lambda: services.catalogue.owe([video.id]))

@@ -101,5 +101,6 @@ class Pool:
             self._slot.work()
         finally:
             signal.signal(signal.SIGTERM, usual)
-            if self._told_to_stop:
+            # A pool that is stopping too ends its children in good order.
+            if self._told_to_stop and not self._stopping[0]:
                 signal.raise_signal(signal.SIGTERM)

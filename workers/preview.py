@@ -11,7 +11,6 @@ from roadie.jobs import Outcome, Phase
 from workers.attempt import Attempt
 from workers.lookups import find_video
 from workers.runner.clip import Window, cut_clip, make_clip
-from workers.runner.verify import verify
 from workers.streams import choose
 
 CLIP_SECONDS = 30
@@ -34,9 +33,7 @@ def preview(attempt: Attempt) -> Outcome:
     if not is_stored:
         with attempt.scratch_folder() as folder:
             attempt.enter(Phase.STARTING)
-            clip, window = _cut_from_library(attempt, folder) or _download(attempt, folder)
-            attempt.enter(Phase.VERIFYING)
-            attempt.runner.call(verify, clip, window.seconds)
+            clip = _cut_from_library(attempt, folder) or _download(attempt, folder)
             attempt.confirm_lease()
             previews.publish(external_id, clip)
         with suppress(RedisError):  # The next preview evicts what this one couldn't.
@@ -44,16 +41,16 @@ def preview(attempt: Attempt) -> Outcome:
     return Outcome("done")
 
 
-def _cut_from_library(attempt: Attempt, folder: Path) -> tuple[Path, Window] | None:
+def _cut_from_library(attempt: Attempt, folder: Path) -> Path | None:
     library = attempt.services.library
     track = library.find(attempt.lease.subject)
     if track is None or not track.duration_seconds:
         return None
     window = window_for(track.duration_seconds)
-    return attempt.runner.call(cut_clip, library.media_path(track.external_id), window, folder), window
+    return attempt.runner.call(cut_clip, library.media_path(track.external_id), window, folder)
 
 
-def _download(attempt: Attempt, folder: Path) -> tuple[Path, Window]:
+def _download(attempt: Attempt, folder: Path) -> Path:
     settings = attempt.settings
     # The preview that set off the pause is refused for what happened to it, not for the pause.
     if attempt.lease.is_paused and not attempt.lease.restarts:
@@ -63,4 +60,4 @@ def _download(attempt: Attempt, folder: Path) -> tuple[Path, Window]:
     choice = choose(video.streams, min(CLIP_HEIGHT, settings.max_height))
     attempt.wait_until_available(choice.available_at)
     attempt.enter(Phase.DOWNLOADING)
-    return attempt.runner.call(make_clip, choice, window, folder, settings.max_song_mb * MEGABYTE), window
+    return attempt.runner.call(make_clip, choice, window, folder, settings.max_song_mb * MEGABYTE)

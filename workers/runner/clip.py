@@ -1,4 +1,4 @@
-"""Makes a preview's file from as few bytes as possible."""
+"""Makes a preview's verified file from as few bytes as possible."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -7,6 +7,7 @@ from workers.runner.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_P
 from workers.runner.segment_index import SegmentIndex, read_index
 from workers.runner.toolbox import Toolbox
 from workers.runner.transfer import Transfer, transferring
+from workers.runner.verify import verifier
 from workers.streams import Choice, Stream
 
 # Holds the index of a video of about an hour and a half.
@@ -25,19 +26,23 @@ class _Excerpt:
     skip_seconds: float = 0
 
 
-def cut_clip(_tools: Toolbox, song: Path, window: Window, folder: Path) -> Path:
+def cut_clip(tools: Toolbox, song: Path, window: Window, folder: Path) -> Path:
     """From a library song."""
     clip = folder / "clip.mp4"
-    ffmpeg("-ss", str(window.start), "-i", song, "-t", str(window.seconds), "-c", "copy", *AS_WEB_MP4, clip)
-    return clip
+    with verifier(tools, window.seconds) as verified:
+        ffmpeg("-ss", str(window.start), "-i", song, "-t", str(window.seconds), "-c", "copy", *AS_WEB_MP4, clip)
+        return verified(clip)
 
 
 def make_clip(tools: Toolbox, choice: Choice, window: Window, folder: Path, max_bytes: int) -> Path:
-    with transferring(tools, max_bytes) as transfer:
+    with transferring(tools, max_bytes) as transfer, verifier(tools, window.seconds) as verified:
         download = transfer.start(_download_excerpts, transfer, choice, window, folder)
         transfer.watch(download)
-        picture, sound = download.result()
-    clip = folder / "clip.mp4"
+        return verified(_merge(choice, window, *download.result()))
+
+
+def _merge(choice: Choice, window: Window, picture: _Excerpt, sound: _Excerpt) -> Path:
+    clip = picture.path.with_name("clip.mp4")
     ffmpeg(
         *("-i", picture.path, "-ss", f"{sound.skip_seconds:.3f}", "-i", sound.path),
         *("-map", "0:v:0", "-map", "1:a:0", "-t", str(window.seconds)),

@@ -1,17 +1,15 @@
 """Runs ffmpeg and ffprobe. They join the runner's process group, and so die with it."""
 
-import json
 import subprocess
 import tempfile
-from collections.abc import Iterable, Sequence
-from contextlib import suppress
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
-from typing import Any
 
 from roadie.failures import Cause, Failure
 from workers.runner.errors import classify
 
-Arguments = Sequence[str | Path]
+BLOCK_BYTES = 1 << 20
 
 COPY_PICTURE = ("-c:v", "copy")
 COPY_SOUND = ("-c:a", "copy")
@@ -26,36 +24,41 @@ AS_WEB_MP4 = ("-map_metadata", "-1", "-movflags", "+faststart", "-f", "mp4")
 
 def ffmpeg(*arguments: str | Path, feed: Iterable[bytes] = (), log_level: str = "error") -> str:
     """Its log. `feed` is what `pipe:0` reads."""
-    return _run(["ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", log_level, "-y", *arguments], feed)
+    with started("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", log_level, "-y", *arguments) as finish:
+        return finish(feed)
 
 
-def ffprobe(*arguments: str | Path) -> dict[str, Any]:
-    return dict(json.loads(_run(["ffprobe", "-v", "quiet", "-of", "json", *arguments])))
-
-
-def _run(command: Arguments, feed: Iterable[bytes] = ()) -> str:
+@contextmanager
+def started(*command: str | Path) -> Iterator[Callable[[Iterable[bytes]], str]]:
+    """Start a program, and give a function that feeds it its input and returns its output."""
     # A file, because a full pipe of complaints would block the program while we are still feeding it.
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         try:
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=output)
         except FileNotFoundError:
             raise Failure(Cause.INTERNAL, f"The provider has no {command[0]}.", "install ffmpeg") from None
-        assert process.stdin
-        try:
+
+        def finish(feed: Iterable[bytes]) -> str:
+            assert process.stdin
             with suppress(BrokenPipeError), process.stdin:
-                for block in feed:
-                    process.stdin.write(block)
-            process.wait()
-        finally:
-            process.kill()
-            process.wait()
-        output.seek(0)
-        text = output.read()
-    if process.returncode < 0:
-        raise Failure(Cause.CRASHED, detail=f"{command[0]} died of signal {-process.returncode}")
+                process.stdin.writelines(feed)
+            code = process.wait()
+            output.seek(0)
+            return _checked(str(command[0]), code, output.read())
+
+        with process:
+            try:
+                yield finish
+            finally:
+                process.kill()
+
+
+def _checked(program: str, code: int, output: str) -> str:
+    if code < 0:
+        raise Failure(Cause.CRASHED, detail=f"{program} died of signal {-code}")
     # ffmpeg can run out of disk while it moves the index, and still exit with 0.
-    if process.returncode or "No space left" in text:
-        failure = classify(text[-2000:], default=Cause.DAMAGED)
+    if code or "No space left" in output:
+        failure = classify(output[-2000:], default=Cause.DAMAGED)
         on_disk = failure.cause in (Cause.DISK_FULL, Cause.STORAGE_UNWRITABLE)
         raise failure if on_disk else Failure(Cause.DAMAGED, detail=failure.detail)
-    return text
+    return output

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
 from roadie.failures import Cause, Failure
+from roadie.jobs import Phase
 from roadie.role import command
 from roadie.ytdlp_releases import arguments_for, environment_for, holding, installed_upgrade
 from workers.runner.messages import Call, Gate, Reply, Transferred
@@ -39,7 +40,7 @@ class Runner:
         self._is_interrupted = False
         self._is_killed = False
         self._gate_is_open = True
-        self.on_transfer: Callable[[Transferred], None] = lambda _: None
+        self.on_progress: Callable[[Transferred | Phase], None] = lambda _: None
 
     def refresh(self) -> bool:
         """Between attempts: replace a runner that is dead, or older than the installed yt-dlp. True if it did."""
@@ -102,7 +103,7 @@ class Runner:
         while connection.poll(_LONGEST_SILENCE_SECONDS):
             if isinstance(message := connection.recv(), Reply):
                 return message
-            self.on_transfer(message)
+            self.on_progress(message)
         return Reply(failure=Failure(Cause.CRASHED, detail="the runner hung"), spent=True)
 
     def _send(self, message: Any) -> Connection:

@@ -4,14 +4,16 @@ from pathlib import Path
 
 from workers.runner.ffmpeg import AS_WEB_MP4, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
 from workers.runner.toolbox import Toolbox
+from workers.runner.verify import verifier
 
 SAMPLE_SECONDS = 4
 
 
-def make_sample(_tools: Toolbox, folder: Path) -> Path:
+def make_sample(tools: Toolbox, folder: Path) -> Path:
     clip = folder / "sample.mp4"
-    ffmpeg(
-        *("-f", "lavfi", "-i", "testsrc=size=640x360:rate=15", "-f", "lavfi", "-i", "sine=440"),
-        *("-t", str(SAMPLE_SECONDS), *ENCODE_PICTURE, *ENCODE_SOUND, *AS_WEB_MP4, clip),
-    )
-    return clip
+    with verifier(tools, SAMPLE_SECONDS) as verified:
+        ffmpeg(
+            *("-f", "lavfi", "-i", "testsrc=size=640x360:rate=15", "-f", "lavfi", "-i", "sine=440"),
+            *("-t", str(SAMPLE_SECONDS), *ENCODE_PICTURE, *ENCODE_SOUND, *AS_WEB_MP4, clip),
+        )
+        return verified(clip)

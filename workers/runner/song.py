@@ -1,4 +1,4 @@
-"""Makes a song's file. The sound is levelled and the merge runs while the picture is still arriving."""
+"""Makes a song's verified file. The sound is levelled and the merge runs while the picture is still arriving."""
 
 import os
 from collections.abc import Iterator
@@ -6,17 +6,29 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 
 from workers.runner import loudness
-from workers.runner.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
+from workers.runner.ffmpeg import (
+    AS_WEB_MP4,
+    BLOCK_BYTES,
+    COPY_PICTURE,
+    COPY_SOUND,
+    ENCODE_PICTURE,
+    ENCODE_SOUND,
+    ffmpeg,
+)
 from workers.runner.toolbox import Toolbox
 from workers.runner.transfer import Abandoned, Transfer, transferring
+from workers.runner.verify import verifier
 from workers.streams import Choice, Stream
 
 _FOLLOW_SECONDS = 0.01
-_BLOCK_BYTES = 1 << 20
+# With its default of 8 packets, ffmpeg sleeps whenever a pipe's queue runs dry, and falls behind the download.
+_LONG_QUEUE = ("-thread_queue_size", "4096")
 
 
-def make_song(tools: Toolbox, choice: Choice, folder: Path, max_bytes: int, target_lufs: float | None) -> Path:
-    with transferring(tools, max_bytes) as transfer:
+def make_song(
+    tools: Toolbox, choice: Choice, seconds: float, folder: Path, max_bytes: int, target_lufs: float | None
+) -> Path:
+    with transferring(tools, max_bytes) as transfer, verifier(tools, seconds) as verified:
 
         def start_download(stream: Stream, name: str) -> Future[Path]:
             return transfer.start(transfer.download, stream.format, folder / name, stream.size_bytes)
@@ -30,7 +42,7 @@ def make_song(tools: Toolbox, choice: Choice, folder: Path, max_bytes: int, targ
 
         song = transfer.start(assemble)
         transfer.watch(picture, sound)
-        return song.result()
+        return verified(song.result())
 
 
 def _prepare_sound(sound: Path, stream: Stream, target_lufs: float | None) -> Path:
@@ -48,7 +60,8 @@ def _merge(transfer: Transfer, stream: Stream, picture: Path, download: Future[P
     # Only DASH promises to keep its index in front, so that it can be read without seeking.
     can_follow = str(stream.format.get("container")).endswith("_dash") and not download.done()
     ffmpeg(
-        *("-i", "pipe:0" if can_follow else download.result(), "-i", sound, "-map", "0:v:0", "-map", "1:a:0"),
+        *(*_LONG_QUEUE, "-i", "pipe:0" if can_follow else download.result(), *_LONG_QUEUE, "-i", sound),
+        *("-map", "0:v:0", "-map", "1:a:0"),
         *(COPY_PICTURE if stream.is_h264 else ENCODE_PICTURE),
         *COPY_SOUND,
         *AS_WEB_MP4,
@@ -63,7 +76,7 @@ def _follow(transfer: Transfer, path: Path, download: Future[Path]) -> Iterator[
     with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb", buffering=0) as file:
         while not transfer.abandoned.is_set():
             was_complete = download.done()
-            if block := file.read(_BLOCK_BYTES):
+            if block := file.read(BLOCK_BYTES):
                 yield block
             elif was_complete:
                 download.result()

@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from roadie.jobs import Phase
 from workers.runner.messages import Transferred
 
 if TYPE_CHECKING:
@@ -16,5 +17,5 @@ class Toolbox:
     ytdlp: "Ytdlp"
     gate: threading.Event
     """Set while the download may use the link."""
-    tell: Callable[[Transferred], None]
+    tell: Callable[[Transferred | Phase], None]
     stall_seconds: float

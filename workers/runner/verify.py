@@ -1,20 +1,36 @@
 """Checks a finished file. ffmpeg merges a silent or half-length stream without complaint."""
 
+import json
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 from pathlib import Path
 
 from roadie.failures import Cause, Failure
 from roadie.files import flush
+from roadie.jobs import Phase
 from roadie.soundness import PROBE_ARGUMENTS, find_problem
-from workers.runner.ffmpeg import ffprobe
+from workers.runner.ffmpeg import BLOCK_BYTES, started
 from workers.runner.toolbox import Toolbox
 
 
-def verify(_tools: Toolbox, media: Path, seconds: float) -> None:
-    """Read every packet of the file, while it is written through to the disk."""
-    with ThreadPoolExecutor(1) as background:
-        flushed = background.submit(flush, media)
-        streams = ffprobe(*PROBE_ARGUMENTS, media).get("streams", [])
-    flushed.result()
-    if problem := find_problem(streams, seconds):
-        raise Failure(Cause.DAMAGED, detail=problem)
+@contextmanager
+def verifier(tools: Toolbox, seconds: float) -> Iterator[Callable[[Path], Path]]:
+    """Gives a function that reads every packet of a file, and returns the file once it is known to be whole.
+
+    ffprobe takes as long to start as to read a song, so it starts while the file is still being made.
+    Reading from a pipe, it also fails unless the index comes first.
+    """
+    with started("ffprobe", "-v", "quiet", "-of", "json", *PROBE_ARGUMENTS, "pipe:0") as probe:
+
+        def verified(media: Path) -> Path:
+            tools.tell(Phase.VERIFYING)
+            with ThreadPoolExecutor(1) as background, media.open("rb") as file:
+                flushed = background.submit(flush, media)
+                streams = json.loads(probe(iter(lambda: file.read(BLOCK_BYTES), b""))).get("streams", [])
+            flushed.result()
+            if problem := find_problem(streams, seconds):
+                raise Failure(Cause.DAMAGED, detail=problem)
+            return media
+
+        yield verified
