@@ -1,9 +1,12 @@
 """The HTTP client for lets.dj. It backs off by itself, so callers may simply try again."""
 
+import json
+import math
 import socket
 import sys
 import time
 from collections import Counter
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from http import HTTPStatus
@@ -65,6 +68,22 @@ class Page:
     cancelled: list[str]
 
 
+@dataclass(frozen=True)
+class _Body:
+    """Looks at the time just before it is written, since a process can be frozen at any step on the way there."""
+
+    content: bytes
+    send_by: float
+
+    def __len__(self) -> int:
+        return len(self.content)
+
+    def __iter__(self) -> Iterator[bytes]:
+        if time.monotonic() > self.send_by:
+            raise Unavailable("the request was too old to send", 0)
+        yield self.content
+
+
 class _Adapter(HTTPAdapter):
     def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
         """Left alone, the kernel delivers a report whenever a cut network returns, even after the job's outcome."""
@@ -96,21 +115,28 @@ class LetsDj:
             [str(job_id) for job_id in cancelled] if isinstance(cancelled, list) else [],
         )
 
-    def report(self, job_id: str, body: dict[str, object]) -> bool:
-        """False if nobody wants the job any more."""
-        answer = self._request("report", "POST", f"/providers/jobs/{quote(job_id, safe='')}", body)
+    def report(self, job_id: str, body: dict[str, object], send_by: float = math.inf) -> bool:
+        """False if nobody wants the job any more. `send_by` is on the monotonic clock."""
+        answer = self._request("report", "POST", f"/providers/jobs/{quote(job_id, safe='')}", body, send_by)
         return answer.get("cancelled") is not True
 
     def sync(self, body: dict[str, object]) -> None:
         self._request("sync", "POST", self._settings.sync_path, body)
 
-    def _request(self, call: Call, method: str, path: str, body: object = None) -> dict[str, Any]:
+    def _request(
+        self, call: Call, method: str, path: str, body: object = None, send_by: float = math.inf
+    ) -> dict[str, Any]:
         if (wait := self._wait_before(call)) > 0:
             raise Unavailable("backing off after an error", wait)
         timeout = (CONNECT_SECONDS, SYNC_ANSWER_SECONDS if call == "sync" else ANSWER_SECONDS)
         try:
             response = self._session.request(
-                method, self._settings.api_url + path, json=body, timeout=timeout, allow_redirects=False
+                method,
+                self._settings.api_url + path,
+                data=None if body is None else _Body(json.dumps(body).encode(), send_by),
+                headers={} if body is None else {"Content-Type": "application/json"},
+                timeout=timeout,
+                allow_redirects=False,
             )
         except requests.RequestException as error:
             raise self._unavailable(call, "network", str(error)) from None

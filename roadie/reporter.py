@@ -13,14 +13,12 @@ from redis import RedisError
 from roadie.backoff import backoff
 from roadie.board import Board, Lease, Turn
 from roadie.jobs import Outcome
-from roadie.letsdj import LetsDj, LetsDjError, Refused
+from roadie.letsdj import ANSWER_SECONDS, LetsDj, LetsDjError, Refused
 from roadie.reports import BARE, next_report
 from roadie.settings import Timings
 
 log = structlog.get_logger()
 
-# A turn that took longer to arrive may belong to a process that was frozen meanwhile.
-_FRESH_TURN_SECONDS = 1.5
 # How long an outcome waits for a report in flight before it is left to the poller.
 _TURN_WAIT_SECONDS = 1
 _LONGEST_OUTAGE_SECONDS = 60
@@ -36,16 +34,14 @@ class Reporter:
     def report(self, job_id: str, lease: Lease | None = None) -> bool:
         """Send the job's outcome if it has one, or else `working` if that is due. True if there was a turn."""
         self.pass_on_cancellations()
-        asked_at = time.monotonic()
+        send_by = self._send_by()
         turn = self._board.take_turn(job_id, lease)
         if turn is None:
             return False
-        if time.monotonic() - asked_at > _FRESH_TURN_SECONDS:
-            self._board.end_turn(turn)
-        elif turn.outcome:
-            self._send_outcome(turn, turn.outcome)
+        if turn.outcome:
+            self._send_outcome(turn, turn.outcome, send_by)
         else:
-            self._send_working(turn)
+            self._send_working(turn, send_by)
         return True
 
     def deliver(self, job_id: str) -> None:
@@ -55,7 +51,7 @@ class Reporter:
 
     def report_without_board(self, job_id: str) -> None:
         """Keep a job alive while Redis is away. Raises LetsDjError."""
-        if job_id not in self._unwanted and not self._letsdj.report(job_id, BARE):
+        if job_id not in self._unwanted and not self._letsdj.report(job_id, BARE, self._send_by()):
             self._note_cancellation(job_id)
 
     def pass_on_cancellations(self) -> None:
@@ -63,6 +59,10 @@ class Reporter:
         if unwanted := set(self._unwanted):
             self._board.cancel(unwanted)
             self._unwanted -= unwanted
+
+    def _send_by(self) -> float:
+        """Well before a frozen process loses its turn to another."""
+        return time.monotonic() + 0.8 * min(self._timings.lease_seconds, ANSWER_SECONDS)
 
     def _note_cancellation(self, job_id: str) -> None:
         log.info("job cancelled", job=job_id)
@@ -73,10 +73,10 @@ class Reporter:
         while not self.report(job_id) and self._board.holds(job_id) and time.monotonic() < give_up_at:
             time.sleep(0.005)
 
-    def _send_working(self, turn: Turn) -> None:
+    def _send_working(self, turn: Turn, send_by: float) -> None:
         report = next_report(turn.told, turn.progress)
         try:
-            wanted = self._letsdj.report(turn.job_id, report.body)
+            wanted = self._letsdj.report(turn.job_id, report.body, send_by)
         except LetsDjError:
             self._board.end_turn(turn)
             return
@@ -86,9 +86,9 @@ class Reporter:
             self._note_cancellation(turn.job_id)
             self.pass_on_cancellations()
 
-    def _send_outcome(self, turn: Turn, outcome: Outcome) -> None:
+    def _send_outcome(self, turn: Turn, outcome: Outcome, send_by: float) -> None:
         try:
-            self._letsdj.report(turn.job_id, outcome.for_letsdj())
+            self._letsdj.report(turn.job_id, outcome.for_letsdj(), send_by)
         except Refused as refusal:
             if not refusal.is_about_token:
                 self._close(turn)

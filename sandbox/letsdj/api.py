@@ -20,7 +20,11 @@ class Api(Handler):
         super().__init__(*connection)
 
     def do_GET(self) -> None:  # noqa: N802
-        arrived_at, delay, content = time.monotonic(), self.faults.delay, self.read_body()
+        content, arrived_at, delay = self.read_body(), time.monotonic(), self.faults.delay
+        if len(content) < int(self.headers.get("Content-Length", 0)):
+            # The client hung up part way, and no web server passes that on as a request.
+            self.close_connection = True
+            return
         self.ledger.bad_requests.extend(rules.check_retry_after(self.not_before, arrived_at))
         answer = self.faults.answer or self.route(content, arrived_at)
         time.sleep(delay)

@@ -15,7 +15,7 @@ PICTURE_ITAG = 136
 
 # The real program, which waits to work on a song's file for as long as the cluster's folder has a flag.
 _PAUSABLE = """#!/bin/sh
-case "$*" in *song.mp4*) while [ -e hold-{name} ]; do sleep 0.1; done;; esac
+case "$*" in *song.mp4* | *pipe:0*) while [ -e hold-{name} ]; do sleep 0.1; done;; esac
 exec {real} "$@"
 """
 

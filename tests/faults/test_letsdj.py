@@ -1,7 +1,11 @@
 """lets.dj down, slow, rate-limiting, failing or refusing."""
 
+import time
 from contextlib import ExitStack, contextmanager
 
+import pytest
+
+from roadie.letsdj import Unavailable
 from sandbox.cluster import wait_until
 from tests.faults.rig import DONE, song
 from tests.support import PATIENCE
@@ -68,3 +72,14 @@ def test_a_slow_or_refusing_letsdj(make_rig, letsdj):
     wait_until(lambda: song("token") in letsdj.tracks, "the song to be synced after all")
     assert letsdj.token not in rig.cluster.log
     rig.assert_sound()
+
+
+def test_a_report_that_went_stale_on_its_way_out_never_arrives(make_cluster, services_of, letsdj):
+    client = services_of(make_cluster()).letsdj
+    job = letsdj.search("any")
+    job.handed_out_at.append(time.monotonic())
+    with pytest.raises(Unavailable, match="too old"):
+        client.report(job.id, {"state": "working", "phase": "starting"}, send_by=time.monotonic())
+    assert client.report(job.id, {"state": "working"}, send_by=time.monotonic() + PATIENCE)
+    assert [report.body for report in job.reports] == [{"state": "working"}]
+    assert letsdj.violations == []

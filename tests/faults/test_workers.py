@@ -2,6 +2,7 @@
 
 import os
 import signal
+from contextlib import ExitStack
 
 import psutil
 
@@ -79,14 +80,13 @@ def test_a_fetch_survives_its_slot_and_its_whole_worker(make_rig):
 
 
 def test_a_worker_frozen_past_its_lease_reports_and_publishes_nothing(make_rig):
-    # Slow reports, so that the freeze falls between two. One caught on its way out can't be called back.
-    rig = make_rig(ROADIE_REPORT_SECONDS="1")
+    rig = make_rig()
     sleeper = rig.cluster.run_roles("fetch").roles["fetch"]
-    with rig.held_in("verifying"):
-        job = rig.fetch_until("verifying", "frozen")
-        os.killpg(sleeper.pid, signal.SIGSTOP)
-    # Its runner goes on, so the worker wakes to a verified song that is ready to publish.
-    with frozen(sleeper):
+    with ExitStack() as freeze:
+        with rig.held_in("verifying"):
+            job = rig.fetch_until("verifying", "frozen")
+            freeze.enter_context(frozen(sleeper))
+        # Its runner goes on, so the worker wakes to a verified song that is ready to publish.
         rig.cluster.role("worker", "fetch")
         assert job.wait(PATIENCE) == DONE
         [stored] = rig.stored()

@@ -59,6 +59,10 @@ class Runner:
             reply = self._exchange(Call(function, arguments))
         except (EOFError, OSError):
             reply = Reply(failure=Failure(Cause.CRASHED, detail="the runner died"), spent=True)
+        except BaseException:
+            # The call is still under way, and its reply would be taken for the next call's.
+            self.close()
+            raise
         finally:
             with self._lock:
                 self._is_calling = False

@@ -1,0 +1,25 @@
+"""A call to a runner that is broken off."""
+
+from contextlib import closing
+
+import pytest
+
+from roadie.failures import Failure
+from tests.faults.rig import song
+from workers.runner.handle import Runner
+from workers.runner.song import make_song
+from workers.runner.youtube import extract
+from workers.streams import choose
+
+
+def test_the_reply_to_a_broken_call_never_answers_the_next(youtube, tmp_path):
+    with closing(Runner(youtube.ytdlp_args, 10, tmp_path)) as runner:
+        runner.refresh()
+        video = runner.call(extract, song("first"))
+        runner.on_progress = lambda _: 1 / 0
+        with pytest.raises(ZeroDivisionError):
+            runner.call(make_song, choose(video.streams, 720), video.seconds, tmp_path, 10**9, None)
+        runner.on_progress = lambda _: None
+        runner.refresh()
+        with pytest.raises(Failure, match="removed"):
+            runner.call(extract, "removed____")
