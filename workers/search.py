@@ -2,9 +2,12 @@
 
 from contextlib import suppress
 
+from redis import RedisError
+
 from roadie.failures import Cause, Failure
 from roadie.jobs import Outcome
 from roadie.links import ForeignLink, Link, parse_link
+from roadie.sightings import note_sightings
 from roadie.songlist import MAX_WISHES
 from workers.attempt import Attempt
 from workers.lookups import as_track, find_songs, find_video
@@ -23,7 +26,10 @@ def search(attempt: Attempt) -> Outcome:
             videos = _list_playlist(attempt, playlist_id)
         case _:
             videos = _search_words(attempt, term)
-    return Outcome("done", results=tuple(map(as_track, videos)))
+    tracks = tuple(map(as_track, videos))
+    with suppress(RedisError):
+        note_sightings(attempt.services.redis, tracks)
+    return Outcome("done", results=tracks)
 
 
 def _link_in(term: str) -> Link | None:

@@ -16,6 +16,7 @@ from roadie.jobs import Kind
 from roadie.preloads import Batch
 from roadie.roster import Worker
 from roadie.services import Services
+from roadie.sightings import sighted
 
 _WAITING_SHOWN = 20
 _FAILURES_SHOWN = 8
@@ -53,6 +54,7 @@ class Now:
         except Failure as failure:
             alerts.insert(0, Alert(failure.message, failure.policy.remedy))
         waiting = [work for work in overview.works if work.state != "running"]
+        subjects = {work.subject for work in overview.works} | {failure.subject for failure in overview.failures}
         render(
             req,
             resp,
@@ -63,7 +65,7 @@ class Now:
             waiting=waiting[:_WAITING_SHOWN],
             waiting_count=len(waiting),
             failures=overview.failures[:_FAILURES_SHOWN],
-            names=_names(batches),
+            names={track.external_id: wording.name(track) for track in sighted(services.redis, subjects)},
             summaries=[Summary.of(batch) for batch in batches],
             workers=workers,
             totals=services.index.totals(),
@@ -84,13 +86,3 @@ def alerts_for(overview: Overview, workers: Sequence[Worker]) -> Iterator[Alert]
             "YouTube is limiting Roadie, so previews and preloads are paused.",
             f"They go on in {wording.span(overview.paused_seconds)}. The party's songs are still fetched.",
         )
-
-
-def _names(batches: Sequence[Batch]) -> dict[str, str]:
-    """The board knows a video only by its id, but a preload may know its name."""
-    return {
-        preload.external_id: wording.name(preload)
-        for batch in batches
-        for preload in batch.preloads
-        if preload.external_id and preload.title
-    }

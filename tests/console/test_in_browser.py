@@ -124,6 +124,8 @@ def test_now_follows_the_party_and_leaves_the_focus_alone(cluster, page):
     cluster.letsdj.preview("private____")
     expect(page.locator("#failures li").first).to_contain_text(re.compile("is private.*Choose another", re.DOTALL))
     expect(link).to_be_focused()
+    found = cluster.letsdj.search("youtu.be/crawling___").wait(PATIENCE)["results"][0]
+    expect(page.locator("#jobs")).to_contain_text(found["title"])
     cluster.letsdj.cancel(slow)
     expect(page.locator("#jobs")).to_contain_text("All quiet")
 
