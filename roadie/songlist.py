@@ -3,12 +3,12 @@
 import re
 import unicodedata
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from charset_normalizer import from_bytes
 
 from roadie.links import ForeignLink, Link, find_links, parse_link
-from roadie.songtable import read_table
+from roadie.songtable import Entry, numbered, read_table
 
 MAX_WISHES = 5000
 # Room for MAX_WISHES rows of the wordiest exports, which take about 1 KB each.
@@ -30,7 +30,10 @@ _DOCUMENTS = {
 }
 _MARKUP = re.compile(r'\s*(?:<\?xml|<!doctype|<html|\{\s*"|\[\s*\{)', re.IGNORECASE)
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
-_INVISIBLE = re.compile(r"[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]")
+_INVISIBLE = re.compile(
+    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)"  # a terminal's colour codes
+    r"|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]"
+)
 _LINE_END = re.compile(r"\r\n|[\r\x0b\x0c\x85\u2028\u2029]")
 _LIST_MARK = re.compile(
     r"""^(?: [-*+–—]\s(?:\[[ xX]\]\s)? | [•◦▪‣·●]\s? | \(?\d{1,4}\)\s? | \d{1,4}\.(?:\s|(?=[^\W\d]))
@@ -59,7 +62,7 @@ class SongListError(ValueError):
 
 def read_lines(lines: Iterable[str]) -> list[Wish]:
     """One wish for each of a command's arguments."""
-    return _wishes(enumerate(lines, start=1))
+    return _wishes(numbered(lines))
 
 
 def read_text(text: str) -> list[Wish]:
@@ -87,8 +90,8 @@ def _check_size(size: int) -> None:
         raise SongListError(f"The list is larger than {MAX_BYTES // 1_000_000} MB. Split it into smaller lists.")
 
 
-def _entries(text: str, *, is_csv: bool) -> Iterable[tuple[int, str]]:
-    """Each song's line number and text, whatever the list's layout."""
+def _entries(text: str, *, is_csv: bool) -> Iterable[Entry]:
+    """The list's songs, whatever the list's layout."""
     lines = _INVISIBLE.sub("", _LINE_END.sub("\n", text)).split("\n", MAX_LINES)
     if len(lines) > MAX_LINES:
         raise SongListError(f"The list has over {MAX_LINES:,} lines. Split it into lists of {MAX_WISHES:,} songs.")
@@ -96,8 +99,8 @@ def _entries(text: str, *, is_csv: bool) -> Iterable[tuple[int, str]]:
     if any(line.lstrip().startswith(("#EXTM3U", "#EXTINF")) for line in lines):
         return _playlist_entries(lines)
     rows = read_table(lines, is_csv=is_csv)
-    entries = enumerate(lines, start=1) if rows is None else rows
-    return ((number, _without_list_marks(entry)) for number, entry in entries)
+    entries = numbered(lines) if rows is None else rows
+    return (replace(entry, text=_without_list_marks(entry.text)) for entry in entries)
 
 
 def _without_list_marks(line: str) -> str:
@@ -105,36 +108,38 @@ def _without_list_marks(line: str) -> str:
     return "" if _COMMENT.match(line) else _LIST_MARK.sub("", line)
 
 
-def _playlist_entries(lines: list[str]) -> Iterator[tuple[int, str]]:
+def _playlist_entries(lines: list[str]) -> Iterator[Entry]:
     """An M3U's entries. One that isn't on YouTube is wished for by its name."""
     name = ""
     for number, line in enumerate(map(str.strip, lines), start=1):
         if line.startswith("#EXTINF"):
             name = line.partition(",")[2].strip()
         elif line and not line.startswith("#"):
-            yield number, name if name and not find_links(line) else line
+            yield Entry(number, name if name and not find_links(line) else line)
             name = ""
 
 
-def _wishes(entries: Iterable[tuple[int, str]]) -> list[Wish]:
+def _wishes(entries: Iterable[Entry]) -> list[Wish]:
     """The wishes in order, each once."""
-    wishes: dict[Link | str, Wish] = {}
-    for number, entry in entries:
-        for wish in _line_wishes(number, entry):
-            wishes.setdefault(wish.link or wish.text.casefold(), wish)
+    wishes: dict[Link | str | int, Wish] = {}
+    for entry in entries:
+        for wish in _line_wishes(entry):
+            # Two rows that lack a title may mean two songs, so each is reported.
+            wishes.setdefault(wish.link or (wish.line if entry.lacks_title else wish.text.casefold()), wish)
         if len(wishes) > MAX_WISHES:
             raise SongListError(f"The list has more than {MAX_WISHES:,} songs. Split it into smaller lists.")
     return list(wishes.values())
 
 
-def _line_wishes(number: int, entry: str) -> list[Wish]:
-    text = unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", entry).split())[:_MAX_LINE_LENGTH])
+def _line_wishes(entry: Entry) -> list[Wish]:
+    text = unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", entry.text).split())[:_MAX_LINE_LENGTH])
     if len(links := find_links(text)) > 1:
-        return [Wish(number, link.url, link, None) for link in links]
-    return [_wish(number, text)] if any(map(str.isalnum, text)) else []
+        return [Wish(entry.line, link.url, link, None) for link in links]
+    return [_wish(replace(entry, text=text))] if any(map(str.isalnum, text)) else []
 
 
-def _wish(number: int, text: str) -> Wish:
+def _wish(entry: Entry) -> Wish:
+    number, text = entry.line, entry.text
     try:
         link = parse_link(text)
     except ForeignLink as error:
@@ -144,5 +149,7 @@ def _wish(number: int, text: str) -> Wish:
     if len(text) > MAX_WORDS_LENGTH:
         problem = f"That line is longer than {MAX_WORDS_LENGTH} characters. Put each song on a line of its own."
         return Wish(number, text[:MAX_WORDS_LENGTH] + "…", None, problem)
+    if entry.lacks_title:
+        return Wish(number, text, None, "That row has an artist but no title. Add the song's title or a YouTube link.")
     media_file = _MEDIA_FILE.fullmatch(text)
     return Wish(number, media_file["stem"] if media_file else text, None, None)

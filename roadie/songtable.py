@@ -3,7 +3,7 @@
 import csv
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
@@ -24,6 +24,17 @@ _ARTIST_HEADINGS = """
 _LINK_HEADINGS = "videoid youtubeid youtubelink youtubeurl videourl youtube url link links"
 _VIDEO_ID = re.compile(r"[A-Za-z0-9_-]{11}")
 _NUMBER = re.compile(r"[\d\s.,:/#)-]*")
+
+
+@dataclass(frozen=True)
+class Entry:
+    """A list's line or row."""
+
+    line: int
+    text: str
+    """Its link or words."""
+    lacks_title: bool = False
+    """Whether it is a row that names an artist and no song."""
 
 
 @dataclass(frozen=True)
@@ -51,8 +62,12 @@ class _Header:
         return _heading(self.row.cell(self.link)).endswith("id")
 
 
-def read_table(lines: list[str], *, is_csv: bool) -> Iterator[tuple[int, str]] | None:
-    """Each song's line number and its link or words. None when the lines are not a table."""
+def numbered(lines: Iterable[str]) -> Iterator[Entry]:
+    return (Entry(number, line) for number, line in enumerate(lines, start=1))
+
+
+def read_table(lines: list[str], *, is_csv: bool) -> Iterator[Entry] | None:
+    """The table's songs. None when the lines are not a table."""
     delimiters = _DELIMITERS
     if declared := _SEPARATOR_LINE.fullmatch(lines[0].strip(" ")):
         delimiters, lines = declared[1], ["", *lines[1:]]
@@ -61,14 +76,14 @@ def read_table(lines: list[str], *, is_csv: bool) -> Iterator[tuple[int, str]] |
         header, delimiter = found
         if len(header.row.cells) == 1 and not (is_csv or header.has_video_ids):
             # A lone heading over plain lines, whose commas belong to the songs.
-            return islice(enumerate(lines, start=1), header.row.line, None)
+            return islice(numbered(lines), header.row.line, None)
         body = [row for row in _rows(lines, delimiter) if row.line > header.row.line]
         if header.title is None and header.link is None:
-            return _songs_by_position(body)
+            return _songs_by_position(body, artist=header.artist if len(header.row.cells) > 1 else None)
         return _songs_under(header, body, delimiter)
     if divider := declared[1] if declared else _find_delimiter(lines, is_csv=is_csv):
-        return _songs_by_position(list(_rows(lines, divider)))
-    return ((row.line, row.cells[0]) for row in _rows(lines, "\t")) if is_csv else None
+        return _songs_by_position(list(_rows(lines, divider)), artist=None)
+    return (Entry(row.line, row.cells[0]) for row in _rows(lines, "\t")) if is_csv else None
 
 
 def _rows(lines: list[str], delimiter: str) -> Iterator[_Row]:
@@ -119,19 +134,24 @@ def _column(names: list[str], known: str) -> int | None:
     return next((names.index(name) for name in known.split() if name in names), None)
 
 
-def _songs_under(header: _Header, rows: list[_Row], delimiter: str) -> Iterator[tuple[int, str]]:
+def _songs_under(header: _Header, rows: list[_Row], delimiter: str) -> Iterator[Entry]:
     for row in rows:
         if row.cells == header.row.cells or _is_total(row):
             continue
         if len(header.row.cells) == 1 and header.link is None:
-            yield row.line, f"{delimiter} ".join(row.cells)
+            yield Entry(row.line, f"{delimiter} ".join(row.cells))
             continue
         link = row.cell(header.link)
         if _VIDEO_ID.fullmatch(link) or (link and header.has_video_ids and "://" not in link):
             link = f"https://youtu.be/{link}"
         words = " - ".join(filter(None, (row.cell(header.artist), row.cell(header.title))))
         # An export's links to other services are no problem while the row also names the song.
-        yield row.line, _youtube_cell([link, *row.cells]) or words or link
+        yield _entry(row, _youtube_cell([link, *row.cells]) or words or link, artist=header.artist)
+
+
+def _entry(row: _Row, text: str, *, artist: int | None) -> Entry:
+    # "Artist - Title" typed into the artist's cell still names a song.
+    return Entry(row.line, text, lacks_title=text == row.cell(artist) and " - " not in text)
 
 
 def _is_total(row: _Row) -> bool:
@@ -153,13 +173,13 @@ def _is_prose(line: str, delimiter: str) -> bool:
     return " - " in line and line.count(delimiter) == line.count(f"{delimiter} ")
 
 
-def _songs_by_position(rows: list[_Row]) -> Iterator[tuple[int, str]]:
+def _songs_by_position(rows: list[_Row], *, artist: int | None) -> Iterator[Entry]:
     """Takes a row's link, or else its first two cells that aren't in a column of numbers, dates or durations."""
     rows = rows[_count_title_rows(rows) :]
     wordy = {column for row in rows for column, cell in enumerate(row.cells) if not _NUMBER.fullmatch(cell)}
     for row in rows:
         words = [cell for column, cell in enumerate(row.cells) if cell and column in wordy] or row.cells
-        yield row.line, _youtube_cell(row.cells) or " - ".join(filter(None, words[:2]))
+        yield _entry(row, _youtube_cell(row.cells) or " - ".join(filter(None, words[:2])), artist=artist)
 
 
 def _count_title_rows(rows: list[_Row]) -> int:

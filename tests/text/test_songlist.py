@@ -63,6 +63,7 @@ def test_reads_a_csv_in_any_layout(content):
         "```\n# Party\n- {}\n\n• {}\n---\n* [ ] {}\n```".format(*SONGS),
         "\ufeff" + unicodedata.normalize("NFD", PLAIN).replace(" ", "\u00a0"),
         f"{PLAIN}\n{PLAIN.upper()}",
+        "\x1b[32m1. {}\x1b[0m\n\x1b[1;38;5;208m{}\x1b[m\x1b[K\n{}\x1b(B\x1b[m\n\x1b[0m".format(*SONGS),
     ],
 )
 def test_reads_a_pasted_list_in_any_layout(pasted):
@@ -77,6 +78,21 @@ def test_leaves_names_that_look_like_list_syntax(line, name):
 
 def test_a_stray_quote_spoils_no_other_row():
     assert texts(read_file(b'Artist,Title\nBowie,"Heroes\nPrince,1999\n', "a.csv")) == ['Bowie - "Heroes', SONGS[2]]
+
+
+def test_drops_colour_codes_from_arguments_and_files():
+    line = f"\x1b[32m{SONGS[2]}\x1b[0m"
+    assert texts(read_lines([line])) == texts(read_file(line.encode(), "songs.txt")) == [SONGS[2]]
+
+
+@pytest.mark.parametrize("header", ["Artist,Title,Link", "Artist,What to sing"])
+def test_a_row_with_an_artist_and_no_title_is_a_bad_line(header):
+    table = f"{header}\nPrince,\nPrince\nPrince,1999\n,Prince\nPrince,,{VIDEO.url}\nBeyoncé - Halo,\n"
+    first, second, *good = read_file(table.encode(), "songs.csv")
+    assert [(wish.line, wish.text) for wish in (first, second)] == [(2, "Prince"), (3, "Prince")]
+    assert "an artist but no title" in first.problem
+    assert second.problem == first.problem
+    assert texts(good) == [SONGS[2], "Prince", VIDEO.url, SONGS[1]]
 
 
 def test_reads_a_column_of_video_ids():
