@@ -1,25 +1,31 @@
 """Turns a video's title into a song's title and artist."""
 
 import re
-import textwrap
 from dataclasses import dataclass
 
 from workers.names.channels import Brand, find_brand
-from workers.names.cuts import cut_marks
-from workers.names.labels import is_backing
-from workers.names.order import song_comes_first, sounds_like_a_song
+from workers.names.order import song_comes_first, sounds_like_a_song, sounds_like_an_artist
 from workers.names.parts import Anatomy, Part, take_apart
-from workers.names.spelling import fold, squash, tidy
-
-_MAX_CHANNEL_MARK = 24
+from workers.names.spelling import fold, tidy
+from workers.names.suffix import suffix
 
 _QUOTED = re.compile(r"""["《「『]([^"]+)["》」』]|'(.+)'""")
 _BY = re.compile(r"by (?P<artist>.+)", re.IGNORECASE)
+_IN_BRACKETS = re.compile(r"\([^()]+\)")
+_SONG_THEN_BRACKETS = re.compile(r"(?P<song>[^()]+) \((?P<artist>[^()]+)\)")
 _SONG_BY_ARTIST = re.compile(r"(?P<song>.+) by (?P<artist>[^a-z ].*)")
 _QUOTED_SONG = (
     re.compile(r'(?P<artist>[^"]+?):? (?P<song>"[^"]+")'),
     re.compile(r'(?P<song>"[^"]+") (?:by )?(?P<artist>[^"(]+)'),
 )
+# Two names with a doubtful divider: a colon, a tight dash, or a space in Chinese.
+_LOOSE_PAIRS = (
+    re.compile(r"([^:]+): ([^:]+)"),
+    re.compile(r"([^-]+ [^-]+)-([^-]+ [^-]+)"),
+    re.compile("([\u4e00-\u9fff]+) ([\u4e00-\u9fff]+)"),
+)
+# A second "karaoke" suggests that the first is the song's name.
+_SONG_CALLED_KARAOKE = re.compile(r"(?P<name> - karaoke) [(\[]karaoke")
 # In Vietnamese karaoke, the name after these labels is the arranger's.
 _ARRANGEMENT = re.compile(r"tone n|nhac song|beat ")
 
@@ -40,26 +46,27 @@ def clean_name(raw_title: str, channel: str | None) -> Name:
 
     brand = find_brand(title, channel)
     song, artist = _song_and_artist(anatomy, title, channel, brand)
-    marks = cut_marks(anatomy.labels)
-    if maker := brand.name if brand else _maker(title, channel, artist):
-        marks.append(maker)
-    suffix = f" [{', '.join(marks)}]" if marks else ""
-    return Name(_unquote(song) + suffix, artist and _unquote(artist))
+    song, artist = _unquote(song), artist and _unquote(artist)
+    return Name(song + suffix(anatomy, song, artist, title=title, channel=channel, brand=brand), artist)
 
 
 def _song_and_artist(anatomy: Anatomy, title: str, channel: str, brand: Brand | None) -> tuple[str, str | None]:
     first, *rest = anatomy.parts
     if anatomy.credit:
         return _join([first, *_dashed(rest)]), anatomy.credit
+    if not rest and (called := _SONG_CALLED_KARAOKE.search(fold(title))):
+        return first.text + title[slice(*called.span("name"))], None
     if not rest or _ARRANGEMENT.search(fold(rest[0].gap)):
         return _read_single(first.text)
 
     second, *rest = rest
+    if _IN_BRACKETS.fullmatch(second.text):
+        return _read_single(f"{first.text} {second.text}")
     if by := _BY.fullmatch(second.text) if second.gap.strip() != "-" else None:
         return first.text, by["artist"]
     if not re.search(r"[^\w\s]", second.gap) and second.gap.strip():
         # Only a bare label divides them, as in "Adele Karaoke Hello".
-        return f"{first.text} {second.text}", None
+        return _pick_artist(first.text, second.text) or (f"{first.text} {second.text}", None)
     if second.gap.strip() == "-" and _dashed(rest):
         return _join([first, second, *_dashed(rest)]), None
 
@@ -70,7 +77,7 @@ def _song_and_artist(anatomy: Anatomy, title: str, channel: str, brand: Brand | 
 
 
 def _read_single(words: str) -> tuple[str, str | None]:
-    """Finds an artist in words that no separator divides: `Artist "Song"` or `Song by Artist`."""
+    """Finds an artist in words that no separator divides: `Artist "Song"`, `Song by Artist`, `Song (Artist)`."""
     for pattern in _QUOTED_SONG:
         if match := pattern.fullmatch(words):
             return match["song"], match["artist"]
@@ -78,7 +85,23 @@ def _read_single(words: str) -> tuple[str, str | None]:
     # Neither "Stand by Me" nor "Step by Step" names an artist.
     if match and not sounds_like_a_song(match["artist"]) and not fold(match["song"]).endswith(fold(match["artist"])):
         return match["song"], match["artist"]
+    if (match := _SONG_THEN_BRACKETS.fullmatch(words)) and _is_artist(match["artist"]):
+        return match["song"], match["artist"]
+    for pattern in _LOOSE_PAIRS:
+        if (pair := pattern.fullmatch(words)) and (named := _pick_artist(pair[1], pair[2])):
+            return named
     return words, None
+
+
+def _pick_artist(first: str, second: str) -> tuple[str, str] | None:
+    """The song and the artist, if just one of the two plainly names an artist."""
+    if _is_artist(first) == _is_artist(second):
+        return None
+    return (first, second) if _is_artist(second) else (second, first)
+
+
+def _is_artist(words: str) -> bool:
+    return sounds_like_an_artist(words) and not sounds_like_a_song(words)
 
 
 def _dashed(parts: list[Part]) -> list[Part]:
@@ -88,14 +111,6 @@ def _dashed(parts: list[Part]) -> list[Part]:
 
 def _join(parts: list[Part]) -> str:
     return " - ".join(part.text for part in parts)
-
-
-def _maker(title: str, channel: str, artist: str | None) -> str:
-    """The brand of a karaoke cut from a channel that isn't in the table: the start of the channel's name."""
-    if not is_backing(f"{title} {channel}") or squash(channel) == squash(artist or ""):
-        return ""
-    name = re.split(r"[|,(\[\]]| - ", channel)[0].strip(" .")
-    return next(iter(textwrap.wrap(name, _MAX_CHANNEL_MARK)), "")
 
 
 def _unquote(name: str) -> str:

@@ -4,40 +4,46 @@ import re
 
 from workers.names.channels import ANY_BRAND
 from workers.names.cuts import MARK, PLAIN_MARK
-from workers.names.spelling import any_word, fold
+from workers.names.spelling import any_word, fold, squash
 
 # All patterns here are for folded text.
 KARAOKE = r"""
     [a-z]{0,12}karaoke[a-z]{0,8}|caraoke|karoake|karoke|kareoke|karaok|videoke|minus[ -]?one|off[ -]vocal
-    |караоке|καραόκε|カラオケ|卡拉ok|ktv|伴奏|伴唱|노래방|คาราโอเกะ|كاريوكي|קריוקי|कराओके"""
+    |караоке|καραόκε|カラオケ|ニコカラ|卡拉ok|ktv
+    |(?:原版)?伴[奏唱]版?|노래방|คาราโอเกะ|كاريوكي|קריוקי|कराओके"""
 BACKING_TRACK = r"""
     instrumental|backing ?tracks?|sing[ -]?along|(?:no|without) (?:lead |guide )?vocals?|sin voz|sem voz
-    |tanpa vo[ck]al|base musicale|beat (?:chuan|goc|phoi)|минус(?:овка)?|반주"""
+    |tanpa vo[ck]al|base musicale|beat (?:chuan|goc|phoi)|минус(?:овка)?|반주
+    |[纯純]音[乐樂]|[无無去]人[声聲]"""
 
-_CATALOGUE_NUMBER = r"(?:[a-z]{2,4}[ .-]?)?\d{5,}"
+_CATALOGUE_NUMBER = r"(?:[a-z]{2,4}[ .-]?)?\d{5,}|[a-z]{2}\.\d{3,4}|(?:track )?no\. ?\d+"
 
 # No name has these, so they start a label wherever they stand.
 _SURE = rf"""
-    {ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}|{MARK}|lyrics|lyric video|official (?:music |lyrics? )?(?:video|audio|mv)
-    |video (?:oficial|officiel)|(?:con|com) letra|nhac song|hd|hq|4k|1080p|720p|歌ってみた|カバー|歌詞付き?"""
+    {ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}|{MARK}|(?:scrolling )?lyrics|lyric video
+    |official (?:music |lyrics? )?(?:video|audio|mv)|video (?:oficial|officiel)|(?:con|com|c/) ?letra|nhac song
+    |hd|hq|4k|1080p|720p|歌ってみた|カバー|歌[詞词](?:付き?)?"""
 # These are labels just before a sure one: "Versión Karaoke", "Piano Karaoke".
 _BEFORE = r"version|versao|versione|(?:un)?official|original|sd|piano|acoustic(?: guitar)?|pista|playback|midi|lirik"
 # These are labels just after a sure one that opens the title. Few, because the name comes next.
 _AFTER_OPENING = r"version|versao|beat(?! it)|lirik|lagu|playback"
 # These are labels when nothing but labels surrounds them.
 _FILLER = rf"""
-    {_BEFORE}|{PLAIN_MARK}|ver|videos?|audio|music|musica|songs?|tracks?|lyric|letras?|paroles|testo|mv|m/v|cover
+    {_CATALOGUE_NUMBER}|{_BEFORE}|{PLAIN_MARK}
+    |ver|videos?|audio|music|musica|songs?|tracks?|lyric|letras?|paroles|testo|mv|m/v|cover
     |with|w|and|on|in|from|for|con|com|de|y|e|en|no|only|screen|on-screen|vocals?|key|full|band|new
-    |best|high|quality|free|remaster(?:ed)?|clean|explicit|oficial|visuali[sz]er|cc|cdg|uvr|mr|inst|backing|lead
-    |beat|tone|chuan|moi|hay|nhat|phoi|de hat|am thanh|nhac tre|nhac|cuc|dinh|espanol|english|(?:19|20)\d\d
-    |sub|vietsub|no\. ?\d+|sing|along|style|{_CATALOGUE_NUMBER}"""
+    |best|high|quality|free|remaster(?:ed)?|oficial|visuali[sz]er|cc|cdg|uvr|mr|inst|backing|lead
+    |beat|tone|chuan|moi|hay|nhat|phoi|de hat|am thanh|nhac tre|nhac|cuc|dinh|(?:19|20)\d\d
+    |sub|vietsub|sing|along|style|音[乐樂]|拼音|pinyin|eng|हिंदी"""
 
 _BACKING = re.compile(any_word(f"{ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}"))
 _SURE_LABEL = re.compile(any_word(_SURE))
 _ANY_LABEL = re.compile(any_word(f"{_SURE}|{_FILLER}"))
-_OPENING = re.compile(rf"{any_word(_SURE)}(?:[\s,:+&]*{any_word(f'{_SURE}|{_AFTER_OPENING}')})*")
-_CLOSING = re.compile(rf"(?:{any_word(f'{_BEFORE}|with')} ){{0,3}}{any_word(_SURE)}")
-_LABEL_RUN = re.compile(rf"(?:\W*{_ANY_LABEL.pattern})*")
+_LEAD_IN = rf"(?:{any_word(f'{_BEFORE}|with')} ){{0,3}}"
+_OPENING = re.compile(
+    rf"(?:full )?{_LEAD_IN}{any_word(_SURE)}(?:[\s,:+&]*(?:{_LEAD_IN}{any_word(_SURE)}|{any_word(_AFTER_OPENING)}))*"
+)
+_CLOSING = re.compile(_LEAD_IN + any_word(_SURE))
 _ASIDE = re.compile(any_word(r"version|versao|ver|edit|official|video|audio|lyric|letra|cover|remaster(?:ed)?"))
 
 
@@ -54,15 +60,16 @@ def is_all_labels(text: str) -> bool:
     return not any(character.isalnum() for character in _ANY_LABEL.sub("", fold(text)))
 
 
-def is_label_in_brackets(text: str) -> bool:
-    """Whether bracketed words describe the upload, unlike those of "(I Can't Get No) Satisfaction"."""
-    return has_label(text) or is_all_labels(f"({text})") or bool(_ASIDE.search(fold(text)))
+def describes_upload(aside: str) -> bool:
+    """Whether an aside is about the upload, unlike the brackets of "(I Can't Get No) Satisfaction"."""
+    return has_label(aside) or is_all_labels(f"({aside})") or bool(_ASIDE.search(fold(aside)))
 
 
-def without_labels(closing: str) -> str:
-    """The words that follow the labels at the start of `closing`, up to the next label."""
-    run = _LABEL_RUN.match(fold(closing))
-    return split_labels(closing[run.end() if run else 0 :])[1]
+def unknown_words(text: str) -> list[str]:
+    """Each run of words in `text` that no label accounts for."""
+    for label in _ANY_LABEL.finditer(fold(text)):
+        text = text[: label.start()] + "|" * len(label[0]) + text[label.end() :]
+    return [run.strip(" :&/+-\"'") for run in re.split(r"[|,()\[\]]", text) if squash(run)]
 
 
 def split_labels(text: str) -> tuple[str, str, str]:

@@ -20,12 +20,21 @@ _SONG_WORDS = re.compile(
     any_word(r"""
     i|you|your|me|my|we|us|it|is|are|be|to|in|on|for|this|that|what|when|how|all|not|love|heart|never|without|song
     |yourself|myself|baby|night|tonight|away|again|with|like|do|go|get|so|if|why|can|will|was|have|want|know|let|time
+    |(?:some|every|any|no)(?:one|body|thing|where)|forever|always|there|here|where|she|her|him|our|say|tell|feel|come
     |[a-z]+in['’]|[a-z]+['’](?:t|m|re|ll|ve)|(?:it|that|what|let|she|he)['’]s
     |que|te|tu|mi|yo|se|un|una|amor|sin|por|para|ti|voce|nao|eu|meu|minha|uma|je|moi|toi|ich
+    |si|como|cuando|quiero|vida|corazon|nada|mis|tus|pra|quem|sem|seu|sua|coracao|amore|che|non|pas|mon|amour|nicht
     |ako|ko|ka|mo|ang|ng|sa|na|ikaw|kita|aku|kau|cinta|hati|yang|yeu|khong""")
 )
+_SENTENCE_CASE = re.compile(r"[A-Z]\w* (?:\w+ )*[a-z]\w+")
 _ARTIST_WORDS = re.compile(
-    r"^(?:the \w+s|los \w+|grupo .*|banda .*)$|\b(?:band|brothers|sisters|orchestra)$| [&x] |^dj "
+    r"^(?:the \w+s|los \w+|\w+(?: \w+)? e \w+(?: \w+)?)$|^(?:grupo|banda|dj|mc) | [&x] "
+    r"|\b(?:band|boys|brothers|sisters|orchestra)$"
+)
+# A common family name and one or two more characters.
+_CHINESE_PERSON = re.compile(
+    "[王李张張刘劉陈陳杨楊黄黃赵趙吴吳周徐孙孫马馬朱胡郭何林罗羅郑鄭梁谢謝宋唐许許韩韓冯馮邓鄧曹彭曾萧蕭田董潘袁蔡蒋蔣杜叶葉苏蘇]"
+    "[\u4e00-\u9fff]{1,2}"
 )
 _PERSON = re.compile(
     any_word(r"""
@@ -35,10 +44,10 @@ _PERSON = re.compile(
     |katy|keith|kelly|kenny|kim|laura|lewis|linda|luis|luke|marc|marco|maria|mark|martin|michael|miguel|mike|neil|nick
     |nina|olivia|paul|pedro|peter|phil|ray|ricardo|richard|rick|ricky|robbie|robert|roberto|rod|roy|sam|sara|sarah
     |shawn|steve|stevie|taylor|tim|tina|tom|tony|vicente|willie""")
-    + r" [a-z'’]+(?:$|,| ft| feat| \(f)"
+    + r"(?: [a-z'’.]+){1,2}(?:$|,)"
 )
 _OWN_CHANNEL = re.compile(r"official|oficial|vevo")
-_FEATURING = re.compile(r" (?:ft|feat|featuring)\b")
+_FEATURING = re.compile(r" \(?(?:ft|feat|featuring)\b", re.IGNORECASE)
 
 
 def song_comes_first(first: Part, second: Part, title: str, channel: str, brand: Brand | None) -> bool | None:
@@ -58,6 +67,11 @@ def sounds_like_a_song(words: str) -> bool:
     return bool(_SONG_WORDS.search(fold(words))) or words.endswith("?")
 
 
+def sounds_like_an_artist(words: str) -> bool:
+    folded = fold(words)
+    return bool(_ARTIST_WORDS.search(folded) or _PERSON.match(folded) or _CHINESE_PERSON.fullmatch(words))
+
+
 def _owns(artist: str, channel: str) -> bool:
     """Whether `channel` is this artist's own, as "AdeleVEVO" is."""
     name, channel = squash(artist), squash(channel)
@@ -66,11 +80,11 @@ def _owns(artist: str, channel: str) -> bool:
 
 def _custom(first: Part, second: Part, title: str, channel: str) -> int:
     """What titles of this shape usually do: above zero for the song first, below for the artist first."""
-    if _FEATURING.search(fold(first.text)):
+    if _FEATURING.search(first.text):
         return -3
     if _SONG_FIRST_SHAPE.search(fold(title)) or second.gap.strip() == "/":
         return 2
-    if _SONG_FIRST_LANGUAGE.search(f"{title} {channel}"):
+    if _SONG_FIRST_LANGUAGE.search(f"{title} {channel}") or second.gap.strip() == ":":
         return 1
     # Short capitals are as often a band: ABBA, AC/DC, BTS.
     if first.text.isupper() and not second.text.isupper() and len(squash(first.text)) > 5:
@@ -81,5 +95,7 @@ def _custom(first: Part, second: Part, title: str, channel: str) -> int:
 def _songness(words: str) -> int:
     if words[0] in '"《「『' or words[0] == words[-1] == "'":
         return 6
-    folded = fold(words)
-    return 2 * (sounds_like_a_song(words) - bool(_ARTIST_WORDS.search(folded) or _PERSON.match(folded)))
+    # A guest is credited after a song as often as after an artist.
+    words = _FEATURING.split(words)[0]
+    is_song = sounds_like_a_song(words) or bool(_SENTENCE_CASE.fullmatch(words))
+    return 2 * (is_song - sounds_like_an_artist(words))
