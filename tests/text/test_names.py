@@ -56,6 +56,7 @@ def test_finds_title_and_artist(raw, title, artist):
         ("Grease - Summer Nights - John Travolta (Karaoke)", "Grease - Summer Nights - John Travolta"),
         ("Sinatra karaoke New York", "Sinatra New York"),
         ("Tom Sawyer Karaoke (Moving Pictures)", "Tom Sawyer (Moving Pictures)"),
+        ("Maria Karaoke Mr.Big", "Maria Mr.Big"),
         ("Maria - Karaoke", "Maria"),
         ("Maria - Karaoke 2", "Maria [2]"),
         ("Drake - Karaoke (Karaoke Version)", "Drake - Karaoke"),

@@ -69,7 +69,7 @@ def unknown_words(text: str) -> list[str]:
     """Each run of words in `text` that no label accounts for."""
     for label in _ANY_LABEL.finditer(fold(text)):
         text = text[: label.start()] + "|" * len(label[0]) + text[label.end() :]
-    return [run.strip(" :&/+-\"'") for run in re.split(r"[|,()\[\]]", text) if squash(run)]
+    return [run.strip(" .:&/+-\"'") for run in re.split(r"[|,()\[\]]", text) if squash(run)]
 
 
 def split_labels(text: str) -> tuple[str, str, str]:
