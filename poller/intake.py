@@ -5,7 +5,9 @@ import time
 import structlog
 
 from poller.claims import Claims, read_page
+from poller.open_jobs import OpenJobs
 from roadie.announcement import addition, announcement
+from roadie.board import JobState
 from roadie.catalogue import store_announcement
 from roadie.letsdj import PAGE_SIZE, LetsDjError
 from roadie.services import Services
@@ -21,6 +23,7 @@ class Intake:
         self._announcement = announcement(settings)
         self._announced = False
         self._unstored: Claims | None = None
+        self.open_jobs = OpenJobs()
         self.polled_at: float | None = None
 
     def step(self) -> None:
@@ -34,12 +37,12 @@ class Intake:
         except LetsDjError:
             return  # The client has logged it, and backs off.
 
-    def unstored(self) -> dict[str, bool]:
-        """Whether each job waits, of those that were claimed or cancelled just as Redis went away."""
+    def unstored(self) -> dict[str, JobState]:
+        """Jobs that were claimed or cancelled just as Redis went away."""
         if (claims := self._unstored) is None:
             return {}
-        claimed = [*(job.id for job in claims.jobs), *claims.refused]
-        return dict.fromkeys(claimed, True) | dict.fromkeys(claims.cancelled, False)
+        named = [*(job.id for job in claims.jobs), *claims.refused, *claims.cancelled]
+        return {job_id: "ended" if job_id in claims.cancelled else "waiting" for job_id in named}
 
     def _announce(self) -> None:
         """A refusal doesn't stop the polling: lets.dj may know us from before, and the sync is tried again later."""
@@ -65,6 +68,8 @@ class Intake:
         if claims.cancelled:
             self._services.board.cancel(claims.cancelled)
         if claims.jobs:
+            # First, so that the news of a job's end can't come before the job.
+            self.open_jobs.add(claims.jobs)
             self._services.submit(claims.jobs)
         if claims.refused:
             self._services.board.refuse(claims.refused)

@@ -10,7 +10,7 @@ import structlog
 from redis import RedisError
 
 from poller.intake import Intake
-from roadie.board import WaitingNews
+from roadie.board import JobState, News
 from roadie.letsdj import CONNECTIONS, LetsDjError
 from roadie.services import Services
 
@@ -27,16 +27,16 @@ class Sweeper:
         self._sending: dict[str, Future[None]] = {}
         self._heard_at: dict[str, float] = {}
         self._noted_poll: float | None = None
-        self._news = WaitingNews(services.redis)
+        self._news = News(services.redis)
+        self._epoch: str | None = None
+        self._missing: set[str] = set()
         self._led_last_sweep = False
         self.swept_at: float | None = None
         self.leads = False
 
     def step(self) -> None:
         board, polled_at = self._services.board, self._intake.polled_at
-        news = self._news.read(board.epoch)
-        if self._led_last_sweep:
-            self._note_waiting(news)
+        self._read_news()
         try:
             self._services.reporter.pass_on_cancellations()
             sweep = board.sweep(self._name, max_transfers=self._max_transfers, polled=polled_at != self._noted_poll)
@@ -49,6 +49,7 @@ class Sweeper:
         self._noted_poll = polled_at
         self.leads = self._led_last_sweep = sweep.leads
         self._heard_at = {job_id: now - silent for job_id, silent in sweep.waiting.items() if sweep.leads}
+        self._track_open_jobs({*sweep.waiting, *sweep.running})
         for job_id in sweep.due:
             self._send(job_id, self._report)
         self._services.tickets.replace_lost(sweep.takeable)
@@ -56,15 +57,34 @@ class Sweeper:
     def close(self) -> None:
         self._senders.shutdown(cancel_futures=True)
 
+    def _read_news(self) -> None:
+        news = self._news.read(self._epoch)
+        self._intake.open_jobs.forget(job_id for job_id, state in news.items() if state == "ended")
+        if self._led_last_sweep:
+            self._note_waiting(news)
+
+    def _track_open_jobs(self, on_board: set[str]) -> None:
+        open_jobs, epoch = self._intake.open_jobs, self._services.board.epoch
+        if self._epoch not in (None, epoch):
+            self._read_news()
+            log.warning("Redis lost its data; putting the open jobs back")
+            self._services.submit(open_jobs.all())
+        else:
+            # News can be missed. One sweep isn't enough to tell, as the job may be on its way to the board.
+            missing = {job.id for job in open_jobs.all()} - on_board
+            open_jobs.forget(missing & self._missing)
+            self._missing = missing
+        self._epoch = epoch
+
     def _keep_alive_without_board(self) -> None:
         self._note_waiting(self._intake.unstored())
         for job_id, heard_at in list(self._heard_at.items()):
             if time.monotonic() - heard_at >= self._services.timings.keepalive_seconds:
                 self._send(job_id, self._report_without_board)
 
-    def _note_waiting(self, news: dict[str, bool]) -> None:
-        for job_id, is_waiting in news.items():
-            if is_waiting:
+    def _note_waiting(self, news: dict[str, JobState]) -> None:
+        for job_id, state in news.items():
+            if state == "waiting":
                 self._heard_at.setdefault(job_id, self.swept_at or 0)
             else:
                 self._heard_at.pop(job_id, None)

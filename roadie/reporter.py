@@ -3,6 +3,7 @@
 The board hands out turns, so that reports never overlap or crowd each other, and `reports` picks the words.
 """
 
+import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
@@ -30,19 +31,17 @@ class Reporter:
         self._letsdj = letsdj
         self._timings = timings
         self._unwanted: set[str] = set()
+        self._speaking: dict[str, int] = {}
 
     def report(self, job_id: str, lease: Lease | None = None) -> bool:
         """Send the job's outcome if it has one, or else `working` if that is due. True if there was a turn."""
-        self.pass_on_cancellations()
-        send_by = self._send_by()
-        turn = self._board.take_turn(job_id, lease)
-        if turn is None:
+        # The board tells processes apart, but not their threads.
+        if self._speaking.setdefault(job_id, threading.get_ident()) != threading.get_ident():
             return False
-        if turn.outcome:
-            self._send_outcome(turn, turn.outcome, send_by)
-        else:
-            self._send_working(turn, send_by)
-        return True
+        try:
+            return self._take_turn_and_send(job_id, lease)
+        finally:
+            del self._speaking[job_id]
 
     def deliver(self, job_id: str) -> None:
         """Send a stored outcome at once. Whatever goes wrong here, the poller sends it later."""
@@ -59,6 +58,18 @@ class Reporter:
         if unwanted := set(self._unwanted):
             self._board.cancel(unwanted)
             self._unwanted -= unwanted
+
+    def _take_turn_and_send(self, job_id: str, lease: Lease | None) -> bool:
+        self.pass_on_cancellations()
+        send_by = self._send_by()
+        turn = self._board.take_turn(job_id, lease)
+        if turn is None:
+            return False
+        if turn.outcome:
+            self._send_outcome(turn, turn.outcome, send_by)
+        else:
+            self._send_working(turn, send_by)
+        return True
 
     def _send_by(self) -> float:
         """Well before a frozen process loses its turn to another."""

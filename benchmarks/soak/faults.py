@@ -98,7 +98,7 @@ class Saboteur:
         self._cluster.start_redis()
 
     def _flush_redis(self) -> None:
-        # Only silence makes lets.dj hand out a forgotten job again.
+        # An outcome that was stored and not yet sent is lost, and its job is silent until it is handed out again.
         with self._cluster.letsdj.faults.excused(self._cluster.letsdj.quiet_seconds):
             self._cluster.redis.flushall()
 

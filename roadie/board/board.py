@@ -68,6 +68,7 @@ class Board:
         return Sweep(
             due=tuple(reply["due"]),
             waiting={job_id: silent_ms / 1000 for job_id, silent_ms in reply["waiting"].items()},
+            running=tuple(reply["running"]),
             takeable={Kind(kind): count for kind, count in reply["takeable"].items()},
             leads=reply["leads"],
         )

@@ -82,6 +82,7 @@ class Sweep:
     """Jobs that need a report."""
     waiting: dict[str, float]
     """Jobs that no worker holds, and the seconds for which each has been silent."""
+    running: tuple[str, ...]
     takeable: dict[Kind, int]
     leads: bool
     """Of several pollers, this one does what must be done only once."""

@@ -8,8 +8,8 @@ from typing import Any
 
 from redis import Redis, RedisError
 
+from roadie.board.news import CHANNEL
 from roadie.board.outage import Outage
-from roadie.board.waiting import CHANNEL
 
 
 def milliseconds(seconds: float) -> int:

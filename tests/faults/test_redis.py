@@ -53,20 +53,18 @@ def test_jobs_and_playback_go_on_through_a_restart_and_a_freeze(rig, letsdj):
 
 
 def test_jobs_come_back_after_a_flush_and_go_on_without_phases(rig, letsdj):
-    letsdj.quiet_seconds = 5
     played = letsdj.fetch(song("played"))
     played.wait(PATIENCE)
-    # Only silence makes lets.dj hand out a forgotten job again.
-    with letsdj.faults.excused():
-        with rig.held_in("verifying"):
-            running = rig.fetch_until("verifying", "running")
-            waiting = letsdj.fetch(song("waiting"), 2)
-            rig.wait_for_work(waiting, "waiting")
-            rig.cluster.redis.flushall()
-            assert rig.play(played).content == rig.stored()[0].read_bytes()
-            wait_until(lambda: running.handouts > 1, "lets.dj to hand the job out again")
-            wait_for_reports(running, 1)
-        assert [running.wait(PATIENCE), waiting.wait(PATIENCE)] == [DONE, DONE]
+    with rig.held_in("verifying"):
+        running = rig.fetch_until("verifying", "running")
+        waiting = letsdj.fetch(song("waiting"), 2)
+        rig.wait_for_work(waiting, "waiting")
+        rig.cluster.redis.flushall()
+        assert rig.play(played).content == rig.stored()[0].read_bytes()
+        rig.wait_for_work(running, "running")
+        wait_for_reports(running, 2)
+    assert [running.wait(PATIENCE), waiting.wait(PATIENCE)] == [DONE, DONE]
+    assert [job.handouts for job in (played, running, waiting)] == [1, 1, 1]
     assert running.phases[-1] == "verifying"
     assert rig.cluster.redis.hlen("roadie:index:tracks") == 3
     rig.assert_sound()

@@ -21,7 +21,7 @@ for _, job in ipairs(args.jobs) do
       redis.call('ZADD', DEADLINES, job.expiry and now + job.timeout_ms or '+inf', job.id)
       redis.call('SADD', jobs_key(job.work), job.id)
       follow_jobs(job.work)
-      if not job['local'] and work.state ~= 'running' then publish_waiting(job.id, true) end
+      if not job['local'] and work.state ~= 'running' then publish(job.id, 'waiting') end
     end
   end
 end

@@ -54,7 +54,9 @@ end
 
 -- A caller that knew another epoch has outlived the board's data.
 if not state.epoch then set_state({epoch = clock[1] .. '.' .. clock[2], born_at = now, party_at = now}) end
-if args.epoch and args.epoch ~= state.epoch then set_state({amnesia_until = state.born_at + AMNESIA_MS}) end
+if args.epoch and args.epoch ~= state.epoch and not state.amnesia_until then
+  set_state({amnesia_until = state.born_at + AMNESIA_MS, awake_at = now})
+end
 
 -- A gap between calls means that Redis was away, and nobody could renew anything.
 if state.pulse_at and now - state.pulse_at > args.lease_ms / 2 then set_state({awake_at = now}) end
@@ -63,9 +65,9 @@ if now - number(state.pulse_at) > 100 then set_state({pulse_at = now}) end
 -- A process that has made no call for a lease period is dead or frozen, and its turns are free again.
 redis.call('SET', caller_key(args.caller), 1, 'PX', args.lease_ms)
 
--- Tells the pollers that a job now waits for a worker, or no longer does. A Redis user may be denied channels.
-local function publish_waiting(id, is_waiting)
-  redis.pcall('PUBLISH', args.channel, cjson.encode({epoch = state.epoch, id = id, is_waiting = is_waiting}))
+-- Tells the pollers that a job is now waiting, running or ended. A Redis user may be denied channels.
+local function publish(id, job_state)
+  redis.pcall('PUBLISH', args.channel, cjson.encode({epoch = state.epoch, id = id, state = job_state}))
 end
 
 local function is_on(field) return number(state[field]) > now end
@@ -113,7 +115,7 @@ local function detach(id, job)
 end
 
 local function remove_job(id)
-  publish_waiting(id, false)
+  publish(id, 'ended')
   redis.call('DEL', job_key(id))
   redis.call('ZREM', DEADLINES, id)
   redis.call('ZREM', OUTBOX, id)
@@ -131,7 +133,7 @@ local function settle(id, job, outcome, send_at)
     remove_job(id)
     redis.call('SET', answer_key(id), outcome.text, 'PX', ANSWER_MS)
   else
-    publish_waiting(id, false)
+    publish(id, 'ended')
     save(job_key(id), {outcome = outcome.text, work = false})
     redis.call('ZREM', DEADLINES, id)
     redis.call('ZADD', OUTBOX, send_at, id)
@@ -159,7 +161,7 @@ local function reported_jobs(name)
 end
 
 local function release(name, work, restarts, rest_ms)
-  for _, id in ipairs(reported_jobs(name)) do publish_waiting(id, true) end
+  for _, id in ipairs(reported_jobs(name)) do publish(id, 'waiting') end
   redis.call('ZREM', RUNNING, name)
   save(work_key(name), {lease = false, worker = false, phase = false, percent = false, link = false})
   if restarts then redis.call('HINCRBY', work_key(name), 'restarts', 1) end

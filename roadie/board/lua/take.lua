@@ -7,7 +7,7 @@ save(work_key(name), {state = 'running', lease = lease, worker = args.worker, st
                       link = 'preparing'})
 redis.call('ZADD', RUNNING, now + args.lease_ms, name)
 local work = load(work_key(name))
-for _, id in ipairs(reported_jobs(name)) do publish_waiting(id, false) end
+for _, id in ipairs(reported_jobs(name)) do publish(id, 'running') end
 return {work = name, token = lease, subject = work.subject, restarts = tonumber(work.restarts),
         is_preload = is_preload(work.rank), waited_ms = now - work.queued_at, job_ids = redis.call('SMEMBERS', jobs_key(name)),
         reported_ids = reported_jobs(name), is_paused = is_on('paused_until')}
