@@ -38,7 +38,7 @@ class Sweeper:
         board, polled_at = self._services.board, self._intake.polled_at
         self._read_news()
         try:
-            self._services.reporter.pass_on_cancellations()
+            self._services.reporter.catch_up()
             sweep = board.sweep(self._name, max_transfers=self._max_transfers, polled=polled_at != self._noted_poll)
         except RedisError:
             self.leads = False

@@ -5,8 +5,8 @@ The board hands out turns, so that reports never overlap or crowd each other, an
 
 import threading
 import time
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 
 import structlog
 from redis import RedisError
@@ -31,17 +31,18 @@ class Reporter:
         self._letsdj = letsdj
         self._timings = timings
         self._unwanted: set[str] = set()
-        self._speaking: dict[str, int] = {}
+        self._cut_short: set[str] = set()
+        self._speakers: dict[str, int] = {}
 
     def report(self, job_id: str, lease: Lease | None = None) -> bool:
         """Send the job's outcome if it has one, or else `working` if that is due. True if there was a turn."""
-        # The board tells processes apart, but not their threads.
-        if self._speaking.setdefault(job_id, threading.get_ident()) != threading.get_ident():
-            return False
-        try:
-            return self._take_turn_and_send(job_id, lease)
-        finally:
-            del self._speaking[job_id]
+        self.catch_up()
+        with self._speaking_for(job_id) as is_sole_speaker:
+            try:
+                return is_sole_speaker and self._take_turn_and_send(job_id, lease)
+            except RedisError:
+                self._cut_short.add(job_id)
+                raise
 
     def deliver(self, job_id: str) -> None:
         """Send a stored outcome at once. Whatever goes wrong here, the poller sends it later."""
@@ -53,14 +54,28 @@ class Reporter:
         if job_id not in self._unwanted and not self._letsdj.report(job_id, BARE, self._send_by()):
             self._note_cancellation(job_id)
 
-    def pass_on_cancellations(self) -> None:
-        """lets.dj may say only once that a job is cancelled, so that is remembered until the board has it."""
+    def catch_up(self) -> None:
+        """Tell the board what an outage kept from it: cancellations, which are said only once, and turns left open."""
         if unwanted := set(self._unwanted):
             self._board.cancel(unwanted)
             self._unwanted -= unwanted
+        for job_id in set(self._cut_short):
+            with self._speaking_for(job_id) as is_sole_speaker:
+                if is_sole_speaker:
+                    self._board.drop_turn(job_id)
+                    self._cut_short.discard(job_id)
+
+    @contextmanager
+    def _speaking_for(self, job_id: str) -> Iterator[bool]:
+        """The board tells processes apart, but not their threads."""
+        is_sole_speaker = self._speakers.setdefault(job_id, threading.get_ident()) == threading.get_ident()
+        try:
+            yield is_sole_speaker
+        finally:
+            if is_sole_speaker:
+                del self._speakers[job_id]
 
     def _take_turn_and_send(self, job_id: str, lease: Lease | None) -> bool:
-        self.pass_on_cancellations()
         send_by = self._send_by()
         turn = self._board.take_turn(job_id, lease)
         if turn is None:
@@ -95,7 +110,7 @@ class Reporter:
             self._board.end_turn(turn, told=report.told)
         else:
             self._note_cancellation(turn.job_id)
-            self.pass_on_cancellations()
+            self.catch_up()
 
     def _send_outcome(self, turn: Turn, outcome: Outcome, send_by: float) -> None:
         try:

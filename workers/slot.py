@@ -41,6 +41,8 @@ class Slot:
         self._settings = settings
         self._is_stopping = is_stopping
         self._services = Services()
+        # Built now, so that every thread gets the same one.
+        self._reporter = self._services.reporter
         self._id = secrets.token_hex(8)
         self._name = f"{kind}@{socket.gethostname()}"
         self._runner = new_runner(self._services, settings)
@@ -76,7 +78,7 @@ class Slot:
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
             # The heartbeat has ended, so none of its reports can arrive after the outcome.
             for job_id in ending.to_report if ending else ():
-                services.reporter.deliver(job_id)
+                self._reporter.deliver(job_id)
             attempt.enter(None)
             services.counters.observe("run_seconds", time.monotonic() - started_at, kind=lease.kind)
             if ending and isinstance(result, Failure):
@@ -98,6 +100,7 @@ class Slot:
                 self._services.roster.check_in(self._id, self._described or Worker(self._name, self._kind, "", None))
                 # Whoever outlives Redis's data tells the board so with any call, in case the poller didn't.
                 self._services.board.follow([])
+                self._reporter.catch_up()
                 answer_any_checkup(self._services, self._settings, self._kind, self._name)
             time.sleep(CHECK_IN_SECONDS)
 

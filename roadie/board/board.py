@@ -143,6 +143,10 @@ class Board:
         resend_ms = None if resend_in is None else milliseconds(resend_in)
         self._run("end_turn", id=turn.job_id, told=told and asdict(told), resend_ms=resend_ms)
 
+    def drop_turn(self, job_id: str) -> None:
+        """End the turn that this process may have on the job."""
+        self._run("end_turn", id=job_id)
+
     def close(self, job_id: str) -> None:
         self._run("close", id=job_id)
 

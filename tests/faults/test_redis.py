@@ -1,9 +1,12 @@
 """Redis restarted, frozen and flushed, with one job running and one waiting."""
 
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 
 import pytest
+from redis import RedisError
 
+from roadie.jobs import Job, Kind
 from sandbox.cluster import wait_until
 from sandbox.victims import frozen, kill
 from tests.faults.rig import DONE, song, wait_for_reports
@@ -86,3 +89,19 @@ def test_the_poller_says_nothing_of_a_job_that_ended_just_before_an_outage(make_
         wait_for_reports(unanswered, 1)
     letsdj.cancel(unanswered)
     rig.assert_sound()
+
+
+def test_a_turn_that_an_outage_left_open_is_given_up_afterwards(make_cluster, services_of, letsdj):
+    cluster = make_cluster(ROADIE_LEASE_SECONDS="600", ROADIE_REPORT_SECONDS="0.001")
+    speaker, other = services_of(cluster), services_of(cluster)
+    job = letsdj.search("any")
+    job.handed_out_at.append(job.created_at)
+    speaker.board.add([Job(job.id, Kind.SEARCH, "any")])
+    with letsdj.faults.slow(2), ThreadPoolExecutor(1) as background:
+        reporting = background.submit(speaker.reporter.report, job.id)
+        wait_until(lambda: job.reports, "the report to arrive")
+        with restarted(cluster), pytest.raises(RedisError):
+            reporting.result()
+    assert other.board.take_turn(job.id, None) is None
+    speaker.reporter.catch_up()
+    assert cluster.redis.hget(f"roadie:board:job:{job.id}", "turn") is None

@@ -2,12 +2,6 @@
 local job = load(job_key(args.id))
 if not job or job['local'] then return nil end
 
--- A process sends one report on a job at a time, so an outage must have kept it from ending this turn.
-if job.turn == args.caller then
-  save(job_key(args.id), {turn = false, turn_until = false, tried_at = now})
-  return nil
-end
-
 -- Across an outage, holders reported without the board and could not end their turns.
 local just_woke = now - number(state.awake_at) < args.report_ms
 if job.turn then
