@@ -44,13 +44,13 @@ def test_a_hundred_waiting_fetches_are_kept_and_hold_up_no_search(make_rig, lets
 
 
 def test_a_job_past_its_time_limit_fails_and_another_for_its_song_goes_on(make_rig, letsdj):
-    rig = make_rig(ROADIE_FETCH_TIMEOUT_SECONDS="12")
+    rig = make_rig(ROADIE_FETCH_TIMEOUT_SECONDS="16")
     rig.cluster.run_roles("fetch")
     with rig.held_in("verifying"):
         early = rig.fetch_until("verifying", "late")
-        wait_until(lambda: early.heard_at - early.claimed_at > 7.5, "the time limit to come near")
+        wait_until(lambda: early.heard_at - early.claimed_at > 8, "the time limit to come near")
         later = letsdj.fetch(song("late"))
-        assert "time limit of 12 seconds" in early.wait(PATIENCE)["error"]
+        assert "time limit of 16 seconds" in early.wait(PATIENCE)["error"]
     assert later.wait(PATIENCE) == DONE
     assert rig.downloads(later) == 1
     rig.assert_sound()

@@ -15,7 +15,7 @@ def test_jobs_finish_without_a_poller_and_once_with_two(make_rig, letsdj):
     with rig.held_in("converting"):
         running = rig.fetch_until("converting", "running")
         waiting = letsdj.fetch(song("waiting"))
-        wait_for_reports(waiting, 1)
+        rig.wait_for_log(waiting.id)
         kill(cluster.poller)
     assert [running.wait(PATIENCE), waiting.wait(PATIENCE)] == [DONE, DONE]
 

@@ -2,11 +2,9 @@
 
 from benchmarks.soak.party import play
 
-SEED = 1
-
 
 def test_a_short_party_full_of_faults_loses_and_leaks_nothing():
-    result = play(jobs=100, seed=SEED, on_round=print)
+    result = play(jobs=100, seed=1, on_round=print)
     print(result.log)
     assert {name: found for name, found in result.findings.items() if found} == {}
     assert result.endings.total() == 100
