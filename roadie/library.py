@@ -3,6 +3,7 @@
 import json
 import os
 import time
+from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -59,6 +60,13 @@ class Library:
         except UnreadableTrack:
             return None
         return track if track and self.media_path(external_id).stat().st_size == track.size_bytes else None
+
+    def with_stored_name(self, track: Track) -> Track:
+        """So that fetching a damaged song again keeps the owner's corrections."""
+        with suppress(UnreadableTrack):
+            if stored := self.read(track.external_id):
+                return replace(track, title=stored.title, artist=stored.artist)
+        return track
 
     def publish(self, track: Track, media: Path) -> Track:
         """Move a verified file in. The MP4 comes last, so a song never exists without its description."""

@@ -12,8 +12,8 @@ _CODECS = {"video": "h264", "audio": "aac"}
 
 
 def find_problem(streams: list[dict[str, Any]], seconds: float) -> str | None:
-    # YouTube rounds lengths to seconds, and an upload's picture and sound often end a little apart.
-    shortest = seconds - max(2, seconds / 100)
+    # YouTube rounds lengths to seconds, and an upload's picture and sound may end a few seconds apart.
+    shortest = seconds - min(max(2, seconds / 20), 10)
     for kind, codec in _CODECS.items():
         stream = next((it for it in streams if it.get("codec_type") == kind), None)
         if stream is None or stream.get("codec_name") != codec:

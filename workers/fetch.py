@@ -45,7 +45,7 @@ def _download(attempt: Attempt) -> Track:
         attempt.enter(Phase.FINALIZING)
         attempt.despite_outages(lambda: services.catalogue.owe([video.id]))
         attempt.confirm_lease()
-        return services.library.publish(as_track(video), song)
+        return services.library.publish(services.library.with_stored_name(as_track(video)), song)
 
 
 def _sync(attempt: Attempt, track: Track) -> None:

@@ -3,7 +3,6 @@
 import os
 import secrets
 import sys
-from pathlib import Path
 
 import typer
 from dotenv import dotenv_values, set_key
@@ -25,6 +24,7 @@ _QUESTIONS: dict[str, tuple[str, type[Group]]] = {
     "ROADIE_SYNC_TOKEN": ("Sync token from lets.dj (one that no other provider uses)", LetsDjSettings),
     "ROADIE_BASE_URL": ("Public HTTPS address of this machine", AnnouncementSettings),
 }
+_CREATED_NOTE = "# roadie init created a library in {}"
 
 
 def init() -> None:
@@ -41,12 +41,10 @@ def init() -> None:
             load(group)
         storage = Storage(load(StorageSettings))
         os.environ["ROADIE_DATA_DIR"] = str(storage.root)
+        os.environ["ROADIE_BASE_URL"] = load(AnnouncementSettings).base_url
 
-        try:
-            storage.create()
-        except OSError as error:
-            raise SettingsError(f"ROADIE_DATA_DIR is wrong: can't create {storage.root} ({error.strerror})") from None
-        _save({name: os.environ[name] for name in (*_QUESTIONS, *defaults) if name not in saved})
+        _create_library(storage)
+        _save({name: os.environ[name] for name in (*_QUESTIONS, *defaults) if name not in saved}, storage)
         typer.echo(f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}")
         typer.echo("Next: `roadie up`, then `roadie doctor` in another terminal.")
 
@@ -66,11 +64,31 @@ def _ask(name: str, question: str, group: type[Group]) -> None:
             return
 
 
-def _save(new: dict[str, str], path: Path = ENV_FILE) -> None:
+def _create_library(storage: Storage) -> None:
+    if _was_created(storage) and not storage.marker.exists():
+        # A new library here would hide a missing mount, and take the next songs with it.
+        raise SettingsError(
+            f"the library in ROADIE_DATA_DIR ({storage.root}) is gone. Mount it; "
+            f"or, to start an empty one, delete the line about it from {ENV_FILE}"
+        )
     try:
-        path.touch(0o600)
-        path.chmod(0o600)
-        for name, value in new.items():
-            set_key(path, name, value, quote_mode="auto", follow_symlinks=True)
+        storage.create()
     except OSError as error:
-        raise SettingsError(f"{path.absolute()} can't be written: {error.strerror}") from None
+        raise SettingsError(f"ROADIE_DATA_DIR is wrong: can't create {storage.root} ({error.strerror})") from None
+
+
+def _was_created(storage: Storage) -> bool:
+    return ENV_FILE.exists() and _CREATED_NOTE.format(storage.root) in ENV_FILE.read_text("utf-8-sig").splitlines()
+
+
+def _save(new: dict[str, str], storage: Storage) -> None:
+    try:
+        ENV_FILE.touch(0o600)
+        ENV_FILE.chmod(0o600)
+        for name, value in new.items():
+            set_key(ENV_FILE, name, value, quote_mode="auto", follow_symlinks=True)
+        if not _was_created(storage):
+            with ENV_FILE.open("a", encoding="utf-8") as file:
+                file.write(f"\n{_CREATED_NOTE.format(storage.root)}\n")
+    except OSError as error:
+        raise SettingsError(f"{ENV_FILE.absolute()} can't be written: {error.strerror}") from None

@@ -58,6 +58,14 @@ def test_init_writes_private_settings_and_destroys_nothing_the_second_time(tmp_p
     assert {path: path.read_bytes() for path in tmp_path.rglob("*") if path.is_file()} == before
 
 
+def test_init_does_not_cover_a_missing_mount_with_an_empty_library(tmp_path):
+    assert roadie(tmp_path, "init", **ANSWERS).returncode == 0
+    (tmp_path / "roadie-data").rename(tmp_path / "unmounted")
+    result = roadie(tmp_path, "init")
+    assert (result.returncode, "Mount it" in result.stderr) == (os.EX_CONFIG, True)
+    assert not (tmp_path / "roadie-data").exists()
+
+
 def test_init_asks_on_a_terminal_until_the_address_is_right(tmp_path):
     keyboard, terminal = pty.openpty()
     os.write(keyboard, b"http://karaoke.example\nhttps://karaoke.example/\n")
@@ -65,7 +73,7 @@ def test_init_asks_on_a_terminal_until_the_address_is_right(tmp_path):
     os.close(keyboard)
     os.close(terminal)
     assert (result.returncode, "must start with https://" in result.stderr) == (0, True)
-    assert dotenv_values(tmp_path / ".env")["ROADIE_BASE_URL"] == "https://karaoke.example/"
+    assert dotenv_values(tmp_path / ".env")["ROADIE_BASE_URL"] == "https://karaoke.example"
 
 
 @pytest.mark.parametrize(

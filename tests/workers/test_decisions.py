@@ -23,6 +23,7 @@ from workers.runner.verify import find_problem
         ("ERROR: [youtube] x: Requested format is not available. Use --list-formats", Cause.NO_STREAM),
         ("ERROR: [youtube] x: Unable to download API page: HTTP Error 503: Service Unavailable", Cause.NETWORK),
         ("ERROR: unable to write data: [Errno 28] No space left on device", Cause.DISK_FULL),
+        ("ERROR: [youtube] x: The following content is not available on this app.", Cause.EXTRACTOR),
         ("ERROR: [youtube] captcha_drm: something new", Cause.EXTRACTOR),
         ('ERROR: query "captcha: try again later" page 1: Unable to download API page: refused', Cause.NETWORK),
     ],
@@ -58,6 +59,8 @@ def test_verification_wants_both_streams_whole():
     video = {"codec_type": "video", "codec_name": "h264", **counts}
     audio = {"codec_type": "audio", "codec_name": "aac", **counts}
     assert find_problem([video, audio], 240) is None
+    assert find_problem([video | {"duration": "235"}, audio], 240) is None
+    assert "video stream lasts 225" in find_problem([video | {"duration": "225"}, audio], 240)
     assert "no aac audio" in find_problem([video], 240)
     assert "no h264 video" in find_problem([video | {"codec_name": "vp9"}, audio], 240)
     assert "audio stream lasts 120" in find_problem([video, audio | {"duration": "120"}], 240)

@@ -28,43 +28,44 @@ class _Excerpt:
 
 def cut_clip(tools: Toolbox, song: Path, window: Window, folder: Path) -> Path:
     """From a library song."""
-    clip = folder / "clip.mp4"
     with verifier(tools, window.seconds) as verified:
-        ffmpeg("-ss", str(window.start), "-i", song, "-t", str(window.seconds), "-c", "copy", *AS_WEB_MP4, clip)
-        return verified(clip)
+        return verified(_cut([song], window, folder / "clip.mp4", *AS_WEB_MP4))
 
 
 def make_clip(tools: Toolbox, choice: Choice, window: Window, folder: Path, max_bytes: int) -> Path:
+    clip = folder / "clip.mp4"
     with transferring(tools, max_bytes) as transfer, verifier(tools, window.seconds) as verified:
-        download = transfer.start(_download_excerpts, transfer, choice, window, folder)
+        download = transfer.start(_download_inputs, tools, transfer, choice, window, folder)
         transfer.watch(download)
-        return verified(_merge(choice, window, *download.result()))
+        ffmpeg(
+            *download.result(),
+            *(COPY_PICTURE if choice.picture.is_h264 else ENCODE_PICTURE),
+            *(COPY_SOUND if choice.sound.is_aac else ENCODE_SOUND),
+            *AS_WEB_MP4,
+            clip,
+        )
+        return verified(clip)
 
 
-def _merge(choice: Choice, window: Window, picture: _Excerpt, sound: _Excerpt) -> Path:
-    clip = picture.path.with_name("clip.mp4")
-    ffmpeg(
-        *("-i", picture.path, "-ss", f"{sound.skip_seconds:.3f}", "-i", sound.path),
-        *("-map", "0:v:0", "-map", "1:a:0", "-t", str(window.seconds)),
-        *(COPY_PICTURE if choice.picture.is_h264 else ENCODE_PICTURE),
-        *(COPY_SOUND if choice.sound.is_aac else ENCODE_SOUND),
-        *AS_WEB_MP4,
-        clip,
-    )
-    return clip
-
-
-def _download_excerpts(transfer: Transfer, choice: Choice, window: Window, folder: Path) -> tuple[_Excerpt, _Excerpt]:
+def _download_inputs(
+    tools: Toolbox, transfer: Transfer, choice: Choice, window: Window, folder: Path
+) -> list[str | Path]:
+    """ffmpeg's arguments for reading the window from what was downloaded."""
     sound_head = transfer.start(_download_index, transfer, choice.sound, folder / "sound.head")
     picture_index = _download_index(transfer, choice.picture, folder / "picture.head")
     sound_index = sound_head.result()
     if not picture_index or not sound_index:
-        section = _download_section(transfer, choice, window, folder / "section.mkv")
-        return section, section
+        download = _download_section if tools.ytdlp.ffmpeg_can_use_proxy else _download_whole_and_cut
+        return ["-i", download(transfer, choice, window, folder / "section.mkv")]
     # A segment begins with a key frame, so a clip that starts with one needs no encoding.
     window = Window(picture_index.start_of_segment_at(window.start), window.seconds)
-    sound = transfer.start(_download_segments, transfer, choice.sound, sound_index, window, folder / "sound")
-    return _download_segments(transfer, choice.picture, picture_index, window, folder / "picture"), sound.result()
+    sound_download = transfer.start(_download_segments, transfer, choice.sound, sound_index, window, folder / "sound")
+    picture = _download_segments(transfer, choice.picture, picture_index, window, folder / "picture")
+    sound = sound_download.result()
+    return [
+        *("-i", picture.path, "-ss", f"{sound.skip_seconds:.3f}", "-i", sound.path),
+        *("-map", "0:v:0", "-map", "1:a:0", "-t", str(window.seconds)),
+    ]
 
 
 def _download_index(transfer: Transfer, stream: Stream, target: Path) -> SegmentIndex | None:
@@ -87,10 +88,28 @@ def _download_range(transfer: Transfer, stream: Stream, first_byte: int, end_byt
     return transfer.download(stream.format | {"http_headers": headers, "downloader_options": {}}, target).read_bytes()
 
 
-def _download_section(transfer: Transfer, choice: Choice, window: Window, target: Path) -> _Excerpt:
+def _download_section(transfer: Transfer, choice: Choice, window: Window, target: Path) -> Path:
     """For streams without an index that we read: yt-dlp has ffmpeg seek in them."""
     section = {"section_start": window.start, "section_end": window.start + window.seconds, "ext": "mkv"}
     if choice.picture != choice.sound:
         formats = [stream.format for stream in choice.streams]
         section |= {"requested_formats": formats, "protocol": "+".join(it["protocol"] for it in formats)}
-    return _Excerpt(transfer.download(choice.picture.format | section, target))
+    return transfer.download(choice.picture.format | section, target)
+
+
+def _download_whole_and_cut(transfer: Transfer, choice: Choice, window: Window, target: Path) -> Path:
+    """The last resort, which costs the bytes of a small copy of the song."""
+    whole = [transfer.download(it.format, target.with_name(f"whole{place}")) for place, it in enumerate(choice.streams)]
+    return _cut(whole, window, target)
+
+
+def _cut(sources: list[Path], window: Window, target: Path, *options: str) -> Path:
+    """The first source's picture and the last one's sound, from the key frame at or before the window."""
+    ffmpeg(
+        *(word for source in sources for word in ("-ss", str(window.start), "-i", str(source))),
+        *("-map", "0:v:0", "-map", f"{len(sources) - 1}:a:0", "-t", str(window.seconds), "-c", "copy"),
+        # An edit list would hide the lead-in instead, and players disagree about those.
+        *("-avoid_negative_ts", "make_zero", *options),
+        target,
+    )
+    return target

@@ -16,9 +16,11 @@ _SIGNS = {
     Cause.PRIVATE: r"private video|(video|playlist) is private",
     Cause.MEMBERS_ONLY: r"members-only|channel.s members|premium members|requires payment",
     Cause.NOT_STARTED: r"will begin in|premieres in|premiere will begin",
+    # YouTube is refusing this client or this session, and says nothing about the video.
+    Cause.EXTRACTOR: r"available on this app|latest version of youtube|content isn.t available",
     Cause.REMOVED: r"(video|is) unavailable|has been removed|(not|no longer|n.t) available|does not exist|unviewable",
     Cause.NO_STREAM: r"no video formats|only images|drm",
-    Cause.URL_REFUSED: r"http error 40[34]|http error 410|403 forbidden",
+    Cause.URL_REFUSED: r"http error 40[34]|http error 410|403 forbidden|ffmpeg exited with",
     Cause.STALLED: r"timed out",
     Cause.NETWORK: r"unable to (download|connect)|connection|http error 5|name resolution|giving up after|ssl",
 }

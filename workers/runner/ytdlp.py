@@ -39,6 +39,8 @@ _OUR_OPTIONS = {
     "continuedl": False,
     "overwrites": True,
     "updatetime": False,
+    # Each format has its own chunk size. One for all would run past the end of a preview's range.
+    "http_chunk_size": None,
     # Small blocks keep progress, pausing and stall detection prompt.
     "buffersize": 64 * 1024,
     "noresizebuffer": True,
@@ -95,6 +97,12 @@ class Ytdlp:
     def longest_sleep(self) -> float:
         """What the owner's options may add before a download starts."""
         return float(self._ydl.params.get("max_sleep_interval") or self._ydl.params.get("sleep_interval") or 0)
+
+    @property
+    def ffmpeg_can_use_proxy(self) -> bool:
+        """It knows only HTTP proxies, and would connect directly in spite of any other."""
+        proxies = [url for scheme, url in self._ydl.proxies.items() if scheme in ("all", "http", "https")]
+        return all(url.startswith("http://") or "://" not in url for url in proxies)
 
     def js_runtime(self) -> str | None:
         runtimes = (runtime and runtime.info for runtime in self._ydl._js_runtimes.values())
