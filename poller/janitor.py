@@ -41,22 +41,24 @@ class Janitor:
 
     def _enforce_ceiling(self, ceiling: int) -> None:
         services = self._services
-        if services.index.totals().size_bytes <= ceiling:
+        if services.index.totals().size_bytes <= ceiling or self._may_be_in_use():
             return
         played = services.plays.times()
-        overview = services.board.overview()
-        # We can't see which library songs a room has queued, so wait until no room can be left.
-        active_at = max([overview.party_at, *played.values(), *services.previews.plays.times().values()])
-        if overview.now - active_at < self._settings.library_idle_seconds:
-            return
         songs = [
             Stored(track.external_id, track.size_bytes, max(track.added_at, played.get(track.external_id, 0)))
             for track in services.index.tracks()
         ]
         try:
             if evicted := choose_evictions(songs, ceiling):
-                services.catalogue.remove(evicted)
+                services.catalogue.remove(evicted, unless=self._may_be_in_use)
                 log.info("removed the least recently played songs", songs=" ".join(evicted))
         except (Busy, LetsDjError, UnreadableTrack) as error:
             log.warning("the library is over its ceiling, but nothing was removed", reason=str(error))
             self._not_before = time.monotonic() + _AFTER_FAILED_REMOVAL * services.timings.retry_seconds
+
+    def _may_be_in_use(self) -> bool:
+        """We can't see which library songs a room has queued, so any sign of a party counts for hours."""
+        services = self._services
+        overview = services.board.overview()
+        played = [*services.plays.times().values(), *services.previews.plays.times().values()]
+        return overview.now - max([overview.party_at, *played]) < self._settings.library_idle_seconds

@@ -3,7 +3,7 @@
 import json
 import secrets
 import time
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
 
 import structlog
@@ -66,18 +66,23 @@ class Catalogue:
                 self._redis.zadd(_RECENT, {track.external_id: now for track in tracks})
                 self._redis.zremrangebyscore(_RECENT, "-inf", now - _RECENT_SECONDS)
             self._letsdj.sync(addition(self._announced(), tracks))
-            if external_ids:
-                self._redis.zrem(_OWED, *external_ids)
+            # If any was owed, the owner may have corrected it while it was on its way.
+            if external_ids and self._redis.zrem(_OWED, *external_ids):
+                corrected = set(self._read_what_is_readable(external_ids)) - set(tracks)
+                self._index.put(corrected)
+                self.owe([track.external_id for track in corrected])
         return tracks
 
     def sync_everything(self) -> int:
         ids = self._library.ids()
         return sum(len(self.sync(page, recent=False)) for page in pages(ids) or [[]])
 
-    def remove(self, external_ids: Collection[str], *, wait_seconds: float = 30) -> None:
+    def remove(
+        self, external_ids: Collection[str], *, wait_seconds: float = 30, unless: Callable[[], bool] = lambda: False
+    ) -> None:
         """Replace lets.dj's copy with the library less these songs, and only then delete their files.
 
-        Raises Failure, UnreadableTrack, Busy or LetsDjError, with no file deleted.
+        `unless` is asked at the last moment. Raises Failure, UnreadableTrack, Busy or LetsDjError, with no file deleted.
         """
         self._storage.require_mounted()
         token = self._lock_for_replacement(wait_seconds)
@@ -86,6 +91,8 @@ class Catalogue:
             kept = self._read_everything(token, (set(self._library.ids()) | lately) - set(external_ids))
             # The mount may have gone while we read, leaving every song looking deleted.
             self._storage.require_mounted()
+            if unless():
+                raise Busy("the library has come into use")
             try:
                 self._letsdj.sync(replacement(self._announced(), kept))
             except Unavailable:

@@ -19,7 +19,11 @@ def fetch(attempt: Attempt) -> Outcome:
     attempt.services.storage.require_mounted()
     track = attempt.services.library.find(attempt.lease.subject)
     attempt.count_cache("library", hit=track is not None)
-    track = track or _download(attempt)
+    if track:
+        # Or the library's ceiling might evict the very song that is about to be reported ready.
+        attempt.services.plays.note(track.external_id)
+    else:
+        track = _download(attempt)
     _sync(attempt, track)
     return Outcome("done", track=track)
 

@@ -1,16 +1,20 @@
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 
 import pytest
 
 from poller.janitor import Janitor
 from roadie.announcement import announcement
-from roadie.catalogue import store_announcement
+from roadie.board import Link
+from roadie.catalogue import correct, store_announcement
 from roadie.connection import redis_time
 from roadie.files import MEGABYTE
-from roadie.jobs import Job, Kind
+from roadie.jobs import PRELOAD_RANK, Job, Kind, Progress
 from roadie.settings import PollerSettings, load
 from sandbox.cluster import wait_until
 from tests.library.support import shelve
+from tests.support import PATIENCE
+from workers.gate import must_give_up_slot
 
 DAY = 86400
 SONGS = ["played_last", "played_1st_", "never_old__", "never_new__"]
@@ -68,3 +72,24 @@ def test_nothing_goes_while_a_room_may_have_songs_queued(services, activity):
         services.index.put(tracks)
         store_announcement(services.redis, announcement(load(PollerSettings)))
     assert clean_up(services, library_max_mb=1) == set(SONGS)
+
+
+def test_a_party_that_begins_while_the_removal_waits_stops_it(services):
+    services.board.add([Job("p", Kind.FETCH, "preload____", PRELOAD_RANK, local=True)])
+    lease = services.board.take(Kind.FETCH, "test")
+    with ThreadPoolExecutor(1) as background:
+        kept = background.submit(clean_up, services, library_max_mb=1)
+        wait_until(lambda: must_give_up_slot(lease.work, services.board.renew(lease, Progress(), Link.TRANSFERRING)))
+        services.board.add([Job("j1", Kind.SEARCH, "abba")])
+        services.board.hand_back(lease)
+    assert kept.result() == set(SONGS)
+
+
+def test_a_correction_made_during_a_sync_is_not_lost(services, letsdj):
+    corrected = replace(services.library.read(SONGS[0]), title="Corrected")
+    with ThreadPoolExecutor(1) as background, letsdj.faults.holding_syncs() as hold:
+        background.submit(services.catalogue.sync, SONGS)
+        hold.wait(PATIENCE)
+        correct(services.redis, services.storage, corrected)
+    assert services.catalogue.owed(for_seconds=0) == SONGS[:1]
+    assert corrected in services.index.tracks()

@@ -22,7 +22,7 @@ local function answer_key(id) return 'roadie:board:answer:' .. id end
 local function caller_key(name) return 'roadie:board:caller:' .. name end
 
 local KINDS = {'fetch', 'search', 'preview'}
-local PRELOAD_RANK = 1e300
+local OWNER_RANK, PRELOAD_RANK = 1e299, 1e300
 -- Long enough to outlast a poll in flight, and shorter than the minute after which lets.dj really asks again.
 local ENDED_MS = 30000
 local ANSWER_MS = 600000
@@ -106,6 +106,8 @@ local function follow_jobs(name)
   end
   if not best then return delete_work(name, work) end
   save(work_key(name), {rank = best})
+  -- The hours that a preload has waited are no part of a singer's wait.
+  if is_preload(work.rank) and not is_preload(best) then save(work_key(name), {queued_at = now}) end
   if work.state == 'waiting' then redis.call('ZADD', queue_key(work.kind), best, queue_entry(name, work)) end
 end
 

@@ -18,6 +18,9 @@ local next_up
 if takeable(work.kind) > 0 then
   local head = load(work_key(work_of_entry(redis.call('ZRANGE', queue_key(work.kind), 0, 0)[1])))
   next_up = {rank = head.rank, waited_ms = now - head.queued_at}
+elseif work.kind == 'fetch' and is_on('replacement_wanted_until') then
+  -- A removal needs every fetch slot empty, and preloads make way for it as for any of the owner's jobs.
+  next_up = {rank = OWNER_RANK, waited_ms = now - work.started_at}
 end
 return {reported_ids = reported_jobs(args.work), running = running, next_up = next_up,
         max_transfers = tonumber(state.max_transfers) or 1, usual_rate = number(state.usual_rate)}

@@ -10,7 +10,7 @@ end
 
 if args.action == 'replace' then
   if is_on('replacing_until') and state.replacer ~= args.token then return false end
-  -- Holding back preloads makes a gap appear. A party's fetches go on meanwhile.
+  -- Preloads make way, so that a gap appears. A party's fetches go on meanwhile.
   set_state({replacement_wanted_until = now + 2000})
   if redis.call('ZCARD', SYNCS) > 0 then return false end
   for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
