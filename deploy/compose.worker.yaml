@@ -14,16 +14,22 @@ services:
     <<: *role
     command: [run-role, worker, fetch]
     healthcheck: {test: [CMD, roadie, health, fetch]}
+    deploy:
+      replicas: ${FETCH_WORKERS:-1}
 
   search:
     <<: *role
     command: [run-role, worker, search]
     healthcheck: {test: [CMD, roadie, health, search]}
+    deploy:
+      replicas: ${SEARCH_WORKERS:-1}
 
   preview:
     <<: *role
     command: [run-role, worker, preview]
     healthcheck: {test: [CMD, roadie, health, preview]}
+    deploy:
+      replicas: ${PREVIEW_WORKERS:-1}
 
   upgrade:
     extends: {file: common.yaml, service: upgrade}

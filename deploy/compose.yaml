@@ -41,16 +41,22 @@ services:
     <<: *role
     command: [run-role, worker, fetch]
     healthcheck: {test: [CMD, roadie, health, fetch]}
+    deploy:
+      replicas: ${FETCH_WORKERS:-1}
 
   search:
     <<: *role
     command: [run-role, worker, search]
     healthcheck: {test: [CMD, roadie, health, search]}
+    deploy:
+      replicas: ${SEARCH_WORKERS:-1}
 
   preview:
     <<: *role
     command: [run-role, worker, preview]
     healthcheck: {test: [CMD, roadie, health, preview]}
+    deploy:
+      replicas: ${PREVIEW_WORKERS:-1}
 
   upgrade:
     extends: {file: common.yaml, service: upgrade}
@@ -70,6 +76,8 @@ services:
     <<: *companion
     profiles: [https]
     image: caddy:2
+    # Caddy would take a trailing slash for a path, and serve nothing but "/".
+    command: [sh, -c, 'ROADIE_BASE_URL="$${ROADIE_BASE_URL%/}" exec caddy run --config /etc/caddy/Caddyfile']
     environment:
       ROADIE_BASE_URL: ${ROADIE_BASE_URL:?set it in .env}
       CADDY_UPSTREAM: serve:8700
@@ -93,8 +101,10 @@ services:
     <<: *companion
     profiles: [monitoring]
     image: grafana/grafana:12.1.0
+    # Checked at start, since Compose would demand it even with this profile off. Left empty, it would be "admin".
+    entrypoint: [sh, -c, ': "$${GF_SECURITY_ADMIN_PASSWORD:?set GRAFANA_PASSWORD in .env}"; exec /run.sh']
     environment:
-      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:?set it in .env}
+      GF_SECURITY_ADMIN_PASSWORD: ${GRAFANA_PASSWORD:-}
       GF_DASHBOARDS_DEFAULT_HOME_DASHBOARD_PATH: /etc/grafana/dashboards/roadie.json
       GF_ANALYTICS_REPORTING_ENABLED: "false"
     ports: ["127.0.0.1:3000:3000"]

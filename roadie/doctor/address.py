@@ -13,7 +13,10 @@ _ORIGIN = "https://lets.dj"
 _ANSWER_SECONDS = 10
 # Every MP4 file has these bytes in this place.
 _RANGE, _EXPECTED = "4-7", b"ftyp"
-_CHECK_PROXY = "Check that the proxy at ROADIE_BASE_URL leads to ROADIE_BIND, and that `roadie serve` runs."
+_CHECK_PROXY = (
+    "Check that the proxy at ROADIE_BASE_URL leads to ROADIE_BIND, and that `roadie serve` runs. "
+    "Give Caddy the address without a trailing slash."
+)
 
 
 def clip_url(announced: Announcement) -> str:

@@ -1,4 +1,6 @@
+import json
 import os
+import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -10,7 +12,7 @@ from dotenv import set_key
 from redis import Redis
 
 from sandbox.cluster import wait_until
-from tests.ops.programs import DEPLOY, run
+from tests.ops.programs import DEPLOY, require, run
 
 MAIN = {
     "ROADIE_SYNC_TOKEN": "sync-secret",
@@ -79,11 +81,41 @@ def test_one_machine_runs_every_role_and_publishes_only_caddy(compose):
         assert all(os.access(source, os.R_OK) for source in mounts(services[name]).values() if "/" in source)
 
 
-@pytest.mark.parametrize("missing", ["REDIS_PASSWORD", "GRAFANA_PASSWORD"])
-def test_no_password_has_a_default(compose, missing):
-    result = compose(MAIN | {missing: ""}, check=False)
+def test_redis_has_no_default_password(compose):
+    result = compose(MAIN | {"REDIS_PASSWORD": ""}, check=False)
     assert result.returncode
     assert "set it in .env" in result.stderr
+
+
+def run_shell_line(service, key, instead):
+    """Runs a container's shell line here, with another command in place of its program."""
+    *shell, line = service[key]
+    line = line.replace("$$", "$").partition("exec ")[0] + f"exec {instead}"
+    return run(*shell, line, check=False, env={"PATH": os.environ["PATH"], **service["environment"]})
+
+
+def test_only_grafana_needs_its_password_and_has_no_default(compose):
+    refused = run_shell_line(services_in(compose(MAIN | {"GRAFANA_PASSWORD": ""}))["grafana"], "entrypoint", "true")
+    assert refused.returncode
+    assert "set GRAFANA_PASSWORD in .env" in refused.stderr
+    assert run_shell_line(services_in(compose(MAIN))["grafana"], "entrypoint", "true").returncode == 0
+
+
+@pytest.mark.parametrize("ending", ["", "/"])
+def test_caddy_serves_every_path_however_the_address_ends(compose, ending):
+    caddy = services_in(compose(MAIN | {"ROADIE_BASE_URL": f"https://karaoke.example.com{ending}"}))["caddy"]
+    adapt = shlex.join([require("caddy"), "adapt", "--config", str(DEPLOY / "caddy/Caddyfile")])
+    (route,) = json.loads(run_shell_line(caddy, "command", adapt).stdout)["apps"]["http"]["servers"]["srv0"]["routes"]
+    assert route["match"] == [{"host": ["karaoke.example.com"]}]
+
+
+@pytest.mark.parametrize("file", ["compose.yaml", "compose.worker.yaml"])
+def test_each_pools_size_is_kept_in_the_env_file(compose, file):
+    machine = {"COMPOSE_FILE": file, "ROADIE_REDIS_URL": "redis://nas", "NFS_SERVER": "nas", "NFS_EXPORT": "/srv"}
+    services = services_in(
+        compose(MAIN | machine | {"FETCH_WORKERS": "", "SEARCH_WORKERS": "2", "PREVIEW_WORKERS": "0"})
+    )
+    assert [services[name]["deploy"]["replicas"] for name in POOLS] == [1, 2, 0]
 
 
 def test_the_additions_for_a_lan(compose):
