@@ -1,5 +1,6 @@
 """Feeds preloads to the board a few at a time, and writes their outcomes back to storage."""
 
+import time
 from dataclasses import replace
 
 import structlog
@@ -17,6 +18,19 @@ log = structlog.get_logger()
 _FETCHES_AT_ONCE = 4
 # Searching much faster than songs download would only invite a bot check.
 _MOST_FOUND_AHEAD = 20
+# More than one, so that a single line's trouble holds up no other.
+_MOST_RESTING_SEARCHES = 4
+# With the default pause, they outlast an hour's outage.
+MOST_RETRIES = 12
+_NOT_THE_SONGS_FAULT = {
+    Cause.NETWORK,
+    Cause.STALLED,
+    Cause.BOT_CHECK,
+    Cause.RATE_LIMIT,
+    Cause.DISK_FULL,
+    Cause.STORAGE_MISSING,
+    Cause.STORAGE_UNWRITABLE,
+}
 
 
 class Preloader:
@@ -43,10 +57,15 @@ class Preloader:
         # Wider than what is submitted, since finding a video can push a running fetch down the list.
         job_ids = [batch.job_id(preload) for preload in batch.preloads if preload.is_open]
         outcomes = {job_id: status.outcome for job_id, status in board.follow(job_ids).items()}
-        after = [new for old in batch.preloads for new in after_outcome(old, outcomes.get(batch.job_id(old)))]
+        now, pause_seconds = time.time(), self._services.timings.pause_seconds
+        after = [
+            new
+            for old in batch.preloads
+            for new in after_outcome(old, outcomes.get(batch.job_id(old)), now, pause_seconds)
+        ]
         if preloads.is_cancelled(batch.id):
             board.cancel(outcomes)
-            after = [replace(it, state=PreloadState.CANCELLED) if it.is_open else it for it in after]
+            after = [replace(_awake(it), state=PreloadState.CANCELLED) if it.is_open else it for it in after]
         advanced = replace(batch, preloads=tuple(after))
         if advanced != batch or not batch.is_open:
             preloads.save(advanced)
@@ -61,13 +80,25 @@ def next_up(batch: Batch) -> list[Preload]:
     searching = [it for it in batch.preloads if it.state is PreloadState.SEARCHING]
     fetching = [it for it in batch.preloads if it.state is PreloadState.FETCHING]
     found_ahead = sum(it.title is not None for it in fetching)
-    return fetching[:_FETCHES_AT_ONCE] + (searching[:1] if found_ahead < _MOST_FOUND_AHEAD else [])
+    searches = _in_turn(searching, _MOST_RESTING_SEARCHES)[:1] if found_ahead < _MOST_FOUND_AHEAD else []
+    return _in_turn(fetching, _FETCHES_AT_ONCE) + searches
 
 
-def after_outcome(preload: Preload, outcome: Outcome | None) -> list[Preload]:
-    """What a preload becomes: itself a step further, or a playlist's videos."""
+def _in_turn(preloads: list[Preload], places: int) -> list[Preload]:
+    """A resting preload keeps its place, so an outage halts the list. Then it yields to those tried less often."""
+    first = sorted(preloads, key=lambda it: (not it.is_resting, it.retries))[:places]
+    return [it for it in first if not it.is_resting]
+
+
+def after_outcome(preload: Preload, outcome: Outcome | None, now: float, pause_seconds: float) -> list[Preload]:
+    """What a preload becomes: itself a step further, itself at rest, or a playlist's videos."""
+    if preload.rests_until is not None:
+        return [preload if now < preload.rests_until else _awake(preload)]
     if outcome is None:
         return [preload]
+    if outcome.cause in _NOT_THE_SONGS_FAULT and preload.retries < MOST_RETRIES:
+        resting = replace(preload, retries=preload.retries + 1, rests_until=now + pause_seconds)
+        return [replace(resting, cause=outcome.cause, error=outcome.error)]
     if outcome.track:
         return [_with_track(preload, outcome.track, PreloadState.READY)]
     if outcome.state == "done" and not outcome.results:
@@ -82,8 +113,14 @@ def after_outcome(preload: Preload, outcome: Outcome | None) -> list[Preload]:
     ]
 
 
+def _awake(preload: Preload) -> Preload:
+    return replace(preload, rests_until=None, cause=None, error=None)
+
+
 def _with_track(preload: Preload, track: Track, state: PreloadState) -> Preload:
-    return replace(preload, state=state, external_id=track.external_id, title=track.title, artist=track.artist)
+    return replace(
+        preload, state=state, retries=0, external_id=track.external_id, title=track.title, artist=track.artist
+    )
 
 
 def _job(batch: Batch, preload: Preload) -> Job:

@@ -14,8 +14,8 @@ from roadie.roster import Roster
 from roadie.settings import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, load, split_bind
 
 _ANSWER_SECONDS = 4
-# Three of the forum role's refreshes.
-_FORUM_SILENT_SECONDS = 90
+# The forum role reports every second, but a new one first waits out its predecessor's lease.
+_FORUM_SILENT_SECONDS = 20
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 

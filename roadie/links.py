@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
+from roadie.tracks import is_youtube_id
+
 
 @dataclass(frozen=True)
 class Link:
@@ -33,7 +35,6 @@ _HOSTS = _SHORT_HOSTS | {
 _VIDEO_FOLDERS = {"watch", "shorts", "embed", "live", "v", "e"}
 # Eleven letters long, like an id, but they are the names of players.
 _PLAYERS = {"videoseries", "live_stream"}
-_VIDEO_ID = re.compile(r"[A-Za-z0-9_-]{11}")
 _PLAYLIST_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{11,79}")
 
 _WRAPPING = "<>()[]{}\"'`“”‘’«».,;:!?*…。，、！？（）「」\u200b\u200e\u200f\ufeff"
@@ -49,6 +50,8 @@ _BARE_ADDRESS = re.compile(
 # An address runs to the first character that prose, Markdown or HTML would put after it.
 _ADDRESS_IN_PROSE = re.compile(r"(?:(?!,https?://)[A-Za-z0-9_.~:/?#@&=%+;,\\-])+")
 _LEAD_IN = re.compile(r"^[^/]*?(?=https?://)|^[^/.]*[:,](?!//)", re.IGNORECASE)
+# An id may end in "_" itself, so only what follows its eleventh character closes Markdown's emphasis.
+_CLOSING_EMPHASIS = re.compile(r"(?:(?<=/[\w-]{11})|(?<=v=[\w-]{11}))[_~.,;:?]++$")
 
 
 def parse_link(text: str) -> Link | None:
@@ -69,8 +72,9 @@ def find_links(text: str) -> list[Link]:
     """The YouTube links in prose or Markdown, in order, each once."""
     links = []
     for match in _ADDRESS_IN_PROSE.finditer(text.replace("\\_", "_")):
+        address = _CLOSING_EMPHASIS.sub("", match[0].lstrip("_~"))
         try:
-            link = parse_link(_LEAD_IN.sub("", match[0], count=1))
+            link = parse_link(_LEAD_IN.sub("", address, count=1))
         except ForeignLink:
             continue
         if link:
@@ -92,7 +96,7 @@ def _read_address(address: str) -> Link:
 
     query = dict(reversed(parse_qsl(url.query)))
     video_id = _video_id(url, query)
-    if video_id and _VIDEO_ID.fullmatch(video_id):
+    if video_id and is_youtube_id(video_id):
         return Link("video", video_id)
     if video_id:
         # Falling back on its `list=` would turn one mistyped song into hundreds.

@@ -18,6 +18,7 @@ from roadie.failures import Cause
 from roadie.files import move_into_place, read_fresh, write_atomically
 from roadie.songlist import Wish
 from roadie.storage import Storage
+from roadie.wording import song_name
 
 KEEP_FINISHED_SECONDS = 30 * 86400
 
@@ -46,15 +47,24 @@ class Preload:
     artist: str | None = None
     cause: Cause | None = None
     error: str | None = None
+    """Why it failed, or why it rests."""
+    retries: int = 0
+    """Of its present step."""
+    rests_until: float | None = None
+    """When it may be tried again, after trouble that was not the song's fault."""
 
     @property
     def is_open(self) -> bool:
         return self.state in (PreloadState.SEARCHING, PreloadState.FETCHING)
 
     @property
+    def is_resting(self) -> bool:
+        return self.rests_until is not None
+
+    @property
     def name(self) -> str:
         """The song's, once it is known."""
-        return " - ".join(filter(None, (self.artist, self.title))) or self.text
+        return song_name(self.artist, self.title) or self.text
 
 
 @dataclass(frozen=True)
@@ -71,7 +81,8 @@ class Batch:
 
     def job_id(self, preload: Preload) -> str:
         """The job that does the preload's next step, for following it on the board."""
-        return f"preload-{self.id}-{preload.key}-{preload.state}"
+        # A finished job's answer keeps its id taken, so each try has its own.
+        return f"preload-{self.id}-{preload.key}-{preload.state}-{preload.retries}"
 
 
 class UnreadableBatch(Exception):

@@ -8,6 +8,8 @@ from dataclasses import dataclass
 from itertools import islice, pairwise
 
 from roadie.links import find_links
+from roadie.tracks import is_youtube_id
+from roadie.wording import song_name
 
 _DELIMITERS = "\t;,|"
 # How many filled rows are enough to recognise a table, title rows included.
@@ -22,7 +24,6 @@ _ARTIST_HEADINGS = """
     artistnames artistname artist artists artista artiste interpret interprete kunstler performer band singer
     cantante cantor casi アーティスト 歌手 가수 исполнитель"""
 _LINK_HEADINGS = "videoid youtubeid youtubelink youtubeurl videourl youtube url link links"
-_VIDEO_ID = re.compile(r"[A-Za-z0-9_-]{11}")
 _NUMBER = re.compile(r"[\d\s.,:/#)-]*")
 
 
@@ -142,9 +143,9 @@ def _songs_under(header: _Header, rows: list[_Row], delimiter: str) -> Iterator[
             yield Entry(row.line, f"{delimiter} ".join(row.cells))
             continue
         link = row.cell(header.link)
-        if _VIDEO_ID.fullmatch(link) or (link and header.has_video_ids and "://" not in link):
+        if is_youtube_id(link) or (link and header.has_video_ids and "://" not in link):
             link = f"https://youtu.be/{link}"
-        words = " - ".join(filter(None, (row.cell(header.artist), row.cell(header.title))))
+        words = song_name(row.cell(header.artist), row.cell(header.title))
         # An export's links to other services are no problem while the row also names the song.
         yield _entry(row, _youtube_cell([link, *row.cells]) or words or link, artist=header.artist)
 
@@ -177,9 +178,16 @@ def _songs_by_position(rows: list[_Row], *, artist: int | None) -> Iterator[Entr
     """Takes a row's link, or else its first two cells that aren't in a column of numbers, dates or durations."""
     rows = rows[_count_title_rows(rows) :]
     wordy = {column for row in rows for column, cell in enumerate(row.cells) if not _NUMBER.fullmatch(cell)}
+    if len(rows) == 1 and wordy and _is_numeric_title(rows[0], min(wordy) + 1):
+        wordy.add(min(wordy) + 1)
     for row in rows:
         words = [cell for column, cell in enumerate(row.cells) if cell and column in wordy] or row.cells
         yield _entry(row, _youtube_cell(row.cells) or " - ".join(filter(None, words[:2])), artist=artist)
+
+
+def _is_numeric_title(row: _Row, column: int) -> bool:
+    """One row can't show a column of numbers, so the 22 of "Taylor Swift,22" is a title."""
+    return row.cell(column).isdecimal() and " - " not in row.cell(column - 1)
 
 
 def _count_title_rows(rows: list[_Row]) -> int:

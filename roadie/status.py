@@ -15,6 +15,10 @@ from roadie.roster import Worker
 POLL_OVERDUE_SECONDS = 30
 
 
+def is_poller_silent(overview: Overview) -> bool:
+    return overview.polled_at is None or overview.now - overview.polled_at > POLL_OVERDUE_SECONDS
+
+
 @dataclass(frozen=True)
 class WorkerStatus:
     name: str

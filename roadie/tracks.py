@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from roadie.wording import song_name
+
 _YOUTUBE_ID = re.compile(r"[A-Za-z0-9_-]{11}")
 _OTHER_SOURCE_ID = re.compile(r"[a-z]{1,16}\.[A-Za-z0-9_-]{1,64}")
 
@@ -18,6 +20,10 @@ class Track:
     thumbnail_url: str | None = None
     size_bytes: int = 0
     added_at: float = 0
+
+    @property
+    def name(self) -> str:
+        return song_name(self.artist, self.title)
 
     def for_letsdj(self) -> dict[str, object]:
         fields = {

@@ -55,7 +55,10 @@ class Song:
         self._services = services
 
     def on_get(self, req: Visit, resp: Response) -> None:
-        self._show(req, resp, "song.html", self._find(req))
+        if lost := self._lost(req):
+            self._offer_removal(req, resp, lost)
+        else:
+            self._offer_correction(req, resp, self._find(req))
 
     def on_post(self, req: Visit, resp: Response) -> None:
         title, artist = _one_line(req.form.text("title")), _one_line(req.form.text("artist"))
@@ -63,21 +66,21 @@ class Song:
         if not title or max(len(title), len(artist)) > MAX_NAME_LENGTH:
             resp.status = falcon.HTTP_400
             error = f"A name can have up to {MAX_NAME_LENGTH} characters." if title else "A song needs a title."
-            self._show(req, resp, "song.html", track, error)
+            self._offer_correction(req, resp, track, error)
             return
         correct(self._services.redis, self._services.storage, track)
         go_to(req, resp, link("library", **_place(req), done="saved"))
 
     def on_get_remove(self, req: Visit, resp: Response) -> None:
-        self._show(req, resp, "remove.html", self._find(req))
+        self._offer_removal(req, resp, self._lost(req) or self._find(req))
 
     def on_post_remove(self, req: Visit, resp: Response) -> None:
-        track = self._find(req)
+        track = self._lost(req) or self._find(req)
         try:
             self._services.catalogue.remove([track.external_id], wait_seconds=_REMOVAL_WAIT_SECONDS)
         except (SettingsError, Busy, UnreadableTrack, LetsDjError) as error:
             resp.status = falcon.HTTP_409
-            self._show(req, resp, "remove.html", track, _why_not_removed(error))
+            self._offer_removal(req, resp, track, _why_not_removed(error))
         else:
             go_to(req, resp, link("library", **_place(req), done="removed"))
 
@@ -88,8 +91,20 @@ class Song:
             raise falcon.HTTPNotFound(title="This song is not in the library", description="It may have been removed.")
         return track
 
-    def _show(self, req: Visit, resp: Response, template: str, track: Track, error: str | None = None) -> None:
-        render(req, resp, template, track=track, place=_place(req), error=error, max_length=MAX_NAME_LENGTH)
+    def _lost(self, req: Visit) -> Track | None:
+        """The song, if it is still listed though its video was deleted by hand."""
+        self._services.storage.require_mounted()
+        external_id = req.text("id")
+        if not is_external_id(external_id) or self._services.library.read(external_id):
+            return None
+        return next((track for track in self._services.index.tracks() if track.external_id == external_id), None)
+
+    def _offer_removal(self, req: Visit, resp: Response, track: Track, error: str | None = None) -> None:
+        has_video = self._services.library.media_path(track.external_id).exists()
+        render(req, resp, "remove.html", track=track, place=_place(req), error=error, has_video=has_video)
+
+    def _offer_correction(self, req: Visit, resp: Response, track: Track, error: str | None = None) -> None:
+        render(req, resp, "song.html", track=track, place=_place(req), error=error, max_length=MAX_NAME_LENGTH)
 
 
 class Play:

@@ -6,11 +6,11 @@ import falcon
 import structlog
 from falcon import Response
 
-from mediaserver.console import wording
 from mediaserver.console.attempts import Attempts
 from mediaserver.console.pages import go_to, render
 from mediaserver.console.sessions import SESSION_SECONDS, Sessions
 from mediaserver.console.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
+from roadie.wording import counted
 
 log = structlog.get_logger()
 
@@ -46,7 +46,7 @@ class Login:
         browser = self._sessions.known_browser(req.cookie(BROWSER_COOKIE))
         if seconds := self._attempts.spend(browser):
             resp.status, resp.retry_after = falcon.HTTP_429, str(seconds)
-            wait = wording.counted(math.ceil(seconds / 60), "minute")
+            wait = counted(math.ceil(seconds / 60), "minute")
             render(req, resp, "login.html", error=f"Too many wrong passwords. Try again in {wait}.")
         elif not self._sessions.accepts(req.form.text("password")):
             log.warning("wrong console password")

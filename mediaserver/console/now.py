@@ -17,10 +17,10 @@ from roadie.preloads import Batch
 from roadie.roster import Worker
 from roadie.services import Services
 from roadie.sightings import sighted
+from roadie.status import is_poller_silent
 
 _WAITING_SHOWN = 20
 _FAILURES_SHOWN = 8
-_POLLER_SILENCE_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -65,7 +65,7 @@ class Now:
             waiting=waiting[:_WAITING_SHOWN],
             waiting_count=len(waiting),
             failures=overview.failures[:_FAILURES_SHOWN],
-            names={track.external_id: wording.name(track) for track in sighted(services.redis, subjects)},
+            names={track.external_id: track.name for track in sighted(services.redis, subjects)},
             summaries=[Summary.of(batch) for batch in batches],
             workers=workers,
             totals=services.index.totals(),
@@ -74,7 +74,7 @@ class Now:
 
 
 def alerts_for(overview: Overview, workers: Sequence[Worker]) -> Iterator[Alert]:
-    if overview.polled_at is None or overview.now - overview.polled_at > _POLLER_SILENCE_SECONDS:
+    if is_poller_silent(overview):
         yield Alert(
             "Roadie is not collecting jobs from lets.dj.",
             "Start `roadie poller`. If it is running, `roadie doctor` says why lets.dj doesn't answer it.",

@@ -26,6 +26,8 @@ class Summary:
     ready: int
     failed: int
     cancelled: int
+    setback: str | None
+    """Why a preload rests, if one does."""
 
     @property
     def left(self) -> int:
@@ -42,6 +44,7 @@ class Summary:
             ready=states[PreloadState.READY],
             failed=states[PreloadState.FAILED],
             cancelled=states[PreloadState.CANCELLED],
+            setback=next((preload.error for preload in batch.preloads if preload.is_resting), None),
         )
 
 

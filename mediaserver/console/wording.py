@@ -1,4 +1,4 @@
-"""Numbers and records as the owner reads them."""
+"""Numbers and causes as the owner reads them."""
 
 import math
 import zlib
@@ -6,14 +6,9 @@ from collections.abc import Callable
 
 from roadie.failures import POLICIES, Cause
 from roadie.links import Link
-from roadie.preloads import Preload
-from roadie.tracks import Track
+from roadie.wording import counted
 
 _TINTS = 6
-
-
-def counted(number: int, noun: str) -> str:
-    return f"{number:,} {noun}{'' if number == 1 else 's'}"
 
 
 def size(size_bytes: int) -> str:
@@ -39,10 +34,6 @@ def ago(seconds: float) -> str:
     return "just now" if seconds < 60 else f"{span(seconds)} ago"
 
 
-def name(song: Track | Preload) -> str:
-    return " – ".join(filter(None, (song.artist, song.title)))
-
-
 def remedy(cause: Cause) -> str:
     return POLICIES[cause].remedy
 
@@ -57,5 +48,5 @@ def watch_url(video_id: str) -> str:
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    each.__name__: each for each in (counted, size, clock, span, ago, name, remedy, tint, watch_url)
+    each.__name__: each for each in (counted, size, clock, span, ago, remedy, tint, watch_url)
 }

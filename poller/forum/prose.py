@@ -16,7 +16,9 @@ _FENCE = re.compile(r"`{3,}+(?!.*`)|~{3,}")
 _BLOCK_TAG = re.compile(r"\[/?(?:quote|code)\b", re.IGNORECASE)
 _HEADING = re.compile(r"#{1,6} ")
 _BACKTICKS = re.compile(r"(\\?)(`+)")
-_TAG = re.compile(r"\[(/?)(quote|code)(?:[= ][^\[\]\n]*+)?\]|<(/?)(blockquote|code|pre)(?: [^<>]*+)?>", re.IGNORECASE)
+_TAG = re.compile(
+    r'\[(/?)(quote|code)(?:="[^"\n]*+"|[= ][^\[\]\n]*+)?\]|<(/?)(blockquote|code|pre)(?: [^<>]*+)?>', re.IGNORECASE
+)
 
 
 def own_lines(raw: str) -> list[str]:

@@ -9,7 +9,9 @@ from roadie.links import Link, find_links
 # Anything longer is a sentence that happens to start with "request:".
 MAX_QUERY_LENGTH = 200
 
-_REQUEST_LINE = re.compile(r"[*_]{0,3}(?:song )?request[*_]{0,3} ?[:：](.*)", re.IGNORECASE)
+_REQUEST_LINE = re.compile(r"(?:@[\w.-]++[,:]? )*+[*_]{0,3}(?:song )?request[*_]{0,3} ?[:：](.*)", re.IGNORECASE)
+# As in ":heart:" or, with a skin tone, ":wave:t3:".
+_EMOJI_CODE = re.compile(r"(?<!\w):[a-z0-9_+-]++:(?:t[1-6]:)?")
 _ESCAPED_PUNCTUATION = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
@@ -37,7 +39,7 @@ def _requests_in(line: str) -> list[SongRequest]:
     # Beside a link, the words only name the song that it points to.
     if links := find_links(line):
         return list(links)
-    asked = _REQUEST_LINE.match(" ".join(line.split()))
+    asked = _REQUEST_LINE.match(" ".join(_EMOJI_CODE.sub(" ", line).split()))
     if not asked:
         return []
     words = (word for word in asked[1].split() if word != CODE_MARK and "://" not in word)

@@ -11,13 +11,14 @@ from rich.text import Text
 
 from roadie.board.overview import Overview
 from roadie.cli.library_preloads import describe, summarise
-from roadie.cli.library_terminal import counted, fail, say, warn
+from roadie.cli.library_terminal import fail, say, warn
 from roadie.jobs import Kind
 from roadie.preloads import Batch, PreloadState
 from roadie.services import Services
+from roadie.status import is_poller_silent
 from roadie.troubles import explain, printable
+from roadie.wording import counted
 
-_POLLER_SILENT_SECONDS = 10
 _INTERRUPTED = 128 + signal.SIGINT
 
 
@@ -48,14 +49,12 @@ def watch(services: Services, batch: Batch) -> int:
 
 def _follow(services: Services, batch: Batch) -> Batch:
     """Print each step, below which a terminal shows what is downloading."""
-    states = {preload.key: preload.state for preload in batch.preloads}
     told_obstacle = None
     with Live(console=Console(), transient=True, auto_refresh=False) as live:
         while batch.is_open:
             time.sleep(services.timings.poll_seconds / 2)
-            batch = _reread(services, batch)
-            lines = _news(batch, states)
-            states = {preload.key: preload.state for preload in batch.preloads}
+            before, batch = batch, _reread(services, batch)
+            lines = _news(batch, before)
             obstacle = _obstacle(services, batch) if batch.is_open else None
             if obstacle and obstacle != told_obstacle:
                 lines.append(f"Waiting. {obstacle}")
@@ -74,13 +73,15 @@ def _reread(services: Services, batch: Batch) -> Batch:
     return latest
 
 
-def _news(batch: Batch, before: dict[str, PreloadState]) -> list[str]:
-    """A playlist's videos are news only as they end."""
+def _news(batch: Batch, before: Batch) -> list[str]:
+    """A playlist's videos are news only as they end or come to rest."""
+    states = {preload.key: preload.state for preload in before.preloads}
+    rests = {preload.key: preload.rests_until for preload in before.preloads}
     return [
         f"{_tally(batch)} {describe(preload)}"
         for preload in batch.preloads
-        if preload.state is not before.get(preload.key, PreloadState.FETCHING)
-        and preload.state is not PreloadState.CANCELLED
+        if preload.state not in (states.get(preload.key, PreloadState.FETCHING), PreloadState.CANCELLED)
+        or preload.rests_until not in (rests.get(preload.key), None)
     ]
 
 
@@ -104,7 +105,8 @@ def _describe_work(batch: Batch, overview: Overview) -> str:
         for job_id in work.job_ids
         if work.state == "running" and job_id in names
     ]
-    return "; ".join(running) or "waiting"
+    resting = (f"waiting to try again: {preload.error}" for preload in batch.preloads if preload.is_resting)
+    return "; ".join(running) or next(resting, "waiting")
 
 
 def _obstacle(services: Services, batch: Batch) -> str | None:
@@ -114,8 +116,7 @@ def _obstacle(services: Services, batch: Batch) -> str | None:
         present = {worker.kind for worker in services.roster.workers()}
     except RedisError as error:
         return " ".join(explain(error))
-    silent_seconds = max(_POLLER_SILENT_SECONDS, 3 * services.timings.poll_seconds)
-    if overview.polled_at is None or overview.now - overview.polled_at > silent_seconds:
+    if is_poller_silent(overview):
         return "No poller is running, or it can't reach lets.dj. Start `roadie up`, or run `roadie doctor`."
     needs_search = any(preload.state is PreloadState.SEARCHING for preload in batch.preloads)
     if absent := [kind for kind in [Kind.FETCH, *[Kind.SEARCH] * needs_search] if kind not in present]:

@@ -42,7 +42,7 @@ def verify() -> None:
     from roadie.cli.library_verify import verify_songs
 
     with _services() as services:
-        verify_songs(services.storage)
+        verify_songs(services)
 
 
 @app.command()

@@ -3,9 +3,10 @@
 import time
 from collections import Counter
 
-from roadie.cli.library_terminal import counted, fail, say, warn
+from roadie.cli.library_terminal import fail, say, warn
 from roadie.failures import POLICIES, Cause
 from roadie.preloads import Batch, Preload, Preloads, PreloadState, UnreadableBatch
+from roadie.wording import counted
 
 
 def list_batches(preloads: Preloads) -> None:
@@ -43,15 +44,21 @@ def summarise(batch: Batch) -> None:
     say(f"{_counts(batch)}.")
     for preload in batch.preloads:
         if preload.state is PreloadState.FAILED:
-            remedy = f" {POLICIES[preload.cause].remedy}" if preload.cause not in (None, Cause.BAD_REQUEST) else ""
-            say(describe(preload) + remedy)
+            say(describe(preload) + _remedy(preload))
 
 
 def describe(preload: Preload) -> str:
     """What was asked for, the song that it led to, and how it stands."""
     match = f" -> {preload.name} ({preload.external_id})" if preload.title else ""
     error = f": {preload.error}" if preload.error else ""
-    return f"{preload.state:<9} line {preload.line}: {preload.text}{match}{error}"
+    line = f"line {preload.line}: {preload.text}{match}{error}"
+    if preload.is_resting:
+        return f"waiting   {line} Roadie will try again.{_remedy(preload)}"
+    return f"{preload.state:<9} {line}"
+
+
+def _remedy(preload: Preload) -> str:
+    return f" {POLICIES[preload.cause].remedy}" if preload.cause not in (None, Cause.BAD_REQUEST) else ""
 
 
 def _counts(batch: Batch) -> str:

@@ -5,13 +5,14 @@ from contextlib import suppress
 
 import typer
 
-from roadie.cli.library_terminal import counted, fail, say, warn
+from roadie.cli.library_terminal import fail, say, warn
 from roadie.files import MEGABYTE
 from roadie.library import Library, UnreadableTrack
 from roadie.links import ForeignLink, parse_link
 from roadie.services import Services
 from roadie.track_search import matching
-from roadie.tracks import Track, is_external_id
+from roadie.tracks import is_external_id
+from roadie.wording import counted
 
 _REPLACEMENT_WARNING = (
     "This replaces the provider's whole catalogue at lets.dj with what is left, so the sync token must be "
@@ -30,7 +31,7 @@ def list_songs(library: Library, query: str) -> None:
     found = matching(tracks, _id_in(query) or query)
     for track in found:
         minutes, seconds = divmod(track.duration_seconds or 0, 60)
-        say(f"{track.external_id}  {minutes:2}:{seconds:02}  {track.size_bytes / MEGABYTE:6.1f} MB  {_name_of(track)}")
+        say(f"{track.external_id}  {minutes:2}:{seconds:02}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}")
     warn(f"{counted(len(found), 'song')}, {sum(track.size_bytes for track in found) / MEGABYTE:,.0f} MB.")
     if unreadable:
         warn(f"{counted(unreadable, 'song')} can't be read. `roadie library verify` says more.")
@@ -60,10 +61,6 @@ def sync_songs(services: Services) -> None:
         fail(f"{counted(listed - sent, 'song')} can't be read. `roadie library verify` says more.")
 
 
-def _name_of(track: Track) -> str:
-    return " - ".join(filter(None, (track.artist, track.title)))
-
-
 def _id_in(text: str) -> str | None:
     with suppress(ForeignLink):
         if (link := parse_link(text)) and link.kind == "video":
@@ -74,9 +71,9 @@ def _id_in(text: str) -> str | None:
 def _name_in(library: Library, external_id: str) -> str:
     with suppress(UnreadableTrack):
         if track := library.read(external_id):
-            return _name_of(track)
+            return track.name
         if not library.media_path(external_id).with_suffix(".json").exists():
-            fail(f"{external_id} is not in the library. Nothing was removed.")
+            return "(has no files here, but lets.dj may still list it)"
     return "(damaged)"
 
 

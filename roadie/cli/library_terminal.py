@@ -28,10 +28,6 @@ def fail(line: str) -> NoReturn:
     raise typer.Exit(1)
 
 
-def counted(count: int, noun: str) -> str:
-    return f"{count:,} {noun}{'' if count == 1 else 's'}"
-
-
 @contextmanager
 def troubles_in_one_line() -> Iterator[None]:
     # The shared parts log what they also raise, which would say everything twice.

@@ -10,15 +10,17 @@ from functools import partial
 from pathlib import Path
 
 import typer
+from redis import RedisError
 from rich.console import Console
 from rich.progress import track as with_progress
 
-from roadie.cli.library_terminal import counted, fail, say
+from roadie.cli.library_terminal import fail, say, warn
 from roadie.library import Library, UnreadableTrack
 from roadie.links import Link
+from roadie.services import Services
 from roadie.soundness import PROBE_ARGUMENTS, find_problem
-from roadie.storage import Storage
 from roadie.tracks import id_of_stem, is_youtube_id
+from roadie.wording import counted
 
 # A party may be playing from the same disk.
 _PROBES_AT_ONCE = 2
@@ -39,9 +41,10 @@ class Damage:
         return f"{clear}roadie add {shlex.quote(Link('video', self.external_id).url)}"
 
 
-def verify_songs(storage: Storage) -> None:
+def verify_songs(services: Services) -> None:
     if not shutil.which("ffprobe"):
         fail("ffprobe is not installed here. Install ffmpeg, or run this on a worker's machine.")
+    storage, indexed = services.storage, _indexed_ids(services)
     # Unlike Library.ids, this also finds a description that has lost its video.
     stems = {path.stem for path in storage.library.iterdir() if path.suffix in (".mp4", ".json")}
     external_ids = sorted(filter(None, map(id_of_stem, stems)))
@@ -53,13 +56,25 @@ def verify_songs(storage: Storage) -> None:
         )
         damages = [damage for damage in shown if damage]
     storage.require_mounted()  # Or every song would look lost.
+    lost = sorted(indexed.difference(external_ids))
+    damages += [Damage(external_id, "it is still listed, but has no files") for external_id in lost]
     for damage in damages:
         say(f"{damage.external_id}: {damage.problem}")
         say(f"  Repair: {damage.repair}")
-    say(f"Checked {counted(len(external_ids), 'song')}: {len(damages) or 'none'} damaged.")
+        if damage.in_the_way and damage.in_the_way.suffix == ".json":
+            say("  That loses any correction to its title or artist.")
+    say(f"Checked {counted(len(external_ids) + len(lost), 'song')}: {len(damages) or 'none'} damaged.")
     if damages:
         say("To drop damaged songs instead, name them all in one `roadie library remove`.")
         raise typer.Exit(1)
+
+
+def _indexed_ids(services: Services) -> set[str]:
+    try:
+        return services.index.ids()
+    except RedisError:
+        warn("Redis is not answering, so songs that have lost both their files can't be found.")
+        return set()
 
 
 def find_damage(library: Library, external_id: str) -> Damage | None:

@@ -4,6 +4,8 @@ import pytest
 import requests
 from dotenv import unset_key
 
+from roadie.failures import Cause
+from roadie.preloads import Batch, Preload, PreloadState
 from roadie.songlist import MAX_BYTES, MAX_WISHES
 from roadie.tracks import Track
 from sandbox.cluster import wait_until
@@ -86,6 +88,23 @@ def test_a_file_from_excel_becomes_a_batch_that_can_be_stopped(owner):
     assert "Mai Lan - Đêm Vắng" in page
     owner.submit("batch", batch=address.partition("=")[2])
     assert "Stopping" in words(owner.get(address))
+
+
+def test_a_song_whose_files_are_gone_is_offered_for_removal(cluster, owner, services_of):
+    index = services_of(cluster).index
+    index.put([Track("filesAreOut", "Gone")])
+    assert "file is gone" in words(owner.get("song?id=filesAreOut"))
+    # It gets as far as any removal does on this machine.
+    assert "ROADIE_SYNC_TOKEN is not set" in words(owner.submit("remove?id=filesAreOut"))
+    index.drop(["filesAreOut"])
+
+
+def test_a_list_says_what_it_waits_for(cluster, owner, services_of):
+    resting = Preload("0", 1, "A song", PreloadState.SEARCHING, cause=Cause.NETWORK, error="No line.", rests_until=1)
+    services_of(cluster).preloads.save(Batch("resting", "a test", 0, (resting,)))
+    page = words(owner.get("batch?id=resting"))
+    assert "Waiting to try again. No line." in page
+    assert "internet connection" in page
 
 
 def test_missing_storage_is_explained(cluster, owner):

@@ -18,6 +18,9 @@ SONG = Search("ABBA - SOS")
         "**Request:** ABBA - SOS",
         "**request: ABBA - SOS**",
         "Song request：ABBA \\- SOS",
+        f"@roadie {LINE}",
+        "@roadie, @dj.bot: **Request:** ABBA - SOS",
+        f":microphone: {LINE} :heart::+1: :wave:t3:",
         f"- {LINE}",
         f"1. Friday\n    - {LINE}",
         f"- Friday\n\n    {LINE}",
@@ -33,6 +36,19 @@ def test_a_request_line_is_found_as_people_type_it(raw):
 @pytest.mark.parametrize("raw", [URL, f"Try [this]({URL})!", f"<{URL}>", f"request: Rick Astley {URL}", f"\\`{URL} `"])
 def test_a_link_is_one_request(raw):
     assert find_requests(raw) == [VIDEO]
+
+
+@pytest.mark.parametrize("video_id", ["dQw4w9WgXcQ", "dQw4w9WgXc_"])
+@pytest.mark.parametrize(
+    "raw",
+    ["https://youtu.be/{}", "_https://youtu.be/{}_", "__youtu.be/{}__.", "_try https://youtube.com/watch?v={}_"],
+)
+def test_emphasis_is_no_part_of_a_links_id(raw, video_id):
+    assert find_requests(raw.format(video_id)) == [Link("video", video_id)]
+
+
+def test_colons_in_a_title_are_no_emoji():
+    assert find_requests("request: The Cure - 10:15:00 Re:mix:") == [Search("The Cure - 10:15:00 Re:mix:")]
 
 
 def test_requests_keep_their_order():
@@ -51,6 +67,7 @@ def test_other_text_is_no_request(raw):
     "wrapping",
     [
         '[quote="ana, post:2, topic:7"]\n{}\n[/quote]',
+        '[quote="bob [admin], post:1"]\n{}\n[/quote]',
         "[QUOTE]{}[/QUOTE]",
         "[quote]\n[quote]\ninner\n[/quote]\n{}\n[/quote]",
         "[quote]\n> {}\n[/quote]",

@@ -155,3 +155,17 @@ def test_refuses_a_list_past_a_limit():
 )
 def test_any_pasted_text_gives_wishes_of_one_line(pieces):
     assert all(len(wish.text.splitlines()) == 1 for wish in read_text("".join(pieces)))
+
+
+@pytest.mark.parametrize(
+    ("row", "song"),
+    [
+        ("Taylor Swift,22", "Taylor Swift - 22"),
+        ("1,Taylor Swift,22,3:52", "Taylor Swift - 22"),
+        ("Toto,Africa,1982", "Toto - Africa"),
+        ("Toto - Africa,1982", "Toto - Africa"),
+        ("Africa,4:55", "Africa"),
+    ],
+)
+def test_a_lone_row_keeps_a_numeric_title(row, song):
+    assert texts(read_file(row.encode(), "songs.csv")) == [song]

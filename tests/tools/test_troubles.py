@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from roadie.checkups import Checkup, Checkups
+from roadie.doctor.address import judge_response
 from roadie.failures import Cause, Failure
 from roadie.forum_status import ForumStatus, write_forum_status
 from roadie.health import judge_forum
@@ -190,3 +191,12 @@ def test_status_shows_a_guests_words_as_text(idle, run, services_of):
     output = run("status").stdout
     assert f"{shown}: Nothing on YouTube matches this." in output
     assert "There is no search worker" in output
+
+
+def test_a_forum_role_that_has_missed_many_refreshes_is_unhealthy():
+    status = ForumStatus("following", "", checked_at=0, cursor=None)
+    assert [judge_forum(status, now).is_good for now in (10, 30)] == [True, False]
+
+
+def test_an_empty_answer_from_the_proxy_points_to_a_trailing_slash():
+    assert "trailing slash" in judge_response("https://karaoke.example.com", 200, {}, b"", has_clip=True).fix

@@ -1,0 +1,87 @@
+"""Trouble that is not a song's fault: an outage during preloads, and files deleted by hand."""
+
+from dataclasses import replace
+
+import pytest
+
+from poller.preloader import MOST_RETRIES, after_outcome, next_up
+from roadie.failures import Cause, Failure
+from roadie.jobs import Outcome
+from roadie.preloads import Batch, Preload, PreloadState
+from tests.library.support import link, shelve, start
+from tests.support import PATIENCE
+
+PAUSE = 300
+OUTAGE = Outcome.failed(Failure(Cause.NETWORK))
+both_steps = pytest.mark.parametrize("state", [PreloadState.FETCHING, PreloadState.SEARCHING])
+
+
+def batch_of(count, state):
+    return Batch("batch", "a test", 0, tuple(Preload(str(line), line, "words", state) for line in range(count)))
+
+
+def after(batch, failing, now):
+    outcomes = {preload.key: OUTAGE for preload in failing}
+    preloads = (new for old in batch.preloads for new in after_outcome(old, outcomes.get(old.key), now, PAUSE))
+    return replace(batch, preloads=tuple(preloads))
+
+
+@both_steps
+def test_an_outage_halts_the_list_and_then_untried_lines_go_first(state):
+    batch = batch_of(20, state)
+    while running := next_up(batch):
+        batch = after(batch, running, now=0)
+    assert [preload.line for preload in batch.preloads if preload.is_resting] == [0, 1, 2, 3]
+    assert all(preload.is_open for preload in batch.preloads)
+    assert next_up(after(batch, [], now=PAUSE - 1)) == []
+    assert next_up(after(batch, [], now=PAUSE))[0].line == 4
+
+
+@both_steps
+def test_one_resting_line_holds_up_no_other(state):
+    batch = batch_of(20, state)
+    assert next_up(after(batch, batch.preloads[:1], now=0))[0].line == 1
+
+
+def test_each_try_is_a_new_job_and_the_last_one_fails_the_preload():
+    batch, job_ids = batch_of(1, PreloadState.FETCHING), set()
+    while running := next_up(batch):
+        job_ids.add(batch.job_id(running[0]))
+        batch = after(after(batch, running, now=0), [], now=PAUSE)
+    assert len(job_ids) == 1 + MOST_RETRIES
+    assert (batch.preloads[0].state, batch.preloads[0].cause) == (PreloadState.FAILED, Cause.NETWORK)
+
+
+def test_add_says_what_it_waits_for_and_goes_on_when_the_disk_is_back(cluster, services):
+    scratch = services.storage.root / "scratch"
+    away = scratch.rename(scratch.with_name("away"))
+    scratch.touch()
+    with start(cluster, "add", link("patient____")) as adding:
+        try:
+            waiting = next(line for line in adding.stdout if "line 1" in line)
+            scratch.unlink()
+            away.rename(scratch)
+            assert "disk" in waiting
+            assert "Roadie will try again" in waiting
+            assert adding.wait(PATIENCE) == 0
+        finally:
+            adding.kill()
+    assert "patient____" in cluster.letsdj.tracks
+
+
+def test_a_song_deleted_by_hand_is_reported_and_can_be_removed(cluster, services, roadie):
+    shelve(services, "by_hand____")
+    services.catalogue.sync(["by_hand____"])
+    services.library.delete("by_hand____")
+    assert "by_hand____: it is still listed, but has no files" in roadie("library", "verify").stdout
+
+    result = roadie("library", "remove", "--yes", "by_hand____", "never_here_")
+    assert (result.exit_code, result.stdout.count("has no files")) == (0, 2)
+    assert "by_hand____" not in {*cluster.letsdj.tracks, *services.index.ids()}
+
+
+def test_verify_needs_no_redis_and_says_what_a_repair_loses(stopped, roadie):
+    shelve(stopped.services, "only_filler")
+    result = roadie("library", "verify")
+    assert "loses any correction" in result.stdout
+    assert "Redis is not answering" in result.stderr
