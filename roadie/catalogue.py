@@ -82,7 +82,8 @@ class Catalogue:
     ) -> None:
         """Replace lets.dj's copy with the library less these songs, and only then delete their files.
 
-        `unless` is asked at the last moment. Raises Failure, UnreadableTrack, Busy or LetsDjError, with no file deleted.
+        `unless` is asked at the last moment.
+        Raises Failure, UnreadableTrack, Busy or LetsDjError, with no file deleted.
         """
         self._storage.require_mounted()
         token = self._lock_for_replacement(wait_seconds)

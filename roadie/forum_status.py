@@ -20,7 +20,7 @@ class ForumStatus:
     detail: str
     """The cause and its remedy, for the owner. It holds no key."""
     checked_at: float
-    """On Redis's clock. A living role refreshes it at least every 30 seconds."""
+    """On Redis's clock. A living role refreshes it every second."""
     cursor: int | None
     """The highest post id looked at."""
 

@@ -243,7 +243,8 @@ class Timings(Group):
     stall_seconds: PositiveFloat = Field(10, description="How long YouTube may send nothing before a retry.")
     retry_seconds: PositiveFloat = Field(1, description="The unit of the waits between retries.")
     pause_seconds: PositiveFloat = Field(
-        300, description="How long a bot check or rate limit pauses previews and preloads."
+        300,
+        description="How long a bot check or rate limit pauses previews and preloads, and an outage rests a preload.",
     )
 
 

@@ -2,11 +2,8 @@
 
 from typing import Any
 
-PROBE_ARGUMENTS = (
-    *("-count_packets", "-show_entries", "stream=codec_type,codec_name,duration,nb_frames,nb_read_packets"),
-    # An MP4 has its own timestamps, so ffprobe needn't work them out.
-    *("-fflags", "+noparse+nofillin"),
-)
+# Don't turn parsing off to save time: only the parser finds a hole in a stream.
+PROBE_ARGUMENTS = ("-count_packets", "-show_entries", "stream=codec_type,codec_name,duration,nb_frames,nb_read_packets")
 
 _CODECS = {"video": "h264", "audio": "aac"}
 

@@ -24,8 +24,6 @@ from roadie.wording import counted
 
 # A party may be playing from the same disk.
 _PROBES_AT_ONCE = 2
-# A fetch's check saves time by not parsing packets, but only parsing finds a hole in a stream.
-_PARSING = ("-fflags", "-noparse-nofillin")
 
 
 @dataclass(frozen=True)
@@ -103,7 +101,7 @@ def find_damage(library: Library, external_id: str) -> Damage | None:
 
 
 def _probe(media: Path, seconds: float) -> str | None:
-    command = ["ffprobe", "-v", "error", "-of", "json", "-f", "mp4", *PROBE_ARGUMENTS, *_PARSING, str(media)]
+    command = ["ffprobe", "-v", "error", "-of", "json", "-f", "mp4", *PROBE_ARGUMENTS, str(media)]
     probe = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if probe.returncode:
         return f"{media.name} is not a readable MP4"

@@ -36,8 +36,8 @@ def test_remove_asks_first_and_takes_links_and_ids_that_look_like_options(cluste
 
     declined = roadie(*command, typed="n\n")
     assert "the sync token must be Roadie's own" in declined.stdout
-    mistyped = roadie(*command, "not_here___", "--yes")
-    assert "not_here___ is not in the library" in mistyped.stderr
+    mistyped = roadie(*command, "typo", "--yes")
+    assert "is not a song's id or link" in mistyped.stderr
     assert (declined.exit_code, mistyped.exit_code, len(services.library.ids())) == (1, 1, 4)
 
     assert roadie(*command, typed="y\n").exit_code == 0
