@@ -37,6 +37,8 @@ def claim(machine: MachineSettings) -> list[str]:
         "dir": str(address.parent),
         "appendonly": "yes",
         "save": "",
+        # Its housekeeping, ten times a second by default, is a good part of what an idle Roadie costs.
+        "hz": "2",
         "logfile": "redis.log",
         "loglevel": "warning",
     }

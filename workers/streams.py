@@ -1,5 +1,6 @@
 """Which of a video's streams to download."""
 
+import json
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
@@ -21,7 +22,9 @@ class Stream:
         if format.get("protocol") not in _DIRECT + _IN_FRAGMENTS or format.get("has_drm"):
             return None
         # The record is shared through Redis; the downloading runner has its own cookies.
-        return cls({name: value for name, value in format.items() if name != "cookies" and not name.startswith("_")})
+        kept = {name: value for name, value in format.items() if name != "cookies" and not name.startswith("_")}
+        # Plain data only: one of yt-dlp's own types would load yt-dlp in the slot that receives it.
+        return cls(json.loads(json.dumps(kept, default=str)))
 
     @property
     def has_picture(self) -> bool:

@@ -23,6 +23,8 @@ R = TypeVar("R")
 
 # The last guard against a hung ffmpeg or JavaScript runtime, for preloads, which have no time limit.
 _LONGEST_SILENCE_SECONDS = 1800
+# glibc would give each download thread a heap of its own, and keep it.
+_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
 class Runner:
@@ -123,7 +125,7 @@ class Runner:
                 command("workers.runner", str(theirs.fileno())),
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno(), *held],
-                env=environment_for(upgrade),
+                env=_ONE_HEAP | environment_for(upgrade),
                 start_new_session=True,
             )
         self._connection, self._upgrade = Connection(ours.detach()), upgrade
