@@ -105,13 +105,13 @@ class Slot:
             time.sleep(CHECK_IN_SECONDS)
 
     def _describe(self) -> None:
-        self._refresh_runner()
-        if not self._is_described:
-            try:
+        try:
+            self._refresh_runner()
+            if not self._is_described:
                 self._described = Worker(self._name, self._kind, *self._runner.call(youtube.describe_tools))
                 self._is_described = True
-            except Failure as failure:
-                log.error("the runner can't start", reason=str(failure))
+        except (Failure, OSError) as error:
+            log.error("the runner can't start", reason=str(error))
 
 
 def _run_pipeline(attempt: Attempt) -> Outcome | Failure:

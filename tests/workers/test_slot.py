@@ -1,0 +1,22 @@
+import errno
+import threading
+from contextlib import closing
+
+from roadie.jobs import Kind
+from roadie.settings import WorkerSettings, load
+from sandbox.cluster import wait_until
+from workers.slot import Slot
+
+
+def test_a_slot_checks_in_while_its_runner_cannot_be_started(make_cluster, services_of, monkeypatch):
+    def out_of_memory(*_, **__):
+        raise OSError(errno.ENOMEM, "Cannot allocate memory")
+
+    cluster, stopping = make_cluster(), threading.Event()
+    services_of(cluster)
+    monkeypatch.setattr("workers.runner.handle.Runner.refresh", out_of_memory)
+    with closing(Slot(Kind.SEARCH, load(WorkerSettings), stopping.is_set)):
+        try:
+            assert wait_until(cluster.slots, "the slot to check in") == 1
+        finally:
+            stopping.set()
