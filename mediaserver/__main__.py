@@ -14,7 +14,8 @@ from gunicorn.glogging import Logger
 from mediaserver.app import create_app
 from roadie.role import running_as
 from roadie.services import Services
-from roadie.settings import ServerSettings, SettingsError, load, split_bind
+from roadie.setting_types import split_bind
+from roadie.settings import ServerSettings, SettingsError, load
 
 # A paused player holds a thread. They are made on demand, and cost little while they wait.
 _THREADS = 512

@@ -11,7 +11,8 @@ from roadie.connection import connect, redis_time
 from roadie.forum_status import ForumStatus, read_forum_status
 from roadie.jobs import Kind
 from roadie.roster import Roster
-from roadie.settings import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, load, split_bind
+from roadie.setting_types import split_bind
+from roadie.settings import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, load
 
 _ANSWER_SECONDS = 4
 # The forum role reports every second, but a new one first waits out its predecessor's lease.

@@ -1,17 +1,13 @@
 """Every setting, with its default and meaning. A role loads only the groups that it needs."""
 
 import hashlib
-import ipaddress
-import shlex
 from collections.abc import Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
-from urllib.parse import urlsplit
 
 from pydantic import (
     AfterValidator,
-    BeforeValidator,
     Field,
     PositiveFloat,
     PositiveInt,
@@ -20,9 +16,10 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
 from roadie import logs
+from roadie.setting_types import Bind, CommandLine, Folder, Ids, PublicAddress, RedisAddress, Token, WebAddress
 
 ENV_FILE = Path(".env")
 PREFIX = "ROADIE_"
@@ -30,76 +27,6 @@ PREFIX = "ROADIE_"
 
 class SettingsError(Exception):
     """One line that names the setting to fix."""
-
-
-def is_loopback(host: str) -> bool:
-    try:
-        return ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return host == "localhost"
-
-
-def _web_address(value: str) -> str:
-    url = urlsplit(value)
-    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or " " in value:
-        raise ValueError("must be an address such as https://karaoke.example.com")
-    if url.query or url.fragment or url.username:
-        raise ValueError("must have no query, fragment or user name")
-    return value.rstrip("/")
-
-
-def _public_address(value: str) -> str:
-    url = urlsplit(value)
-    if url.scheme != "https" and not is_loopback(url.hostname or ""):
-        raise ValueError("must start with https:// (lets.dj allows http only for this machine's loopback)")
-    return value
-
-
-def _host_and_port(value: str) -> str:
-    host, _, port = value.rpartition(":")
-    if not host or not port.isdecimal() or int(port) > 65535:
-        raise ValueError("must be host:port, such as 127.0.0.1:8700")
-    return value
-
-
-def _token(value: SecretStr) -> SecretStr:
-    text = value.get_secret_value().strip()
-    if not (text.isascii() and text.isprintable()) or " " in text or not text:
-        raise ValueError("must be one word of ASCII characters")
-    return SecretStr(text)
-
-
-def _redis_address(value: str) -> str:
-    url = urlsplit(value)
-    if url.scheme not in ("redis", "rediss", "unix") or url.port == 0:
-        raise ValueError("must start with redis://, rediss:// or unix://")
-    return value
-
-
-def _command_line(value: str) -> str:
-    shlex.split(value)
-    return value
-
-
-def _ids(value: object) -> object:
-    if not isinstance(value, str):
-        return value
-    words = value.strip("[]").replace(",", " ").replace(";", " ").split()
-    if not all(word.isdecimal() and int(word) for word in words):
-        raise ValueError("must be ids with commas between them, such as 12, 34 (in /t/wishes/12/5, the id is 12)")
-    return frozenset(map(int, words))
-
-
-Ids = Annotated[frozenset[int], NoDecode, BeforeValidator(_ids)]
-WebAddress = Annotated[str, AfterValidator(_web_address)]
-Bind = Annotated[str, AfterValidator(_host_and_port)]
-Token = Annotated[SecretStr, AfterValidator(_token)]
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
-
-
-def split_bind(bind: str) -> tuple[str, int]:
-    host, _, port = bind.rpartition(":")
-    return host.strip("[]"), int(port)
 
 
 class Group(BaseSettings):
@@ -123,7 +50,7 @@ class LogSettings(Group):
 
 
 class MachineSettings(Group):
-    redis_url: Annotated[str, AfterValidator(_redis_address)] | None = Field(
+    redis_url: RedisAddress | None = Field(
         None, description="Redis or Valkey. Unset, the roles use the private Redis that `roadie up` starts."
     )
     state_dir: Folder = Field(
@@ -159,9 +86,7 @@ class MediaSettings(Group):
 
 
 class AnnouncementSettings(MediaSettings):
-    base_url: Annotated[WebAddress, AfterValidator(_public_address)] = Field(
-        description="The media server's public address: HTTPS, or HTTP on loopback."
-    )
+    base_url: PublicAddress = Field(description="The media server's public address: HTTPS, or HTTP on loopback.")
     pending_fetches_per_room: PositiveInt = Field(10, description="Unfinished fetches that one room may have.")
     pending_fetches_per_person: PositiveInt = Field(3, description="Unfinished fetches that one person may have.")
     pending_previews_per_room: PositiveInt = Field(4, description="Unfinished previews that one room may have.")
@@ -186,7 +111,7 @@ class WorkerSettings(Group):
     fetch_concurrency: PositiveInt = Field(3, description="Slots in each fetch worker.")
     search_concurrency: PositiveInt = Field(2, description="Slots in each search worker.")
     preview_concurrency: PositiveInt = Field(2, description="Slots in each preview worker.")
-    ytdlp_args: Annotated[str, AfterValidator(_command_line)] = Field(
+    ytdlp_args: CommandLine = Field(
         "", description="yt-dlp's own options, as on its command line: cookies, proxy, extractor arguments."
     )
     search_word: str = Field("karaoke", description="Added to every search that lacks it. `none` adds nothing.")

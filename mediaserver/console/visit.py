@@ -6,7 +6,7 @@ from falcon import Request, Response
 
 from mediaserver.console.forms import Form
 from mediaserver.console.sessions import Session
-from roadie.settings import is_loopback
+from roadie.setting_types import is_loopback
 
 SESSION_COOKIE = "roadie_session"
 BROWSER_COOKIE = "roadie_browser"
