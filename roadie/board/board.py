@@ -1,4 +1,4 @@
-"""Every change to the board. Each method is one script of the same name, and raises RedisError in an outage."""
+"""Every change to the board. Each method runs one script in `lua/`, and raises RedisError in an outage."""
 
 import random
 import secrets

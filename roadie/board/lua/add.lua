@@ -11,7 +11,7 @@ for _, job in ipairs(args.jobs) do
     else
       local work = load(work_key(job.work))
       if not work then
-        work = {kind = job.kind, subject = job.subject, rank = job.rank, restarts = 0, created_at = now,
+        work = {kind = job.kind, subject = job.subject, rank = job.rank, restarts = 0,
                 sequence = redis.call('HINCRBY', STATE, 'sequence', 1)}
         save(work_key(job.work), work)
         enqueue(job.work, work)

@@ -190,5 +190,5 @@ end
 
 local function takeable(kind)
   if kind == 'fetch' and is_on('replacing_until') then return 0 end
-  return redis.call('ZCOUNT', queue_key(kind), '-inf', preloads_are_held() and '(1e300' or '+inf')
+  return redis.call('ZCOUNT', queue_key(kind), '-inf', preloads_are_held() and '(' .. PRELOAD_RANK or '+inf')
 end
