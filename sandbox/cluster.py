@@ -56,6 +56,7 @@ class Cluster(Installation):
         self.redis_host, port = free_addresses(1)[0].split(":")
         self._redis_port, self._redis_password = port, secrets.token_hex(8)
         super().__init__(letsdj, youtube, {"ROADIE_REDIS_URL": self.redis_url(self.redis_host), **(settings or {})})
+        self.youtube = youtube
         self.redis = Redis.from_url(
             self.redis_url(self.redis_host), decode_responses=True, socket_timeout=5, retry=Retry(NoBackoff(), 1)
         )

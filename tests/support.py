@@ -4,15 +4,23 @@ import json
 import os
 import shutil
 import subprocess
+from contextlib import contextmanager
+from pathlib import Path
 
+import psutil
+
+from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj
 from sandbox.youtube import YouTube
 
+CHECKOUT = Path(__file__).parents[1]
+DONE = {"state": "done"}
 SONG_SECONDS = 10
 PATIENCE = 60
 
 # Every other host fails to resolve, the browser's own background requests included.
 LOOPBACK_ONLY = [
     "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1 , EXCLUDE localhost",
+    "--no-proxy-server",
     "--disable-background-networking",
     "--disable-component-update",
     "--autoplay-policy=no-user-gesture-required",
@@ -21,6 +29,24 @@ LOOPBACK_ONLY = [
 
 def quick_youtube(host="127.0.0.1", song_seconds=SONG_SECONDS):
     return YouTube(host, mbit=400, latency=0.01, song_seconds=song_seconds)
+
+
+@contextmanager
+def quick_cluster(song_seconds=SONG_SECONDS, **settings):
+    """Redis, the library and stand-ins of their own, for a module's tests to share. No role runs yet."""
+    with (
+        quick_letsdj() as letsdj,
+        quick_youtube(song_seconds=song_seconds) as youtube,
+        Cluster(letsdj, youtube, QUICK_SETTINGS | settings) as cluster,
+    ):
+        yield cluster
+
+
+def has_ended(process):
+    try:
+        return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 def chromium_path():

@@ -1,18 +1,16 @@
 import pytest
 
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj
-from tests.support import quick_youtube
+from tests.support import quick_cluster
 
 
 @pytest.fixture(scope="module")
-def youtube():
-    with quick_youtube() as standin:
-        yield standin
-
-
-@pytest.fixture(scope="module")
-def cluster(youtube):
+def cluster():
     """Only Redis is running. Each module starts the roles that it needs."""
-    with quick_letsdj() as letsdj, Cluster(letsdj, youtube, QUICK_SETTINGS) as cluster:
+    with quick_cluster() as cluster:
         yield cluster
         print(cluster.log)
+
+
+@pytest.fixture(scope="module")
+def youtube(cluster):
+    return cluster.youtube

@@ -10,7 +10,6 @@ from sandbox.cluster import wait_until
 from sandbox.leaks import leaked_files, leaked_keys, leaked_processes
 from tests.support import PATIENCE
 
-DONE = {"state": "done"}
 PICTURE_ITAG = 136
 
 # The real program, which waits to work on a song's file for as long as the cluster's folder has a flag.

@@ -5,8 +5,8 @@ from contextlib import ExitStack
 import pytest
 
 from tests.faults.disks import MountedDisk, PlainDisk
-from tests.faults.rig import DONE, song
-from tests.support import PATIENCE
+from tests.faults.rig import song
+from tests.support import DONE, PATIENCE
 
 CAUSES = {"unmounted": "not mounted", "unwritable": "read-only or failing", "full": "disk is full"}
 

@@ -1,8 +1,8 @@
 """Jobs that share a song, wait long or run out of time."""
 
 from sandbox.cluster import wait_until
-from tests.faults.rig import DONE, song, wait_for_reports
-from tests.support import PATIENCE
+from tests.faults.rig import song, wait_for_reports
+from tests.support import DONE, PATIENCE
 
 
 def test_jobs_for_one_song_share_a_download_and_outlive_each_other(make_rig, letsdj):

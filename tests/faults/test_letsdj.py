@@ -7,8 +7,8 @@ import pytest
 
 from roadie.letsdj import Unavailable
 from sandbox.cluster import wait_until
-from tests.faults.rig import DONE, song
-from tests.support import PATIENCE
+from tests.faults.rig import song
+from tests.support import DONE, PATIENCE
 
 
 @contextmanager

@@ -9,8 +9,8 @@ from roadie.board import Board
 from roadie.settings import Timings
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
 from tests.faults.network import HUB_ADDRESS, hosts
-from tests.faults.rig import DONE, Rig, song
-from tests.support import PATIENCE, quick_youtube
+from tests.faults.rig import Rig, song
+from tests.support import DONE, PATIENCE, quick_youtube
 
 
 class HubCluster(Cluster):

@@ -5,8 +5,8 @@ from dataclasses import replace
 from roadie.announcement import TRACKS_PER_SYNC
 from sandbox.cluster import wait_until
 from sandbox.victims import kill
-from tests.faults.rig import DONE, song, wait_for_reports
-from tests.support import PATIENCE
+from tests.faults.rig import song, wait_for_reports
+from tests.support import DONE, PATIENCE
 
 
 def test_jobs_finish_without_a_poller_and_once_with_two(make_rig, letsdj):

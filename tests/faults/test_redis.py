@@ -9,8 +9,8 @@ from redis import RedisError
 from roadie.jobs import Job, Kind
 from sandbox.cluster import wait_until
 from sandbox.victims import frozen, kill
-from tests.faults.rig import DONE, song, wait_for_reports
-from tests.support import PATIENCE
+from tests.faults.rig import song, wait_for_reports
+from tests.support import DONE, PATIENCE
 
 BARE = {"state": "working"}
 

@@ -4,12 +4,10 @@ import os
 import signal
 from contextlib import ExitStack
 
-import psutil
-
 from sandbox.cluster import wait_until
 from sandbox.victims import frozen, kill, runners_of, slots_of
-from tests.faults.rig import DONE, song
-from tests.support import PATIENCE, probe
+from tests.faults.rig import song
+from tests.support import DONE, PATIENCE, has_ended, probe
 
 
 def wait_for_retry(job):
@@ -21,13 +19,6 @@ def ffmpeg_of(worker):
         return [child for runner in runners_of(worker) for child in runner.children() if child.name() == "ffmpeg"]
 
     return wait_until(running, "ffmpeg to start")[0]
-
-
-def has_ended(process):
-    try:
-        return process.status() == psutil.STATUS_ZOMBIE
-    except psutil.NoSuchProcess:
-        return True
 
 
 def test_a_fetch_survives_its_runner_in_any_phase(make_rig):

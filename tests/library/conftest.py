@@ -3,17 +3,15 @@ from typer.testing import CliRunner
 
 from roadie import logs
 from roadie.cli import app
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj
 from sandbox.installation import Installation
-from tests.support import quick_youtube
+from tests.support import quick_cluster
 
 
 @pytest.fixture(scope="module")
 def shared():
     """A poller, a search slot and a fetch slot, for a module's tests to share."""
-    with quick_letsdj() as letsdj, quick_youtube() as youtube, Cluster(letsdj, youtube, QUICK_SETTINGS) as cluster:
-        letsdj.allow_replacement = True
-        cluster.youtube = youtube
+    with quick_cluster() as cluster:
+        cluster.letsdj.allow_replacement = True
         yield cluster.run_roles("fetch", "search")
 
 

@@ -9,8 +9,8 @@ import pytest
 import requests
 
 from roadie.tracks import file_stem
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
-from tests.support import quick_youtube
+from sandbox.cluster import wait_until
+from tests.support import quick_cluster
 
 TOKEN = "the-media-token"
 SONG, PREVIEWED, ABSENT, BROKEN = "song_______", "previewed__", "absent_____", "broken_____"
@@ -20,8 +20,7 @@ CLIP = b"a preview"
 
 @pytest.fixture(scope="module")
 def server():
-    settings = QUICK_SETTINGS | {"ROADIE_MEDIA_TOKEN": TOKEN, "ROADIE_SERVE_IDLE_SECONDS": "3"}
-    with quick_letsdj() as letsdj, quick_youtube() as youtube, Cluster(letsdj, youtube, settings) as cluster:
+    with quick_cluster(ROADIE_MEDIA_TOKEN=TOKEN, ROADIE_SERVE_IDLE_SECONDS="3") as cluster:
         cluster.redis_server.kill()
         (cluster.data_dir / "library" / f"{file_stem(SONG)}.mp4").write_bytes(BYTES)
         (cluster.data_dir / "previews" / f"{file_stem(PREVIEWED)}.mp4").write_bytes(CLIP)

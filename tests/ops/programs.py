@@ -3,12 +3,12 @@
 import os
 import shutil
 import subprocess
-from pathlib import Path
 
 import pytest
 
-ROOT = Path(__file__).parents[2]
-DEPLOY = ROOT / "deploy"
+from tests.support import CHECKOUT
+
+DEPLOY = CHECKOUT / "deploy"
 
 
 def require(name):

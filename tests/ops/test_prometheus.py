@@ -12,14 +12,14 @@ from roadie.failures import Cause
 from roadie.forum_status import write_forum_status
 from sandbox.cluster import wait_until
 from sandbox.installation import free_addresses
-from tests.ops.programs import DEPLOY, ROOT, require, run
+from tests.ops.programs import DEPLOY, require, run
 from tests.ops.scraping import get, scrape_until
-from tests.support import PATIENCE
+from tests.support import CHECKOUT, PATIENCE
 
 RULES_TEXT = (DEPLOY / "prometheus/roadie-alerts.yml").read_text()
 RULES = yaml.safe_load(RULES_TEXT)["groups"][0]["rules"]
 RULE_TESTS = Path(__file__).with_name("alerts_test.yml")
-MANUAL = ROOT / "docs/monitoring.md"
+MANUAL = CHECKOUT / "docs/monitoring.md"
 PANELS = json.loads((DEPLOY / "grafana/dashboards/roadie.json").read_text())["panels"]
 QUERIES = {
     (panel["title"], target["refId"]): re.sub(r"\$__(rate_interval|range)", "5m", target["expr"])

@@ -3,7 +3,8 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.ops.programs import DEPLOY, ROOT, run
+from tests.ops.programs import DEPLOY, run
+from tests.support import CHECKOUT
 
 UNITS = DEPLOY / "systemd"
 
@@ -26,4 +27,4 @@ def test_the_units_run_the_procfiles_roles_and_never_init():
         for command in re.findall(r"^Exec\w+=/opt/roadie/bin/(.*)", unit.read_text() if unit.is_file() else "", re.M):
             commands |= {command.replace("%i", kind) for kind in ("fetch", "search", "preview")}
 
-    assert commands == {"roadie upgrade", *re.findall(r": (.*)", (ROOT / "Procfile").read_text())}
+    assert commands == {"roadie upgrade", *re.findall(r": (.*)", (CHECKOUT / "Procfile").read_text())}

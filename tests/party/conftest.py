@@ -1,20 +1,6 @@
-from contextlib import contextmanager
-
 import pytest
 
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
-from tests.support import SONG_SECONDS, quick_youtube
-
-
-@contextmanager
-def running_party(*roles, song_seconds=SONG_SECONDS, **settings):
-    with (
-        quick_letsdj() as letsdj,
-        quick_youtube(song_seconds=song_seconds) as youtube,
-        Cluster(letsdj, youtube, QUICK_SETTINGS | settings) as cluster,
-    ):
-        cluster.youtube = youtube
-        yield cluster.run_roles(*roles)
+from sandbox.cluster import wait_until
 
 
 @pytest.fixture

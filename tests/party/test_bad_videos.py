@@ -8,11 +8,8 @@ import pytest
 from roadie.tracks import file_stem
 from sandbox.cluster import wait_until
 from sandbox.youtube import QUIRKS, REFUSALS
-from tests.party.conftest import running_party
-from tests.support import PATIENCE, SONG_SECONDS, probe
+from tests.support import DONE, PATIENCE, SONG_SECONDS, probe, quick_cluster
 from workers.runner.loudness import measure
-
-DONE = {"state": "done"}
 
 PERMANENT = {
     "private____": "private",
@@ -33,8 +30,8 @@ TESTED_ALONE = ["quiet______", "loud_______", "expired403_", "crawling___"]
 
 @pytest.fixture(scope="module")
 def shared_party():
-    with running_party("fetch", "search", "preview") as cluster:
-        yield cluster
+    with quick_cluster() as cluster:
+        yield cluster.run_roles("fetch", "search", "preview")
 
 
 def stored(party, song, folder="library"):

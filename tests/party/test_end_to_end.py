@@ -4,8 +4,7 @@ import pytest
 import requests
 
 from sandbox.demo.page import party_page
-from tests.party.conftest import running_party
-from tests.support import PATIENCE, probe
+from tests.support import PATIENCE, probe, quick_cluster
 
 PLAY_AND_SEEK = """async ([address, time]) => {
   const video = Object.assign(document.createElement("video"), {crossOrigin: "anonymous", muted: true});
@@ -25,8 +24,8 @@ PLAY_AND_SEEK = """async ([address, time]) => {
 
 @pytest.fixture(scope="module")
 def shared_party():
-    with running_party("fetch", "search", "preview", "serve", song_seconds=240) as cluster:
-        yield cluster
+    with quick_cluster(song_seconds=240) as cluster:
+        yield cluster.run_roles("fetch", "search", "preview", "serve")
 
 
 def boxes(data):

@@ -5,10 +5,7 @@ import pytest
 import requests
 
 from sandbox.cluster import wait_until
-from tests.party.conftest import running_party
-from tests.support import PATIENCE
-
-DONE = {"state": "done"}
+from tests.support import DONE, PATIENCE, quick_cluster
 
 
 @pytest.fixture(scope="module")
@@ -20,8 +17,8 @@ def shared_party():
         "ROADIE_PREVIEW_MAX_MB": "1",
         "ROADIE_FETCH_CONCURRENCY": "2",
     }
-    with running_party("fetch", "search", "preview", "serve", **settings) as cluster:
-        yield cluster
+    with quick_cluster(**settings) as cluster:
+        yield cluster.run_roles("fetch", "search", "preview", "serve")
 
 
 def downloading(job):

@@ -1,38 +1,25 @@
 """The demo's own parts. The test speaks for the provider, so no role runs here."""
 
-import shutil
 import socket
 import subprocess
 import sys
 from urllib.parse import urlsplit
 
 import pytest
-from playwright.sync_api import expect, sync_playwright
+from playwright.sync_api import expect
 
 from sandbox.demo.check import ScriptedParty
 from sandbox.demo.page import party_page
 from sandbox.installation import without_own_settings
-from sandbox.letsdj import LetsDj
 from sandbox.youtube.quirks import ODD_TITLE
-from tests.sandbox.test_letsdj import Provider
+from tests.sandbox.provider import Provider
 
 
 @pytest.fixture
-def letsdj():
-    with LetsDj() as letsdj:
-        yield letsdj
-
-
-@pytest.fixture
-def page():
+def page(browser):
     expect.set_options(timeout=30_000)
-    with sync_playwright() as playwright:
-        only_loopback = "--host-resolver-rules=MAP * ~NOTFOUND, EXCLUDE 127.0.0.1"
-        browser = playwright.chromium.launch(
-            executable_path=shutil.which("chromium"), args=[only_loopback, "--no-proxy-server"]
-        )
-        yield browser.new_page()
-        browser.close()
+    with browser.new_context() as context:
+        yield context.new_page()
 
 
 def test_the_users_settings_and_proxies_stay_out():

@@ -4,8 +4,8 @@ import pytest
 
 from sandbox.letsdj import Job, Report, rules
 from sandbox.letsdj.rules import Excuse, Pace
+from tests.support import DONE
 
-DONE = {"state": "done"}
 SONG = {"externalId": "abc", "title": "Diễm Xưa"}
 SYNC = {"baseUrl": "https://media.example", "mediaToken": "media-secret", "final": False, "limits": {}}
 

@@ -54,7 +54,7 @@ def saved(info):
     return info["requested_downloads"][0]["filepath"]
 
 
-def probe(path, entries):
+def probed_entries(path, entries):
     command = ["ffprobe", "-v", "error", "-show_entries", entries, "-of", "default=nw=1:nk=1", path]
     return subprocess.check_output(command, text=True).split()
 
@@ -72,8 +72,8 @@ def test_every_special_id_is_a_valid_one():
 def test_a_song_downloads_and_each_stream_is_counted_once(youtube, ytdlp):
     info = ytdlp(SONG, download=True, format="136+140", http_chunk_size=200_000)
     assert set(formats(info)) == {"136", "134", "247", "140", "251"}
-    assert probe(saved(info), "stream=codec_name") == ["h264", "aac"]
-    assert float(*probe(saved(info), "format=duration")) == pytest.approx(SECONDS, abs=0.3)
+    assert probed_entries(saved(info), "stream=codec_name") == ["h264", "aac"]
+    assert float(*probed_entries(saved(info), "format=duration")) == pytest.approx(SECONDS, abs=0.3)
     assert youtube.downloads == {(SONG, 136): 1, (SONG, 140): 1}
     assert youtube.stats[f"bytes:{SONG}"] == sum(each["filesize"] for each in info["requested_formats"])
 
@@ -105,7 +105,7 @@ def test_an_advert_delays_the_media(ytdlp):
     audio = formats(ytdlp("adwait_____"))["140"]
     assert audio["available_at"] >= asked_at + AD_SECONDS
     assert get(audio["url"]).status_code == 403
-    assert probe(saved(ytdlp("adwait_____", download=True, format="140")), "stream=codec_name") == ["aac"]
+    assert probed_entries(saved(ytdlp("adwait_____", download=True, format="140")), "stream=codec_name") == ["aac"]
 
 
 @pytest.mark.parametrize(("video_id", "mark"), [("drc________", "drc"), ("dubbed_____", "dub")])
@@ -122,8 +122,8 @@ def test_a_video_with_one_merged_format(youtube, ytdlp, video_id, itag, protocol
     info = ytdlp(video_id, download=True)
     assert list(formats(info)) == [str(itag)]
     assert info["protocol"].startswith(protocol)
-    assert probe(saved(info), "stream=codec_name") == ["h264", "aac"]
-    assert float(*probe(saved(info), "format=duration")) == pytest.approx(SECONDS, abs=0.3)
+    assert probed_entries(saved(info), "stream=codec_name") == ["h264", "aac"]
+    assert float(*probed_entries(saved(info), "format=duration")) == pytest.approx(SECONDS, abs=0.3)
     assert youtube.downloads == {(video_id, itag): 1}
 
 
@@ -143,7 +143,7 @@ def test_even_a_short_stream_stalls(youtube, ytdlp, itag):
 
 def test_even_a_short_video_is_cut_short(ytdlp):
     info = ytdlp("cutshort___", download=True, format="136")
-    assert float(probe(saved(info), "packet=pts_time")[-1]) < SECONDS * 0.6
+    assert float(probed_entries(saved(info), "packet=pts_time")[-1]) < SECONDS * 0.6
 
 
 def test_a_crawl_is_slow_but_arrives(ytdlp):
@@ -158,7 +158,7 @@ def test_the_first_extraction_has_expired(ytdlp, skip):
     options = {"download": True, "format": "140", "extractor_args": {"youtube": {"player_skip": skip}}}
     with pytest.raises(DownloadError, match="403"):
         ytdlp("expired403_", **options)
-    assert probe(saved(ytdlp("expired403_", **options)), "stream=codec_name") == ["aac"]
+    assert probed_entries(saved(ytdlp("expired403_", **options)), "stream=codec_name") == ["aac"]
 
 
 def test_urls_expire_on_request(youtube, ytdlp):

@@ -18,9 +18,9 @@ from dotenv import dotenv_values
 from sandbox.cluster import QUICK_SETTINGS, wait_until
 from sandbox.demo import Stack
 from sandbox.installation import ROADIE, Installation
-from tests.support import PATIENCE
+from tests.support import CHECKOUT, PATIENCE, has_ended
 
-PROCFILE = Path(__file__).parents[2] / "Procfile"
+PROCFILE = CHECKOUT / "Procfile"
 ANSWERS = {"ROADIE_SYNC_TOKEN": "sync-token", "ROADIE_BASE_URL": "https://karaoke.example"}
 
 
@@ -37,10 +37,6 @@ def roadie(folder, *arguments, stdin=subprocess.DEVNULL, **settings):
         timeout=PATIENCE,
         start_new_session=True,
     )
-
-
-def survivors(processes):
-    return [it for it in processes if it.is_running() and it.as_dict(["status"])["status"] != psutil.STATUS_ZOMBIE]
 
 
 def test_init_writes_private_settings_and_destroys_nothing_the_second_time(tmp_path):
@@ -118,7 +114,7 @@ def test_up_restarts_roles_that_die_and_leaves_nothing_after_ctrl_c(letsdj, yout
         everyone += up.children(recursive=True)
         up.send_signal(signal.SIGINT)
         assert stack.process.wait(PATIENCE) == 0
-        wait_until(lambda: not survivors(everyone), "every process to end", 5)
+        wait_until(lambda: all(map(has_ended, everyone)), "every process to end", 5)
         assert job.id in [json.loads(line).get("job") for line in stack.log.splitlines()]
         assert letsdj.token not in stack.log
 
@@ -137,4 +133,4 @@ def test_the_procfile_runs_a_party_under_honcho(letsdj, youtube):
                 assert honcho.poll() is None
             finally:
                 honcho.terminate()
-        wait_until(lambda: not survivors(everyone), "every process to end", 15)
+        wait_until(lambda: all(map(has_ended, everyone)), "every process to end", 15)

@@ -2,11 +2,10 @@
 
 import re
 import subprocess
-from pathlib import Path
 
 from roadie import settings
+from tests.support import CHECKOUT
 
-CHECKOUT = Path(__file__).parents[2]
 PAGE = CHECKOUT / "docs" / "settings.md"
 TABLE = re.compile(r"(<!-- ([\w ]+) -->\n)(?:\|.*\n)*")
 

@@ -2,9 +2,8 @@ import os
 import subprocess
 import sys
 import sysconfig
-from pathlib import Path
 
-CHECKOUT = Path(__file__).parents[2]
+from tests.support import CHECKOUT
 
 
 def test_the_demo_passes_from_a_wheel_whatever_the_users_settings(tmp_path):

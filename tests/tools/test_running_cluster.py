@@ -15,9 +15,9 @@ import segno
 from roadie.catalogue import stored_announcement
 from roadie.doctor.address import check_address
 from roadie.roster import Roster
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
+from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
-from tests.support import probe, quick_youtube
+from tests.support import probe, quick_cluster
 from tests.tools.tls_proxy import TlsProxy
 
 
@@ -28,15 +28,8 @@ def proxy(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def tube():
-    with quick_youtube() as standin:
-        yield standin
-
-
-@pytest.fixture(scope="module")
-def cluster(proxy, tube):
-    settings = {"ROADIE_BASE_URL": proxy.url, "REQUESTS_CA_BUNDLE": str(proxy.certificate)}
-    with quick_letsdj() as letsdj, Cluster(letsdj, tube, QUICK_SETTINGS | settings) as cluster:
+def cluster(proxy):
+    with quick_cluster(ROADIE_BASE_URL=proxy.url, REQUESTS_CA_BUNDLE=str(proxy.certificate)) as cluster:
         proxy.upstream = cluster.environment["ROADIE_BIND"]
         cluster.role("worker", "search", ROADIE_DATA_DIR="", PATH="/nowhere")
         wait_until(cluster.slots, "a search worker with neither storage nor ffmpeg")
@@ -64,14 +57,14 @@ def section(output, title):
     return re.search(rf"^{title}.*\n((?:  .*\n)+)", output, re.MULTILINE)[1]
 
 
-def test_a_sound_installation_passes(cluster, report, tube):
+def test_a_sound_installation_passes(cluster, report):
     assert (report.returncode, report.stderr) == (0, ""), report.stdout
     for kind in ("fetch", "preview"):
         findings = section(report.stdout, f"Worker {kind}@")
         assert all(word in findings for word in ("deno", "H.264", "same storage", "A search", "A download"))
     assert "A search" in section(report.stdout, "Worker search@")
     assert "trusted certificate" in section(report.stdout, "Public address")
-    assert tube.queries.count("karaoke") == 3
+    assert cluster.youtube.queries.count("karaoke") == 3
     assert not list(cluster.data_dir.rglob(".*"))
 
 
@@ -137,13 +130,13 @@ def test_a_worker_on_another_host_does_not_count(cluster, roadie, monkeypatch):
     assert "fetch@elsewhere has not checked in" in result.output
 
 
-def test_status_follows_a_party(cluster, roadie, tube, monkeypatch):
+def test_status_follows_a_party(cluster, roadie, monkeypatch):
     def status():
         return json.loads(roadie(cluster, "status", "--json").stdout)
 
     cluster.letsdj.fetch("private____")
     wait_until(lambda: status()["failures"], "a failure")
-    monkeypatch.setattr(tube, "mbit", 0.3)
+    monkeypatch.setattr(cluster.youtube, "mbit", 0.3)
     running = cluster.letsdj.fetch("running____", 1)
     cluster.letsdj.fetch("waiting____", 2)
     wait_until(lambda: (now := status())["running"] and now["queues"][0]["waiting"] == 1, "one running, one waiting")
@@ -161,7 +154,7 @@ def test_status_follows_a_party(cluster, roadie, tube, monkeypatch):
     text = roadie(cluster, "status").stdout
     assert re.search(r"fetch +running____", text)
     assert "private____: This video is private.\n  Fix: Choose another video." in text
-    monkeypatch.setattr(tube, "mbit", 400)
+    monkeypatch.setattr(cluster.youtube, "mbit", 400)
     wait_until(lambda: status()["library_songs"] == 2, "both songs")
 
 

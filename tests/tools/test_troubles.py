@@ -15,17 +15,17 @@ from roadie.forum_status import ForumStatus, write_forum_status
 from roadie.health import judge_forum
 from roadie.jobs import Job, Kind
 from roadie.settings import WorkerSettings, load
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
+from sandbox.cluster import wait_until
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.installation import free_addresses
-from tests.support import quick_youtube
+from tests.support import quick_cluster
 from workers.checkup import answer_any_checkup, judge_ytdlp
 
 
 @pytest.fixture(scope="module")
 def idle():
     """Redis and the library, and no role."""
-    with quick_letsdj() as letsdj, quick_youtube() as youtube, Cluster(letsdj, youtube, QUICK_SETTINGS) as cluster:
+    with quick_cluster() as cluster:
         yield cluster
 
 

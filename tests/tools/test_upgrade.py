@@ -7,8 +7,8 @@ from packaging.version import Version
 
 from roadie.roster import Roster
 from roadie.ytdlp_releases import installed_upgrade, name_release, prune, switch_to
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
-from tests.support import PATIENCE, quick_youtube
+from sandbox.cluster import wait_until
+from tests.support import PATIENCE, quick_cluster
 from tests.tools.wheels import publish
 from workers.runner import youtube as youtube_calls
 from workers.runner.handle import Runner
@@ -25,7 +25,7 @@ os._exit(1)
 
 @pytest.fixture(scope="module")
 def shared_cluster():
-    with quick_letsdj() as letsdj, quick_youtube() as youtube, Cluster(letsdj, youtube, QUICK_SETTINGS) as cluster:
+    with quick_cluster() as cluster:
         yield cluster
 
 
