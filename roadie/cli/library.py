@@ -56,7 +56,7 @@ def sync() -> None:
 
 @app.command()
 def preloads(batch: Annotated[str | None, typer.Argument(help="A batch to show line by line.")] = None) -> None:
-    """List the unfinished batches of preloads."""
+    """List the unfinished batches of preloads, or show one batch."""
     from roadie.cli.library_preloads import list_batches, show_batch
 
     with _services() as services:
@@ -68,7 +68,7 @@ def preloads(batch: Annotated[str | None, typer.Argument(help="A batch to show l
 
 @app.command()
 def cancel(
-    batches: Annotated[list[str] | None, typer.Argument(metavar="[BATCH]...")] = None,
+    batches: Annotated[list[str] | None, typer.Argument(metavar="[BATCH]...", help="As `preloads` lists them.")] = None,
     everything: Annotated[bool, typer.Option("--all", help="Every unfinished batch, the forum's too.")] = False,
 ) -> None:
     """Drop what is left of batches of preloads."""

@@ -58,7 +58,7 @@ def up() -> None:
 
 
 def poller() -> None:
-    """Claim jobs from lets.dj, sweep the board and export metrics."""
+    """Claim jobs from lets.dj, sweep the board, run preloads and export metrics."""
     _become(command("poller"))
 
 
