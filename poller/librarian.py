@@ -15,6 +15,9 @@ log = structlog.get_logger()
 _OWED_FOR = 5  # Until then, the worker that published the song is probably syncing it.
 _AFTER_REFUSAL = 60
 
+# In one go. Beyond that, the fault is hardly with the songs.
+_MOST_REFUSED_SONGS = 3
+
 
 class Librarian:
     def __init__(self, services: Services) -> None:
@@ -37,13 +40,15 @@ class Librarian:
                 self._send()
 
     def _send(self) -> None:
-        for send in (self._send_pages, self._send_owed):
-            try:
-                send()
-            except (Busy, Unavailable):
-                return
-            except Refused:
-                self._not_before = time.monotonic() + _AFTER_REFUSAL * self._unit
+        try:
+            self._send_pages()
+            if owed := self._services.catalogue.owed(for_seconds=_OWED_FOR * self._unit):
+                self._unsent.append(owed)
+                self._send_pages()
+        except (Busy, Unavailable):
+            return
+        except Refused:
+            self._not_before = time.monotonic() + _AFTER_REFUSAL * self._unit
 
     def _take_stock(self) -> None:
         """At start, and after Redis lost its data and with it the list of songs still to sync."""
@@ -64,16 +69,19 @@ class Librarian:
             return True
 
     def _send_pages(self) -> None:
+        """A refused page is halved until the song at fault stands alone, so that it holds up no other."""
+        catalogue, refused_songs = self._services.catalogue, 0
         while self._unsent:
+            page = self._unsent[0]
             try:
-                self._services.catalogue.sync(self._unsent[0], recent=False)
-            except Refused:
-                # The other pages go first next time, in case it is this one that lets.dj dislikes.
-                self._unsent.append(self._unsent.pop(0))
-                raise
-            self._unsent.pop(0)
-
-    def _send_owed(self) -> None:
-        catalogue = self._services.catalogue
-        if owed := catalogue.owed(for_seconds=_OWED_FOR * self._unit):
-            catalogue.sync(owed, recent=False)
+                catalogue.sync(page, recent=False)
+            except Refused as refusal:
+                if refusal.is_about_token or not page or refused_songs == _MOST_REFUSED_SONGS:
+                    raise
+                if middle := len(page) // 2:
+                    self._unsent[1:1] = [page[:middle], page[middle:]]
+                else:
+                    log.error("lets.dj refuses this song; it will be sent again", song=page[0])
+                    catalogue.owe(page, after_seconds=_AFTER_REFUSAL * self._unit)
+                    refused_songs += 1
+            del self._unsent[0]

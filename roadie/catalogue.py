@@ -43,10 +43,10 @@ class Catalogue:
         self._library = Library(storage)
         self._index = Index(redis)
 
-    def owe(self, external_ids: Collection[str]) -> None:
+    def owe(self, external_ids: Collection[str], *, after_seconds: float = 0) -> None:
         """Call before a change to the files: if nobody lives to sync it, the poller will."""
         if external_ids:
-            self._redis.zadd(_OWED, dict.fromkeys(external_ids, redis_time(self._redis)))
+            self._redis.zadd(_OWED, dict.fromkeys(external_ids, redis_time(self._redis) + after_seconds))
 
     def owed(self, *, for_seconds: float) -> list[str]:
         until = redis_time(self._redis) - for_seconds

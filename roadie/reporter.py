@@ -13,6 +13,7 @@ from redis import RedisError
 
 from roadie.backoff import backoff
 from roadie.board import Board, Lease, Turn
+from roadie.failures import Cause, Failure
 from roadie.jobs import Outcome
 from roadie.letsdj import ANSWER_SECONDS, LetsDj, LetsDjError, Refused
 from roadie.reports import BARE, next_report
@@ -117,7 +118,7 @@ class Reporter:
             self._letsdj.report(turn.job_id, outcome.for_letsdj(), send_by)
         except Refused as refusal:
             if not refusal.is_about_token:
-                self._close(turn)
+                self._end_after_refusal(turn, outcome, refusal)
                 return
         except LetsDjError:
             pass
@@ -127,6 +128,14 @@ class Reporter:
             return
         unit = self._timings.retry_seconds
         self._board.end_turn(turn, resend_in=backoff(turn.sends + 1, first=unit / 2, longest=4 * unit))
+
+    def _end_after_refusal(self, turn: Turn, outcome: Outcome, refusal: Refused) -> None:
+        """Left without an outcome, the job would be handed out and done again every minute."""
+        if outcome.state == "failed":
+            self._close(turn)
+        else:
+            failure = Failure(Cause.INTERNAL, f"lets.dj refused the provider's answer (status {refusal.status}).")
+            self._send_outcome(turn, Outcome.failed(failure), self._send_by())
 
     def _close(self, turn: Turn) -> None:
         """Keep trying through an outage: a job left open would have its outcome sent twice."""

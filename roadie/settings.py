@@ -172,6 +172,14 @@ class Timings(Group):
         description="How long a bot check or rate limit pauses previews and preloads, and an outage rests a preload.",
     )
 
+    @field_validator("lease_seconds")
+    @classmethod
+    def _outlasts_two_polls(cls, seconds: float, info: ValidationInfo) -> float:
+        # The board takes a silence of half a lease for an outage of Redis.
+        if seconds <= 2 * info.data.get("poll_seconds", 0):
+            raise ValueError("must be more than twice ROADIE_POLL_SECONDS")
+        return seconds
+
 
 G = TypeVar("G", bound=Group)
 

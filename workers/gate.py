@@ -9,6 +9,8 @@ from roadie.jobs import PRELOAD_RANK
 _ABSENT_SECONDS = 1.5
 # A free slot takes new work within milliseconds. Work that has waited this long has found none.
 _NO_FREE_SLOT_SECONDS = 0.15
+# Enough to verify and publish a song, though not to encode one.
+_FINISHING_SECONDS = 1
 # After this long, a leader that is still preparing holds up nobody.
 SLOW_PREPARATION_SECONDS = 3
 
@@ -35,12 +37,15 @@ def must_give_up_slot(work: str, standing: Standing) -> bool:
     me = _find(work, standing)
     if not _is_outranked_by_queue(me, standing) or standing.next_waited_seconds < _NO_FREE_SLOT_SECONDS:
         return False
-    return me == max(filter(_can_make_way, _present(standing)), key=_place, default=None)
+    able = [it for it in _present(standing) if _can_make_way(it, standing.next_waited_seconds)]
+    return me == max(able, key=lambda it: (it.link is not Link.FINISHED, _place(it)), default=None)
 
 
-def _can_make_way(contender: Contender) -> bool:
-    """A party's fetch makes way only while it has nothing to lose."""
-    return contender.rank >= PRELOAD_RANK or contender.link is Link.WAITING
+def _can_make_way(contender: Contender, waited_seconds: float) -> bool:
+    """A party's fetch makes way only while it has nothing to lose. A preload with all its bytes gets a moment."""
+    if contender.rank < PRELOAD_RANK:
+        return contender.link is Link.WAITING
+    return contender.link is not Link.FINISHED or waited_seconds > _FINISHING_SECONDS
 
 
 def _is_outranked_by_queue(me: Contender, standing: Standing) -> bool:

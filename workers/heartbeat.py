@@ -116,11 +116,7 @@ class Heartbeat:
 
     def _act_on(self, standing: Standing) -> None:
         self._reported_ids, self._usual_rate = standing.reported_ids, standing.usual_rate
-        if (
-            self.link is not Link.FINISHED
-            and not self._is_ending
-            and gate.must_give_up_slot(self._lease.work, standing)
-        ):
+        if not self._is_ending and gate.must_give_up_slot(self._lease.work, standing):
             self._hand_back("making way for more urgent work")
         elif self._lease.kind is Kind.FETCH and self.link in (Link.WAITING, Link.TRANSFERRING):
             is_open = gate.may_transfer(self._lease.work, standing)

@@ -60,6 +60,15 @@ def test_an_ended_lease_can_do_nothing(services):
     assert board.renew(new, Progress(), Link.PREPARING).reported_ids == ("1",)
 
 
+def test_a_singer_does_not_inherit_a_preloads_used_up_tries(services):
+    board = services.board
+    board.add([Job("p", Kind.FETCH, "a__________", PRELOAD_RANK, local=True)])
+    for _ in range(2):
+        board.finish(board.take(Kind.FETCH, "test"), Failure(Cause.STALLED))
+    board.add([fetch("1", "a", 1)])
+    assert board.finish(board.take(Kind.FETCH, "test"), Failure(Cause.STALLED)).retried
+
+
 def test_one_report_at_a_time_and_only_the_outcome_once_there_is_one(services):
     board = services.board
     board.add([fetch("1", "a", 1)])

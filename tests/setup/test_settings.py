@@ -60,3 +60,9 @@ def test_the_defaults_fit_the_protocols_intervals():
     timings = load(Timings)
     assert (timings.poll_seconds, timings.report_seconds) == (1, 2)
     assert timings.keepalive_seconds + timings.poll_seconds < 20
+
+
+def test_a_lease_must_outlast_two_polls(monkeypatch):
+    monkeypatch.setenv("ROADIE_POLL_SECONDS", "5")
+    with pytest.raises(SettingsError, match=r"ROADIE_LEASE_SECONDS .* twice ROADIE_POLL_SECONDS"):
+        load(Timings)

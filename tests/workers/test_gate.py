@@ -45,6 +45,14 @@ def test_a_preload_gives_up_its_slot_in_mid_download_but_not_to_another_preload(
     assert not must_give_up_slot("0", standing((PRELOAD_RANK, Link.TRANSFERRING), next_rank=PRELOAD_RANK))
 
 
+def test_a_preload_that_has_its_bytes_is_the_last_to_make_way():
+    finished = (PRELOAD_RANK, Link.FINISHED)
+    assert names(must_give_up_slot, standing((PRELOAD_RANK, Link.TRANSFERRING), finished, next_rank=1, waited=5)) == [
+        "0"
+    ]
+    assert [must_give_up_slot("0", standing(finished, next_rank=1, waited=it)) for it in (0.5, 5)] == [False, True]
+
+
 def test_crawling_is_judged_against_the_links_usual_rate_and_only_after_a_while():
     pace = Pace()
     for tenth in range(15):

@@ -106,8 +106,13 @@ local function follow_jobs(name)
   end
   if not best then return delete_work(name, work) end
   save(work_key(name), {rank = best})
-  -- The hours that a preload has waited are no part of a singer's wait.
-  if is_preload(work.rank) and not is_preload(best) then save(work_key(name), {queued_at = now}) end
+  -- A singer inherits neither the hours that a preload has waited nor the tries that it has used up.
+  if is_preload(work.rank) and not is_preload(best) then
+    save(work_key(name), {queued_at = now})
+    for field in pairs(work) do
+      if string.find(field, '^failed:') then redis.call('HDEL', work_key(name), field) end
+    end
+  end
   if work.state == 'waiting' then redis.call('ZADD', queue_key(work.kind), best, queue_entry(name, work)) end
 end
 
