@@ -75,7 +75,7 @@ def test_jobs_come_back_after_a_flush_and_go_on_without_phases(rig, letsdj):
 
 def test_the_poller_says_nothing_of_a_job_that_ended_just_before_an_outage(make_rig, letsdj):
     # Sweeps so far apart that the job starts and ends between two of them.
-    rig = make_rig(ROADIE_POLL_SECONDS="2", ROADIE_KEEPALIVE_SECONDS="0.5")
+    rig = make_rig(ROADIE_POLL_SECONDS="2", ROADIE_LEASE_SECONDS="5", ROADIE_KEEPALIVE_SECONDS="0.5")
     rig.cluster.run_roles("fetch")
     with rig.held_in("verifying"):
         first = rig.fetch_until("verifying", "first")
