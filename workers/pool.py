@@ -6,9 +6,11 @@ import os
 import signal
 import socket
 import sys
+import time
 import warnings
 from typing import Any
 
+import structlog
 from celery import signals
 from celery.exceptions import CPendingDeprecationWarning, SecurityWarning
 from celery.worker.consumer import Consumer
@@ -16,9 +18,12 @@ from celery.worker.state import maybe_shutdown
 from kombu import Connection
 
 from roadie.jobs import Kind
+from roadie.role import command
 from roadie.settings import WorkerSettings
 from roadie.tickets import TASK, celery_app
 from workers.slot import Slot
+
+log = structlog.get_logger()
 
 
 class PromptConsumer(Consumer):
@@ -81,7 +86,17 @@ class Pool:
         # The collector would otherwise write to every shared page, and give each child a copy of its own.
         gc.freeze()
         worker.start()
+        if worker.exitcode:
+            self._start_afresh()
         return int(worker.exitcode or 0)
+
+    def _start_afresh(self) -> None:
+        """Celery gives up on any error that it doesn't expect, and reconnecting to Redis now and then raises one."""
+        time.sleep(1)
+        if not self._stopping[0]:
+            log.warning("Celery gave up; starting the pool again")
+            arguments = command("workers", self._kind)
+            os.execv(arguments[0], arguments)
 
     def _stop(self, *_: object, **__: Any) -> None:
         self._stopping[0] = 1

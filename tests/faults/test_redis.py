@@ -105,3 +105,14 @@ def test_a_turn_that_an_outage_left_open_is_given_up_afterwards(make_cluster, se
     assert other.board.take_turn(job.id, None) is None
     speaker.reporter.catch_up()
     assert cluster.redis.hget(f"roadie:board:job:{job.id}", "turn") is None
+
+
+def test_a_pool_outlives_an_error_that_makes_celery_give_up(make_cluster, letsdj):
+    cluster = make_cluster().run_roles("search")
+    cluster.redis.set("roadie:tickets:search", "not a list")
+    wait_until(lambda: "Unrecoverable error" in cluster.log, "Celery to give up")
+    cluster.redis.delete("roadie:tickets:search")
+    assert letsdj.search("afterwards").wait(PATIENCE)["results"]
+    assert cluster.roles["search"].poll() is None
+    cluster.roles["search"].terminate()
+    assert cluster.roles["search"].wait(PATIENCE) == 0
