@@ -41,7 +41,7 @@ def test_remove_asks_first_and_takes_links_and_ids_that_look_like_options(cluste
     assert (declined.exit_code, mistyped.exit_code, len(services.library.ids())) == (1, 1, 4)
 
     assert roadie(*command, typed="y\n").exit_code == 0
-    assert list(cluster.letsdj.tracks) == services.library.ids() == ["kept_______"]
+    assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["kept_______"]
     assert len(list(services.storage.library.iterdir())) == 2
 
 
@@ -72,7 +72,7 @@ def test_a_song_that_is_fetched_while_it_is_being_removed_ends_up_playable(clust
         hold.release()
         removal.result(PATIENCE)
     wait_until(lambda: job.status == "done", "the fetch")
-    assert list(cluster.letsdj.tracks) == services.library.ids() == ["wanted_back"]
+    assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["wanted_back"]
 
 
 def test_an_unreadable_track_stops_a_removal_unless_it_is_removed_too(cluster, services, roadie):
@@ -81,10 +81,10 @@ def test_an_unreadable_track_stops_a_removal_unless_it_is_removed_too(cluster, s
     result = roadie("library", "remove", "--yes", "doomed_____")
     assert result.exit_code == 1
     assert re.fullmatch("roadie: Nothing was removed.*unreadable_.*verify.*\n", result.stderr)
-    assert list(cluster.letsdj.tracks) == services.library.ids() == ["doomed_____", "unreadable_"]
+    assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["doomed_____", "unreadable_"]
 
     assert roadie("library", "remove", "--yes", "doomed_____", "unreadable_").exit_code == 0
-    assert list(cluster.letsdj.tracks) == services.library.ids() == []
+    assert sorted(cluster.letsdj.tracks) == services.library.ids() == []
 
 
 def test_nothing_is_removed_without_the_mount_or_without_lets_djs_consent(cluster, services):
@@ -94,7 +94,7 @@ def test_nothing_is_removed_without_the_mount_or_without_lets_djs_consent(cluste
     with cluster.letsdj.faults.refusing_syncs(422, "no"):
         result = run(cluster, "library", "remove", "--yes", "doomed_____")
     assert (result.returncode, result.stderr) == (1, "roadie: lets.dj answered 422: 'no'.\n")
-    assert list(cluster.letsdj.tracks) == services.library.ids() == ["doomed_____", "kept_______"]
+    assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["doomed_____", "kept_______"]
 
 
 def test_sync_sends_every_song_and_replaces_nothing(cluster, services, roadie):
