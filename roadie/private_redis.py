@@ -7,6 +7,7 @@ import socket
 import time
 from contextlib import suppress
 
+from roadie.redis_trial import set_aside_damage
 from roadie.settings import MachineSettings, SettingsError
 
 # The limit of a Unix socket's path on macOS, which is the lower one.
@@ -14,7 +15,7 @@ _LONGEST_SOCKET_PATH = 103
 
 
 def claim(machine: MachineSettings) -> list[str]:
-    """The command that runs it. This process holds the lock on its folder from now on, across an exec too."""
+    """The command that runs it, with data that it can load. From now on this process locks its folder, past an exec."""
     program = shutil.which("redis-server") or shutil.which("valkey-server")
     if not program:
         raise SettingsError("ROADIE_REDIS_URL is not set, and there is no redis-server on the PATH to start")
@@ -42,7 +43,9 @@ def claim(machine: MachineSettings) -> list[str]:
         "logfile": "redis.log",
         "loglevel": "warning",
     }
-    return [program, *(word for name, value in options.items() for word in (f"--{name}", value))]
+    command = [program, *(word for name, value in options.items() for word in (f"--{name}", value))]
+    set_aside_damage(command, address.parent)
+    return command
 
 
 def wait_until_listening(machine: MachineSettings, seconds: float = 5) -> None:
