@@ -1,13 +1,42 @@
 """The kinds of value that a setting can hold, and what makes one valid."""
 
 import ipaddress
+import os
+import re
 import shlex
 from pathlib import Path
-from typing import Annotated
+from types import UnionType
+from typing import Annotated, Literal, Union, get_args, get_origin
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr
-from pydantic_settings import NoDecode
+
+HAS_SPACES = "has spaces"
+"""Marks text in which a space and a # may belong to the value."""
+HOLDS_SECRET = "holds a secret"
+"""Marks text that, like a `SecretStr`, must be taken letter for letter."""
+
+_THOUSANDS_OR_FRACTION = re.compile(r"([+-]?0*[1-9][\d_]*)[.,](\d{3})")
+# Only a whole name between slashes, so that Ke$ha and c$ stay as they are.
+_VARIABLE_IN_PATH = re.compile(r"(?<![^/])\$(?:([A-Za-z_]\w*)|\{(\w+)\})(?![^/])")
+
+
+def traits(annotation: object) -> list[object]:
+    """The types and marks in a setting's annotation."""
+    origin = get_origin(annotation)
+    if origin in (Annotated, Union, UnionType):
+        return [trait for part in get_args(annotation) for trait in traits(part)]
+    return [origin or annotation]
+
+
+def as_meant(text: str, annotation: object) -> str:
+    """The rules for every number and every choice, so that no setting can forget them."""
+    kinds = traits(annotation)
+    if (int in kinds or float in kinds) and (match := _THOUSANDS_OR_FRACTION.fullmatch(text.strip())):
+        whole, rest = match.groups()
+        fraction = f"{whole}.{rest}0" if rest[-1] != "0" else f"{whole}.{rest}".rstrip("0").rstrip(".")
+        raise ValueError(f"{match[0]} could mean two things: write {whole}{rest} or {fraction}")
+    return text.strip().lower() if Literal in kinds or bool in kinds else text
 
 
 def is_loopback(host: str) -> bool:
@@ -59,6 +88,20 @@ def _command_line(value: str) -> str:
     return value
 
 
+def _folder(path: Path) -> Path:
+    """Not left to `.env`, as systemd and a Procfile's runner pass `$HOME` and `~` on as they are."""
+
+    def value_of(match: re.Match[str]) -> str:
+        if not (value := os.environ.get(match[1] or match[2])):
+            raise ValueError(f"{match[0]} is not set in the environment: write the whole path")
+        return value
+
+    try:
+        return Path(_VARIABLE_IN_PATH.sub(value_of, str(path).strip())).expanduser().absolute()
+    except RuntimeError:
+        raise ValueError("its ~ names no home folder: start it with ~/, or write the whole path") from None
+
+
 def _ids(value: object) -> object:
     if not isinstance(value, str):
         return value
@@ -68,14 +111,16 @@ def _ids(value: object) -> object:
     return frozenset(map(int, words))
 
 
-Ids = Annotated[frozenset[int], NoDecode, BeforeValidator(_ids)]
+Ids = Annotated[frozenset[int], BeforeValidator(_ids)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 PublicAddress = Annotated[WebAddress, AfterValidator(_public_address)]
-RedisAddress = Annotated[str, AfterValidator(_redis_address)]
-CommandLine = Annotated[str, AfterValidator(_command_line)]
+RedisAddress = Annotated[str, HOLDS_SECRET, AfterValidator(_redis_address)]
+CommandLine = Annotated[str, HAS_SPACES, AfterValidator(_command_line)]
+Words = Annotated[str, HAS_SPACES]
+Password = Annotated[SecretStr, HAS_SPACES]
 Bind = Annotated[str, AfterValidator(_host_and_port)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
-Folder = Annotated[Path, AfterValidator(lambda path: path.expanduser().absolute())]
+Folder = Annotated[Path, HAS_SPACES, AfterValidator(_folder)]
 
 
 def split_bind(bind: str) -> tuple[str, int]:

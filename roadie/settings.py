@@ -1,13 +1,13 @@
 """Every setting, with its default and meaning. A role loads only the groups that it needs."""
 
 import hashlib
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
 from pydantic import (
     AfterValidator,
+    BaseModel,
+    ConfigDict,
     Field,
     PositiveFloat,
     PositiveInt,
@@ -16,32 +16,41 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
-from pydantic_settings import BaseSettings, SettingsConfigDict
 
-from roadie import logs
-from roadie.setting_types import Bind, CommandLine, Folder, Ids, PublicAddress, RedisAddress, Token, WebAddress
+from roadie import env_file, logs
+from roadie.env_file import ENV_FILE, PREFIX
+from roadie.env_file import SettingsError as SettingsError
+from roadie.setting_types import (
+    HAS_SPACES,
+    HOLDS_SECRET,
+    Bind,
+    CommandLine,
+    Folder,
+    Ids,
+    Password,
+    PublicAddress,
+    RedisAddress,
+    Token,
+    WebAddress,
+    Words,
+    as_meant,
+    traits,
+)
 
-ENV_FILE = Path(".env")
-PREFIX = "ROADIE_"
 
-
-class SettingsError(Exception):
-    """One line that names the setting to fix."""
-
-
-class Group(BaseSettings):
-    model_config = SettingsConfigDict(
-        env_prefix=PREFIX,
-        env_file=ENV_FILE,
-        env_file_encoding="utf-8-sig",
-        env_ignore_empty=True,
-        extra="ignore",
+class Group(BaseModel):
+    model_config = ConfigDict(
         frozen=True,
         validate_default=True,
         str_strip_whitespace=True,
         allow_inf_nan=False,
         defer_build=True,
     )
+
+    @field_validator("*", mode="before")
+    @classmethod
+    def _as_meant(cls, value: object, info: ValidationInfo) -> object:
+        return as_meant(value, cls.model_fields[str(info.field_name)].annotation) if isinstance(value, str) else value
 
 
 class LogSettings(Group):
@@ -82,7 +91,7 @@ class LetsDjSettings(Group):
 
 class MediaSettings(Group):
     media_token: Token = Field(description="The secret in every media address. `roadie init` generates it.")
-    console_password: SecretStr | None = Field(None, description="Turns on the console at `/console`.")
+    console_password: Password | None = Field(None, description="Turns on the console at `/console`.")
 
 
 class AnnouncementSettings(MediaSettings):
@@ -114,7 +123,7 @@ class WorkerSettings(Group):
     ytdlp_args: CommandLine = Field(
         "", description="yt-dlp's own options, as on its command line: cookies, proxy, extractor arguments."
     )
-    search_word: str = Field("karaoke", description="Added to every search that lacks it. `none` adds nothing.")
+    search_word: Words = Field("karaoke", description="Added to every search that lacks it. `none` adds nothing.")
     search_results: int = Field(
         15, ge=1, le=50, description="Results for each search, up to 50. Every 20 or so cost another call to YouTube."
     )
@@ -185,29 +194,34 @@ G = TypeVar("G", bound=Group)
 
 
 def load(group: type[G]) -> G:
+    lines = env_file.read()
+    _refuse_doubtful(group, lines)
+    given = env_file.given(lines)
     try:
-        with reading_env_file():
-            settings = group()
+        settings = group(**{field: given[_name(field)] for field in group.model_fields if _name(field) in given})
     except ValidationError as error:
         raise SettingsError(_explain(error)) from None
     logs.hide(value.get_secret_value() for _, value in settings if isinstance(value, SecretStr))
     return settings
 
 
-@contextmanager
-def reading_env_file() -> Iterator[None]:
-    try:
-        yield
-    except UnicodeError:
-        raise SettingsError(f"{ENV_FILE} is not UTF-8 text: save it again as UTF-8") from None
-    except OSError as error:
-        raise SettingsError(f"{ENV_FILE} can't be read: {error.strerror}") from None
+def _name(field: str) -> str:
+    return PREFIX + field.upper()
+
+
+def _refuse_doubtful(group: type[Group], lines: dict[str, env_file.Line]) -> None:
+    """Even where the environment wins: a Procfile's runner fills it from the same file, by its own guess."""
+    for field, info in group.model_fields.items():
+        kinds, line = traits(info.rebuild_annotation()), lines.get(_name(field))
+        is_secret = SecretStr in kinds or HOLDS_SECRET in kinds
+        if line and (doubt := line.doubt(is_secret=is_secret, has_spaces=HAS_SPACES in kinds)):
+            raise SettingsError(f"{_name(field)} is wrong: line {line.number} of {ENV_FILE} {doubt}")
 
 
 def _explain(error: ValidationError) -> str:
     problems = []
     for problem in error.errors():
-        name = PREFIX + str(problem["loc"][0]).upper()
+        name = _name(str(problem["loc"][0]))
         if problem["type"] == "missing":
             problems.append(f"{name} is not set (run `roadie init`, or add it to {ENV_FILE})")
         else:

@@ -11,6 +11,7 @@ import typer
 from roadie import private_redis
 from roadie.jobs import Kind
 from roadie.role import command, running_as, stop_on_signals
+from roadie.setting_names import warn_of_misspelt_names
 from roadie.settings import (
     ForumSwitch,
     LetsDjSettings,
@@ -40,6 +41,7 @@ def demo(
 def up() -> None:
     """Run every role on this machine, with a private Redis unless ROADIE_REDIS_URL is set."""
     with running_as("up"):
+        warn_of_misspelt_names()
         for group in (LetsDjSettings, StorageSettings, PollerSettings, ServerSettings, WorkerSettings, Timings):
             load(group)
         machine = load(MachineSettings)

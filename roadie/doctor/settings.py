@@ -1,16 +1,13 @@
 """Checks this machine's settings."""
 
-import difflib
-import os
 import stat
 from collections.abc import Collection, Iterator
 
-from dotenv import dotenv_values
-
+from roadie import env_file
 from roadie.checkups import Finding
+from roadie.env_file import ENV_FILE, PREFIX
+from roadie.setting_names import misspelt_names
 from roadie.settings import (
-    ENV_FILE,
-    PREFIX,
     ForumSwitch,
     Group,
     LetsDjSettings,
@@ -23,31 +20,21 @@ from roadie.settings import (
     Timings,
     WorkerSettings,
     load,
-    reading_env_file,
 )
-
-_LIKENESS = 0.8
 
 
 def check_settings() -> Iterator[Finding]:
-    with reading_env_file():
-        values = {**dotenv_values(ENV_FILE, encoding="utf-8-sig"), **os.environ}
-    given = {name.upper() for name, value in values.items() if value and name.upper().startswith(PREFIX)}
-    findings = [*judge_names(given, _names_in(Group)), *_check_values(given), *_check_env_file()]
+    findings = [*_check_names(), *_check_values(env_file.given(env_file.read())), *_check_env_file()]
     yield from findings or [Finding("ok", "The settings are valid.")]
 
 
-def judge_names(given: Collection[str], known: Collection[str]) -> Iterator[Finding]:
-    endings = [name.removeprefix(PREFIX) for name in known]
-    for name in sorted(set(given) - set(known)):
-        if alike := difflib.get_close_matches(name.removeprefix(PREFIX), endings, 1, _LIKENESS):
-            yield Finding("fail", f"{name} is not a setting, so it is ignored.", f"Did you mean {PREFIX}{alike[0]}?")
+def _check_names() -> Iterator[Finding]:
+    for name, meant in misspelt_names():
+        if meant and name.startswith(PREFIX):
+            yield Finding("fail", f"{name} is not a setting, so it is ignored.", f"Did you mean {meant}?")
         else:
-            yield Finding("warn", f"{name} is not a setting.", "Remove it, unless another program reads it.")
-
-
-def _names_in(group: type[Group]) -> set[str]:
-    return {PREFIX + field.upper() for field in group.model_fields}.union(*map(_names_in, group.__subclasses__()))
+            remedy = f"Did you mean {meant}?" if meant else "Remove it, unless another program reads it."
+            yield Finding("warn", f"{name} is not a setting.", remedy)
 
 
 def _check_values(given: Collection[str]) -> Iterator[Finding]:

@@ -3,11 +3,13 @@
 import json
 import os
 import pty
+import re
 import signal
 import socket
 import stat
 import subprocess
 import sys
+from contextlib import suppress
 from pathlib import Path
 
 import psutil
@@ -15,6 +17,7 @@ import pytest
 import requests
 from dotenv import dotenv_values
 
+from roadie.settings import LetsDjSettings, MediaSettings, load
 from sandbox.cluster import QUICK_SETTINGS, wait_until
 from sandbox.demo import Stack
 from sandbox.installation import ROADIE, Installation
@@ -90,6 +93,26 @@ def test_a_missing_or_wrong_setting_is_one_line(tmp_path, arguments, settings, n
     assert not list(tmp_path.iterdir())
 
 
+def test_up_speaks_of_misspelt_names_and_not_of_other_programs(tmp_path):
+    names = ["ROADIE_SYNC_TOKN", "RAODIE_MAX_HEIGHT", "LIBRARY_MAX_MB", "ROADIE_COLOUR", "REDIS_PASSWORD", "PUID"]
+    (tmp_path / ".env").write_text("".join(f"{name}=hunter22\n" for name in names))
+    said = roadie(tmp_path, "up", ROADIE_LOG_LEVL="debug").stderr
+    meant = {"ROADIE_SYNC_TOKEN", "ROADIE_MAX_HEIGHT", "ROADIE_LIBRARY_MAX_MB", "ROADIE_LOG_LEVEL"}
+    assert set(re.findall(r"Did you mean (\w+)", said)) == meant
+    assert set(re.findall(r"(\w+) is not a setting", said)) == {*names[:4], "ROADIE_LOG_LEVL"}
+    assert "hunter22" not in said
+
+
+def test_init_reads_and_writes_the_file_as_the_roles_read_it(tmp_path, monkeypatch):
+    token = "a${HOME}#'\\\\b"
+    (tmp_path / ".env").write_text("\ufeffroadie_media_token=mine\r\nROADIE_DATA_DIR=$HOME/songs")
+    assert roadie(tmp_path, "init", **ANSWERS | {"ROADIE_SYNC_TOKEN": token, "HOME": str(tmp_path)}).returncode == 0
+    assert (tmp_path / "songs" / "roadie.json").exists()
+    monkeypatch.chdir(tmp_path)
+    assert load(MediaSettings).media_token.get_secret_value() == "mine"
+    assert load(LetsDjSettings).sync_token.get_secret_value() == token
+
+
 def test_a_taken_port_is_named(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         bind = f"127.0.0.1:{taken.getsockname()[1]}"
@@ -105,7 +128,8 @@ def test_up_restarts_roles_that_die_and_leaves_nothing_after_ctrl_c(letsdj, yout
         everyone = up.children(recursive=True)
         with letsdj.faults.excused():
             for role in up.children():
-                role.kill()
+                with suppress(psutil.NoSuchProcess):
+                    role.kill()
             job = letsdj.fetch("afterdeath_")
             assert job.wait(PATIENCE) == {"state": "done"}
         wait_until(stack.is_serving)

@@ -4,6 +4,7 @@ import re
 import subprocess
 
 from roadie import settings
+from roadie.env_file import PREFIX
 from tests.support import CHECKOUT
 
 PAGE = CHECKOUT / "docs" / "settings.md"
@@ -15,7 +16,7 @@ def groups():
 
 
 def variable(field):
-    return settings.PREFIX + field.upper()
+    return PREFIX + field.upper()
 
 
 def shown_default(field):
