@@ -18,6 +18,16 @@ def runners_of(worker: Popen[bytes]) -> list[psutil.Process]:
     return [runner for slot in slots_of(worker) for runner in _living_children(slot)]
 
 
+def ffmpegs_of(worker: Popen[bytes], argument: str | None = None) -> list[psutil.Process]:
+    """Those given this argument, or all. One that ends while it is being looked at is left out."""
+    found = []
+    for child in (child for runner in runners_of(worker) for child in _living_children(runner)):
+        with suppress(psutil.NoSuchProcess):
+            if child.name() == "ffmpeg" and (argument is None or argument in child.cmdline()):
+                found.append(child)
+    return found
+
+
 def kill(role: Popen[bytes]) -> None:
     """Only its first process, so that the rest must notice by themselves."""
     role.kill()

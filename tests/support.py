@@ -9,7 +9,9 @@ from pathlib import Path
 
 import psutil
 
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj
+from roadie.board import Board
+from roadie.settings import Timings
+from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
 from sandbox.youtube import YouTube
 
 CHECKOUT = Path(__file__).parents[1]
@@ -40,6 +42,29 @@ def quick_cluster(song_seconds=SONG_SECONDS, **settings):
         Cluster(letsdj, youtube, QUICK_SETTINGS | settings) as cluster,
     ):
         yield cluster
+
+
+@contextmanager
+def leaving_no_trace(cluster):
+    """A test's turn on a shared cluster. It answers for the rules broken in it, and its open jobs are cancelled."""
+    letsdj, board, log_length = cluster.letsdj, Board(cluster.redis, Timings()), len(cluster.log)
+    jobs_before, broken_before = len(letsdj.jobs), letsdj.violations
+    try:
+        yield
+    finally:
+        try:
+            for job in letsdj.pending:
+                letsdj.cancel(job)
+            if any(job.is_abandoned for job in list(letsdj.jobs.values())[jobs_before:]):
+                # One may be on its way to the board, and is surely there by the poll after next.
+                polls = len(letsdj.polls)
+                wait_until(lambda: len(letsdj.polls) > polls + 1, "two more polls")
+            wait_until(lambda: not (it := board.overview()).works and not it.paused_seconds, "the board to rest")
+            wait_until(lambda: not any((cluster.data_dir / "scratch").iterdir()), "the scratch folder to empty")
+        finally:
+            print(cluster.log[log_length:])
+    assert [it for it in letsdj.violations if it not in broken_before] == []
+    assert "Traceback" not in cluster.log[log_length:]
 
 
 def has_ended(process):

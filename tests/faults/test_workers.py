@@ -5,7 +5,7 @@ import signal
 from contextlib import ExitStack
 
 from sandbox.cluster import wait_until
-from sandbox.victims import frozen, kill, runners_of, slots_of
+from sandbox.victims import ffmpegs_of, frozen, kill, runners_of, slots_of
 from tests.faults.rig import song
 from tests.support import DONE, PATIENCE, has_ended, probe
 
@@ -15,10 +15,7 @@ def wait_for_retry(job):
 
 
 def ffmpeg_of(worker):
-    def running():
-        return [child for runner in runners_of(worker) for child in runner.children() if child.name() == "ffmpeg"]
-
-    return wait_until(running, "ffmpeg to start")[0]
+    return wait_until(lambda: ffmpegs_of(worker), "ffmpeg to start")[0]
 
 
 def test_a_fetch_survives_its_runner_in_any_phase(make_rig):

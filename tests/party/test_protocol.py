@@ -1,11 +1,13 @@
 """What the protocol asks of a provider. docs/protocol.md maps its rules to these tests."""
 
-import psutil
+from contextlib import suppress
+
 import pytest
 import requests
 
 from sandbox.cluster import wait_until
-from tests.support import DONE, PATIENCE, quick_cluster
+from sandbox.victims import ffmpegs_of
+from tests.support import DONE, PATIENCE, has_ended, leaving_no_trace, quick_cluster
 
 
 @pytest.fixture(scope="module")
@@ -137,18 +139,22 @@ def test_a_job_handed_out_again_is_the_same_job(party, monkeypatch):
 
 @pytest.mark.parametrize("via", ["poll", "report", "404"])
 def test_a_cancel_stops_the_work_and_its_ffmpeg(party, monkeypatch, via):
-    def ffmpegs():
-        children = psutil.Process(party.roles["fetch"].pid).children(recursive=True)
-        return [child for child in children if child.as_dict(["name"])["name"] == "ffmpeg"]
-
     monkeypatch.setattr(party.youtube, "mbit", 1)
     song = f"cancel{via}".ljust(11, "_")[:11]
     job = downloading(party.letsdj.fetch(song))
-    merging = wait_until(lambda: [it for it in ffmpegs() if "pipe:0" in it.as_dict(["cmdline"], [])["cmdline"]])
+    merging = wait_until(lambda: ffmpegs_of(party.roles["fetch"], "pipe:0"))
     party.letsdj.cancel(job, via)
-    wait_until(lambda: not any(it.is_running() and it.status() != psutil.STATUS_ZOMBIE for it in merging))
+    wait_until(lambda: all(map(has_ended, merging)))
     assert job.outcome is None
     assert requests.get(party.letsdj.media_url(song)).status_code == 404
+
+
+def test_the_jobs_that_a_failed_test_leaves_cannot_hold_up_the_next(party):
+    with suppress(ZeroDivisionError), leaving_no_trace(party):
+        left = [downloading(party.letsdj.fetch("crawling___")), party.letsdj.preview("crawling___")]
+        raise ZeroDivisionError
+    assert [job.status for job in left] == ["cancelled"] * 2
+    assert not any((party.data_dir / "scratch").iterdir())
 
 
 def test_a_cancel_never_removes_a_published_song(party):
