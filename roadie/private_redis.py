@@ -48,11 +48,21 @@ def claim(machine: MachineSettings) -> list[str]:
     return command
 
 
+def require_free(machine: MachineSettings) -> None:
+    """Before any role starts, since they would all join the Roadie that is running."""
+    if _is_listening(machine):
+        raise SettingsError("Roadie is already running on this machine for this ROADIE_DATA_DIR")
+
+
 def wait_until_listening(machine: MachineSettings, seconds: float = 5) -> None:
     """Only to spare the log a round of warnings: the roles would wait for it themselves."""
     give_up_at = time.monotonic() + seconds
-    while time.monotonic() < give_up_at:
-        with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
-            probe.connect(str(machine.private_redis_socket))
-            return
+    while not _is_listening(machine) and time.monotonic() < give_up_at:
         time.sleep(0.01)
+
+
+def _is_listening(machine: MachineSettings) -> bool:
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.connect(str(machine.private_redis_socket))
+        return True
+    return False

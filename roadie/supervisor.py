@@ -1,7 +1,4 @@
-"""Keeps roles running, and stops them all together.
-
-Roles are forked, so that they share one copy of the libraries that they all load.
-"""
+"""Keeps roles running, and stops them all together."""
 
 import ctypes
 import gc
@@ -11,10 +8,10 @@ import runpy
 import signal
 import sys
 import time
-from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from multiprocessing.process import BaseProcess
+from typing import Any
 
 import structlog
 
@@ -28,22 +25,17 @@ _STOP_SECONDS = 6
 # A role that ran this long starts again without delay.
 _STABLE_SECONDS = 30
 _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
-
-
-def module(name: str, *arguments: str) -> Callable[[], None]:
-    """A role that does what `python -m` would."""
-
-    def run() -> None:
-        sys.argv = [name, *arguments]
-        runpy.run_module(name, run_name="__main__")
-
-    return run
+# Forked roles share one copy of the libraries. On macOS, reading the proxy settings crashes a forked process.
+_PROCESSES: Any = multiprocessing.get_context(
+    multiprocessing.get_start_method(allow_none=True) or ("fork" if sys.platform == "linux" else "spawn")
+)
 
 
 @dataclass
 class _Role:
     name: str
-    run: Callable[[], None]
+    module: list[str]
+    """What follows `python -m`."""
     essential: bool
     stops_last: bool
     process: BaseProcess | None = None
@@ -54,7 +46,7 @@ class _Role:
     def spawn(self) -> None:
         # The collector would otherwise write to every shared page, and give each role a copy of its own.
         gc.freeze()
-        self.process = multiprocessing.get_context("fork").Process(target=self._in_child)
+        self.process = _PROCESSES.Process(target=_run_role, args=(self.name, self.module))
         self.process.start()
         self.started_at = time.monotonic()
 
@@ -67,16 +59,18 @@ class _Role:
             self.process.join()
             self.process = None
 
-    def _in_child(self) -> None:
-        # In its own session, Ctrl-C reaches only the supervisor, which stops things in order.
-        os.setsid()
-        for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
-            signal.signal(number, signal.SIG_DFL)
-        if sys.platform == "linux":
-            libc = ctypes.CDLL(None)
-            libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
-            libc.prctl(_PR_SET_NAME, f"roadie-{self.name}".encode())
-        self.run()
+
+def _run_role(name: str, module: list[str]) -> None:
+    # In its own session, Ctrl-C reaches only the supervisor, which stops things in order.
+    os.setsid()
+    for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
+        signal.signal(number, signal.SIG_DFL)
+    if sys.platform == "linux":
+        libc = ctypes.CDLL(None)
+        libc.prctl(_PR_SET_PDEATHSIG, signal.SIGTERM)
+        libc.prctl(_PR_SET_NAME, f"roadie-{name}".encode())
+    sys.argv = module
+    runpy.run_module(module[0], run_name="__main__")
 
 
 class Supervisor:
@@ -84,9 +78,9 @@ class Supervisor:
         self._stop = stop_on_signals()
         self._roles: list[_Role] = []
 
-    def start(self, name: str, run: Callable[[], None], *, essential: bool = True, stops_last: bool = False) -> None:
+    def start(self, name: str, *module: str, essential: bool = True, stops_last: bool = False) -> None:
         """A wrong setting in an essential role stops them all; in another, only that role."""
-        role = _Role(name, run, essential, stops_last)
+        role = _Role(name, list(module), essential, stops_last)
         role.spawn()
         self._roles.append(role)
 

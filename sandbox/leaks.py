@@ -36,19 +36,18 @@ def processes_of(cluster: Cluster) -> list[psutil.Process]:
 
 
 def leaked_processes(cluster: Cluster) -> list[str]:
-    """Any ffmpeg, anything that outlived its role, and any second runner of one slot."""
+    """Any ffmpeg, anything that outlived its role, and any runner beyond one for each slot."""
     roles = {process.pid for process in cluster.processes if process.poll() is None}
-    leaked, slots = [], set()
+    leaked, runners = [], []
     for process in processes_of(cluster):
         with suppress(psutil.Error):
             command = process.cmdline()
             is_orphan = roles.isdisjoint(each.pid for each in (process, *process.parents()))
-            is_runner = "workers.runner" in command
-            if is_orphan or process.name() in ("ffmpeg", "ffprobe") or (is_runner and process.ppid() in slots):
+            if is_orphan or process.name() in ("ffmpeg", "ffprobe"):
                 leaked.append(" ".join(command))
-            if is_runner:
-                slots.add(process.ppid())
-    return leaked
+            elif "workers.runner" in command:
+                runners.append(" ".join(command))
+    return leaked + runners[cluster.slots() :]
 
 
 def leaked_files(cluster: Cluster) -> list[str]:

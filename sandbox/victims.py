@@ -9,13 +9,8 @@ from subprocess import Popen
 import psutil
 
 
-def slots_of(worker: Popen[bytes]) -> list[psutil.Process]:
-    """The children of a worker's pool."""
-    return _living_children(psutil.Process(worker.pid))
-
-
 def runners_of(worker: Popen[bytes]) -> list[psutil.Process]:
-    return [runner for slot in slots_of(worker) for runner in _living_children(slot)]
+    return _living_children(psutil.Process(worker.pid))
 
 
 def ffmpegs_of(worker: Popen[bytes], argument: str | None = None) -> list[psutil.Process]:

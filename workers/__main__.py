@@ -29,13 +29,13 @@ def check_setup(kind: Kind, services: Services, settings: WorkerSettings) -> Non
                 raise SettingsError(f"ROADIE_YTDLP_ARGS is wrong: {failure.detail}") from None
 
 
-def main(kind: Kind) -> int:
+def main(kind: Kind) -> None:
     settings = load(WorkerSettings)
     services = Services()
     check_setup(kind, services, settings)
-    return Pool(kind, settings, services.machine.redis_address).run()
+    Pool(kind, settings, services).run()
 
 
 if __name__ == "__main__":
     with running_as(sys.argv[1]):
-        sys.exit(main(Kind(sys.argv[1])))
+        main(Kind(sys.argv[1]))

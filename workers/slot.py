@@ -1,4 +1,4 @@
-"""A slot: one child of a Celery pool, with its runner. A ticket wakes it, and it works until its queue is empty."""
+"""A slot: one thread of a pool, with its runner. A ticket wakes it, and it works until its queue is empty."""
 
 import secrets
 import socket
@@ -36,11 +36,13 @@ def new_runner(services: Services, settings: WorkerSettings) -> Runner:
 
 
 class Slot:
-    def __init__(self, kind: Kind, settings: WorkerSettings, is_stopping: Callable[[], bool]) -> None:
+    def __init__(
+        self, kind: Kind, settings: WorkerSettings, services: Services, is_stopping: Callable[[], bool]
+    ) -> None:
         self._kind = kind
         self._settings = settings
         self._is_stopping = is_stopping
-        self._services = Services()
+        self._services = services
         # Built now, so that every thread gets the same one.
         self._reporter = self._services.reporter
         self._id = secrets.token_hex(8)

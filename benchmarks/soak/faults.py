@@ -8,12 +8,11 @@ from contextlib import AbstractContextManager, suppress
 from dataclasses import dataclass
 from functools import partial
 from random import Random
-from subprocess import Popen
 
 import psutil
 
 from sandbox.cluster import QUICK_SETTINGS, Cluster
-from sandbox.victims import frozen, kill, runners_of, slots_of
+from sandbox.victims import frozen, kill, runners_of
 
 _LEASE_SECONDS = float(QUICK_SETTINGS["ROADIE_LEASE_SECONDS"])
 _PAST_LEASE_SECONDS = _LEASE_SECONDS + 1
@@ -40,8 +39,7 @@ class Saboteur:
         self.slots = sum(int(cluster.environment[f"ROADIE_{kind.upper()}_CONCURRENCY"]) for kind in _POOLS)
         letsdj = cluster.letsdj.faults
         self.faults = {
-            "runner killed": Fault(partial(self._kill_one_of, runners_of)),
-            "slot killed": Fault(partial(self._kill_one_of, slots_of)),
+            "runner killed": Fault(self._kill_runner),
             "worker killed": Fault(partial(self._replace_worker, os.kill, signal.SIGKILL)),
             "worker stopped": Fault(partial(self._replace_worker, os.kill, signal.SIGTERM)),
             "worker's group stopped": Fault(partial(self._replace_worker, os.killpg, signal.SIGTERM)),
@@ -67,8 +65,8 @@ class Saboteur:
     def _pick_worker(self) -> int:
         return self._random.randrange(len(self._workers))
 
-    def _kill_one_of(self, processes_of: Callable[[Popen[bytes]], list[psutil.Process]]) -> None:
-        for process in processes_of(self._workers[self._pick_worker()])[:1]:
+    def _kill_runner(self) -> None:
+        for process in runners_of(self._workers[self._pick_worker()])[:1]:
             with suppress(psutil.NoSuchProcess):
                 process.kill()
 

@@ -2,7 +2,6 @@
 
 import os
 import sys
-from functools import partial
 from typing import Annotated, NoReturn
 
 import structlog
@@ -23,7 +22,7 @@ from roadie.settings import (
     WorkerSettings,
     load,
 )
-from roadie.supervisor import Supervisor, module
+from roadie.supervisor import Supervisor
 
 log = structlog.get_logger()
 
@@ -47,14 +46,15 @@ def up() -> None:
         machine = load(MachineSettings)
         supervisor = _supervisor()
         if not machine.redis_url:
-            supervisor.start("redis", partial(_become, private_redis.claim(machine)), stops_last=True)
+            private_redis.require_free(machine)
+            supervisor.start("redis", "roadie", "redis", stops_last=True)
             private_redis.wait_until_listening(machine)
-        supervisor.start("poller", module("poller"))
-        supervisor.start("serve", module("mediaserver"))
+        supervisor.start("poller", "poller")
+        supervisor.start("serve", "mediaserver")
         for kind in Kind:
-            supervisor.start(kind, module("workers", kind))
+            supervisor.start(kind, "workers", kind)
         if load(ForumSwitch).forum_url:
-            supervisor.start("forum", module("poller.forum"), essential=False)
+            supervisor.start("forum", "poller.forum", essential=False)
         log.info("Roadie is up; Ctrl-C stops it", media=f"http://{load(ServerSettings).bind}")
         sys.exit(supervisor.run())
 
@@ -73,7 +73,7 @@ def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="KIND...", help="
             load(group)
         supervisor = _supervisor()
         for kind in dict.fromkeys(kinds):
-            supervisor.start(kind, module("workers", kind))
+            supervisor.start(kind, "workers", kind)
         sys.exit(supervisor.run())
 
 

@@ -5,7 +5,7 @@ import signal
 from contextlib import ExitStack
 
 from sandbox.cluster import wait_until
-from sandbox.victims import ffmpegs_of, frozen, kill, runners_of, slots_of
+from sandbox.victims import ffmpegs_of, frozen, kill, runners_of
 from tests.faults.rig import song
 from tests.support import DONE, PATIENCE, has_ended, probe
 
@@ -36,35 +36,40 @@ def test_a_fetch_survives_two_deaths_and_fails_on_the_third(make_rig, letsdj):
     worker = rig.cluster.run_roles("fetch").roles["fetch"]
     with rig.held_in("verifying"):
         job = letsdj.fetch(song("doomed"))
-        for restarts, victims in enumerate([runners_of, runners_of, slots_of]):
+        for restarts in range(3):
             wait_until(lambda n=restarts: (it := rig.work_of(job)) and (it.restarts, it.phase) == (n, "verifying"))
-            victims(worker)[0].kill()
+            runners_of(worker)[0].kill()
         assert "crashed three times" in job.wait(PATIENCE)["error"]
     assert rig.stored() == []
     assert letsdj.fetch(song("doomed")).wait(PATIENCE) == DONE
     rig.assert_sound()
 
 
-def test_a_fetch_survives_its_slot_and_its_whole_worker(make_rig):
+def test_a_fetch_survives_its_whole_worker(make_rig):
     rig = make_rig()
     worker = rig.cluster.run_roles("fetch").roles["fetch"]
     with rig.held_in("downloading"):
-        first = rig.fetch_until("downloading", "slot")
-        ffmpeg = ffmpeg_of(worker)
-        slots_of(worker)[0].kill()
-        wait_until(lambda: has_ended(ffmpeg), "ffmpeg to die with its slot")
-        wait_for_retry(first)
-    assert first.wait(PATIENCE) == DONE
-
-    with rig.held_in("converting"):
-        second = rig.fetch_until("converting", "worker")
+        job = rig.fetch_until("downloading", "worker")
         ffmpeg = ffmpeg_of(worker)
         kill(worker)
         rig.cluster.role("worker", "fetch")
         wait_until(lambda: has_ended(ffmpeg), "ffmpeg to die with its worker")
-        wait_for_retry(second)
-    assert second.wait(PATIENCE) == DONE
+        wait_for_retry(job)
+    assert job.wait(PATIENCE) == DONE
     rig.assert_sound()
+
+
+def test_a_busy_worker_leaves_tickets_to_others(make_rig, letsdj):
+    rig = make_rig()
+    rig.cluster.run_roles("fetch")
+    with rig.held_in("verifying"):
+        rig.fetch_until("verifying", "busy")
+        waiting = letsdj.fetch(song("waiting"), 2)
+        wait_until(lambda: waiting.reports, "the job to have waited")
+        rig.cluster.poller.kill()  # Which would replace a ticket that the busy worker took.
+        assert rig.cluster.redis.llen("roadie:tickets:fetch")
+        rig.cluster.role("worker", "fetch")
+        rig.wait_for_work(waiting, "running")
 
 
 def test_a_worker_frozen_past_its_lease_reports_and_publishes_nothing(make_rig):

@@ -5,8 +5,12 @@ import sysconfig
 
 from tests.support import CHECKOUT
 
+SPAWN_AS_ON_MACOS = (
+    "import billiard, multiprocessing as it; [each.set_start_method('spawn', True) for each in (billiard, it)]"
+)
 
-def test_the_demo_passes_from_a_wheel_whatever_the_users_settings(tmp_path):
+
+def test_the_demo_passes_from_a_wheel_with_spawned_children_whatever_the_users_settings(tmp_path):
     """In a fresh environment that borrows only the dependencies of this one."""
     pip = [sys.executable, "-m", "pip", "--quiet", "--disable-pip-version-check"]
     subprocess.run([*pip, "wheel", "--no-deps", "--no-build-isolation", "-w", tmp_path, CHECKOUT], check=True)
@@ -14,7 +18,7 @@ def test_the_demo_passes_from_a_wheel_whatever_the_users_settings(tmp_path):
     python = tmp_path / "venv" / "bin" / "python"
     subprocess.run([*pip, "--python", python, "install", "--no-deps", *tmp_path.glob("*.whl")], check=True)
     (site_packages,) = (tmp_path / "venv").glob("lib/*/site-packages")
-    (site_packages / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    (site_packages / "borrowed.pth").write_text(f"{sysconfig.get_path('purelib')}\n{SPAWN_AS_ON_MACOS}\n")
     (tmp_path / ".env").write_text("ROADIE_MAX_SONG_SECONDS=1\n")
 
     result = subprocess.run(

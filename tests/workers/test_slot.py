@@ -13,9 +13,9 @@ def test_a_slot_checks_in_while_its_runner_cannot_be_started(make_cluster, servi
         raise OSError(errno.ENOMEM, "Cannot allocate memory")
 
     cluster, stopping = make_cluster(), threading.Event()
-    services_of(cluster)
+    services = services_of(cluster)
     monkeypatch.setattr("workers.runner.handle.Runner.refresh", out_of_memory)
-    with closing(Slot(Kind.SEARCH, load(WorkerSettings), stopping.is_set)):
+    with closing(Slot(Kind.SEARCH, load(WorkerSettings), services, stopping.is_set)):
         try:
             assert wait_until(cluster.slots, "the slot to check in") == 1
         finally:
