@@ -64,6 +64,8 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
     if not is_external_id(external_id):
         raise falcon.HTTPNotFound
     is_preview = req.get_param("preview") == "1"
+    if not is_preview:
+        services.index.note_request(external_id)
     file = _open(
         services, services.previews.path(external_id) if is_preview else services.library.media_path(external_id)
     )

@@ -13,6 +13,7 @@ from poller.metrics import health
 from poller.metrics.collector import ClusterCollector
 from poller.metrics.server import MetricsPort
 from poller.preloader import Preloader
+from poller.repairs import Repairs
 from poller.sweeper import Sweeper
 from roadie.role import running_as, stop_on_signals
 from roadie.services import Services
@@ -38,6 +39,7 @@ def main() -> None:
         polling,
         repeat("sweep", sweeper.step, beat, stop),
         repeat("library", when_leading(Librarian(services).step), beat, stop),
+        repeat("repairs", when_leading(Repairs(services).step), beat, stop),
         repeat("preloads", when_leading(Preloader(services).step), beat / 2, stop),
         repeat("clean-up", when_leading(Janitor(services, settings).step), beat * 2, stop),
     ]

@@ -43,10 +43,11 @@ class Janitor:
         services = self._services
         if services.index.totals().size_bytes <= ceiling or self._may_be_in_use():
             return
-        played = services.plays.times()
+        played, lost = services.plays.times(), services.index.lost()
         songs = [
             Stored(track.external_id, track.size_bytes, max(track.added_at, played.get(track.external_id, 0)))
             for track in services.index.tracks()
+            if track.external_id not in lost
         ]
         try:
             if evicted := choose_evictions(songs, ceiling):

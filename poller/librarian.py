@@ -1,13 +1,16 @@
 """Makes sure that lets.dj and the index hear of every song, whatever crashed."""
 
 import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
 
 import structlog
 
 from roadie.catalogue import Busy, pages
 from roadie.letsdj import Refused, Unavailable
-from roadie.library import UnreadableTrack
+from roadie.library import Library, UnreadableTrack
 from roadie.services import Services
+from roadie.tracks import Track
 
 log = structlog.get_logger()
 
@@ -52,21 +55,12 @@ class Librarian:
 
     def _take_stock(self) -> None:
         """At start, and after Redis lost its data and with it the list of songs still to sync."""
-        library, index = self._services.library, self._services.index
-        indexed = index.ids()
-        ids = library.ids()
+        library = self._services.library
+        ids = library.described_ids()
         for page in pages(ids):
-            index.put(filter(None, map(library.find, page)))
-        index.drop([gone for gone in indexed - set(ids) if not self._exists(gone)])
-        self._unsent = [list(page) for page in pages(ids)] or [[]]
+            self._services.index.put(_descriptions(library, page))
+        self._unsent = [*map(list, pages(ids)), []]
         log.info("library read", songs=len(ids))
-
-    def _exists(self, external_id: str) -> bool:
-        """A network disk's listing can lag behind its files."""
-        try:
-            return self._services.library.read(external_id) is not None
-        except UnreadableTrack:
-            return True
 
     def _send_pages(self) -> None:
         """A refused page is halved until the song at fault stands alone, so that it holds up no other."""
@@ -85,3 +79,9 @@ class Librarian:
                     catalogue.owe(page, after_seconds=_AFTER_REFUSAL * self._unit)
                     refused_songs += 1
             del self._unsent[0]
+
+
+def _descriptions(library: Library, external_ids: Iterable[str]) -> Iterator[Track]:
+    for external_id in external_ids:
+        with suppress(UnreadableTrack):
+            yield library.description(external_id)

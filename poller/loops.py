@@ -5,9 +5,12 @@ import time
 from collections.abc import Callable
 
 import structlog
+from redis import ConnectionError as RedisConnectionError
 from redis import RedisError
+from redis import TimeoutError as RedisTimeoutError
 
 from roadie.failures import Failure
+from roadie.troubles import one_line
 
 log = structlog.get_logger()
 
@@ -20,15 +23,17 @@ def repeat(duty: str, step: Callable[[], None], seconds: float, stop: threading.
 
 
 def _repeat(duty: str, step: Callable[[], None], seconds: float, stop: threading.Event) -> None:
-    trouble: type[Exception] | None = None
+    trouble: str | None = None
     while not stop.is_set():
         started_at = time.monotonic()
         try:
             step()
         except Exception as error:
-            if not trouble or (type(error) is not trouble and not isinstance(error, RedisError)):
+            # An outage shows as several kinds of error.
+            kind = "outage" if isinstance(error, RedisConnectionError | RedisTimeoutError) else type(error).__name__
+            if kind != trouble:
                 _log_trouble(duty, error)
-            trouble = type(error)
+            trouble = kind
         else:
             if trouble:
                 log.info("working again", duty=duty)
@@ -40,7 +45,7 @@ def _log_trouble(duty: str, error: Exception) -> None:
     if isinstance(error, OSError):
         error = Failure.of_disk(error)
     if isinstance(error, RedisError):
-        log.warning("waiting for Redis (ROADIE_REDIS_URL, or `roadie redis`)", duty=duty, reason=str(error))
+        log.warning("waiting for Redis", duty=duty, reason=one_line(error))
     elif isinstance(error, Failure):
         log.warning("waiting for storage", duty=duty, reason=str(error), remedy=error.policy.remedy)
     else:

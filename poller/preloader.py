@@ -22,7 +22,7 @@ _MOST_FOUND_AHEAD = 20
 _MOST_RESTING_SEARCHES = 4
 # With the default pause, they outlast an hour's outage.
 MOST_RETRIES = 12
-_NOT_THE_SONGS_FAULT = {
+NOT_THE_SONGS_FAULT = {
     Cause.NETWORK,
     Cause.STALLED,
     Cause.BOT_CHECK,
@@ -96,7 +96,7 @@ def after_outcome(preload: Preload, outcome: Outcome | None, now: float, pause_s
         return [preload if now < preload.rests_until else _awake(preload)]
     if outcome is None:
         return [preload]
-    if outcome.cause in _NOT_THE_SONGS_FAULT and preload.retries < MOST_RETRIES:
+    if outcome.cause in NOT_THE_SONGS_FAULT and preload.retries < MOST_RETRIES:
         resting = replace(preload, retries=preload.retries + 1, rests_until=now + pause_seconds)
         return [replace(resting, cause=outcome.cause, error=outcome.error)]
     if outcome.track:

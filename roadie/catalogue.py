@@ -2,16 +2,18 @@
 
 import json
 import secrets
+import threading
 import time
 from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import Literal
 
 import structlog
-from redis import Redis, RedisError
+from redis import Redis, RedisError, ResponseError
 
 from roadie.announcement import TRACKS_PER_SYNC, Announcement, addition, replacement
 from roadie.board import Board
-from roadie.connection import redis_time
+from roadie.connection import cannot_save, redis_time
 from roadie.index import Index
 from roadie.letsdj import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable
 from roadie.library import Library, UnreadableTrack
@@ -53,25 +55,33 @@ class Catalogue:
         return [str(name) for name in self._redis.zrangebyscore(_OWED, "-inf", until, start=0, num=TRACKS_PER_SYNC)]
 
     def sync(self, external_ids: Sequence[str], *, recent: bool = True) -> list[Track]:
-        """Add one page of songs to lets.dj's copy, and return those that could be read."""
+        """Add one page of songs to lets.dj's copy, and return those that are whole. An empty page only announces."""
         token = secrets.token_hex(8)
         if not self._board.sync_lock("add", token, _LOCK_SECONDS):
             raise Busy("songs are being removed")
         with self._releasing(token):
             # Read under the lock, so that a removed song can't be sent again.
-            tracks = self._read_what_is_readable(external_ids)
+            tracks = self._read_what_is_whole(external_ids)
             self._index.put(tracks)
             now = redis_time(self._redis)
             if recent and tracks:
                 self._redis.zadd(_RECENT, {track.external_id: now for track in tracks})
                 self._redis.zremrangebyscore(_RECENT, "-inf", now - _RECENT_SECONDS)
-            self._letsdj.sync(addition(self._announced(), tracks))
-            # If any was owed, the owner may have corrected it while it was on its way.
-            if external_ids and self._redis.zrem(_OWED, *external_ids):
-                corrected = set(self._read_what_is_readable(external_ids)) - set(tracks)
-                self._index.put(corrected)
-                self.owe([track.external_id for track in corrected])
+            if tracks or not external_ids:
+                self._letsdj.sync(addition(self._announced(), tracks))
+            self._clear_debts(set(external_ids), tracks)
         return tracks
+
+    def _clear_debts(self, external_ids: set[str], sent: list[Track]) -> None:
+        if len(sent) < len(external_ids):
+            # A fetch owes its song just before it publishes it.
+            arriving = {work.subject for work in self._board.overview().works if work.state == "running"}
+            external_ids -= arriving - {track.external_id for track in sent}
+        # If any was owed, it may have been corrected or published while the sync was on its way.
+        if external_ids and self._redis.zrem(_OWED, *external_ids):
+            changed = set(self._read_what_is_whole(list(external_ids))) - set(sent)
+            self._index.put(changed)
+            self.owe([track.external_id for track in changed])
 
     def sync_everything(self) -> int:
         ids = self._library.ids()
@@ -86,48 +96,65 @@ class Catalogue:
         Raises Failure, UnreadableTrack, Busy or LetsDjError, with no file deleted.
         """
         self._storage.require_mounted()
-        token = self._lock_for_replacement(wait_seconds)
-        with self._releasing(token):
+        self._library.require_deletable()
+        with self._replacing(wait_seconds) as still_alone:
             lately = {str(name) for key in (_RECENT, _OWED) for name in self._redis.zrange(key, 0, -1)}
-            kept = self._read_everything(token, (set(self._library.ids()) | lately) - set(external_ids))
+            staying = sorted((set(self._library.ids()) | lately) - set(external_ids))
+            kept = [track for external_id in staying if (track := self._library.playable(external_id))]
             # The mount may have gone while we read, leaving every song looking deleted.
             self._storage.require_mounted()
             if unless():
                 raise Busy("the library has come into use")
+            if not still_alone():
+                raise Busy("the lock on the library was lost; try again")
             try:
                 self._letsdj.sync(replacement(self._announced(), kept))
-            except Unavailable:
-                # It may have been applied all the same, and the files stay.
+                for external_id in external_ids:
+                    self._library.delete(external_id)
+            except (Unavailable, OSError):
+                # lets.dj may have dropped songs whose files stay.
                 self.owe(external_ids)
                 raise
-            for external_id in external_ids:
-                self._library.delete(external_id)
-            self._index.drop(external_ids)
+            _once_redis_can_save(lambda: self._index.drop(external_ids))
             Plays(self._redis, "library").forget(external_ids)
         self._send_recent_again()
 
-    def _lock_for_replacement(self, wait_seconds: float) -> str:
-        token = secrets.token_hex(8)
+    @contextmanager
+    def _replacing(self, wait_seconds: float) -> Iterator[Callable[[], bool]]:
+        """Holds the lock for as long as the upload takes, and gives a function that says whether it still does."""
+        token, ended = secrets.token_hex(8), threading.Event()
         give_up_at = time.monotonic() + wait_seconds
-        while not self._board.sync_lock("replace", token, _LOCK_SECONDS):
+
+        def hold(action: Literal["replace", "extend"]) -> bool:
+            try:
+                return self._board.sync_lock(action, token, _LOCK_SECONDS)
+            except RedisError as error:
+                # Then nobody can fetch or sync either, and removing songs is how the owner frees the disk.
+                if cannot_save(error):
+                    return True
+                raise
+
+        def keep_holding() -> None:
+            while not ended.wait(_LOCK_SECONDS / 4):
+                with suppress(RedisError):
+                    hold("extend")
+
+        while not hold("replace"):
             if time.monotonic() > give_up_at:
                 raise Busy("a fetch or a sync is under way; try again when it has ended")
             time.sleep(0.05)
-        return token
+        threading.Thread(target=keep_holding, daemon=True).start()
+        with self._releasing(token):
+            try:
+                yield lambda: hold("extend")
+            finally:
+                ended.set()
 
-    def _read_everything(self, token: str, external_ids: set[str]) -> list[Track]:
-        tracks = []
-        for page in pages(sorted(external_ids)):
-            tracks += [track for external_id in page if (track := self._library.read(external_id))]
-            if not self._board.sync_lock("extend", token, _LOCK_SECONDS):
-                raise Busy("the lock on the library was lost; try again")
-        return tracks
-
-    def _read_what_is_readable(self, external_ids: Sequence[str]) -> list[Track]:
+    def _read_what_is_whole(self, external_ids: Sequence[str]) -> list[Track]:
         tracks = []
         for external_id in external_ids:
             try:
-                if track := self._library.read(external_id):
+                if track := self._library.playable(external_id):
                     tracks.append(track)
             except UnreadableTrack as error:
                 log.warning("skipping a song; `roadie library verify` says more", reason=str(error))
@@ -153,6 +180,15 @@ class Catalogue:
             # The lock runs out by itself.
             with suppress(RedisError):
                 self._board.sync_lock("release", token)
+
+
+def _once_redis_can_save(write: Callable[[], None]) -> None:
+    """It tries its disk again every second."""
+    for _ in range(50):
+        with suppress(ResponseError):
+            return write()
+        time.sleep(0.1)
+    return write()
 
 
 def correct(redis: Redis, storage: Storage, track: Track) -> None:

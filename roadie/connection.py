@@ -1,16 +1,37 @@
-"""The connection to Redis."""
+"""The connection to Redis, and what its errors mean."""
 
-from redis import Redis
+from typing import Any
+
+import structlog
+from redis import Redis, RedisError, ResponseError
 from redis.backoff import NoBackoff
 from redis.exceptions import ConnectionError as RedisConnectionError
+from redis.exceptions import NoScriptError, OutOfMemoryError, ReadOnlyError
 from redis.retry import Retry
+
+log = structlog.get_logger()
 
 # A frozen Redis must fail a call quickly, well within a lease.
 TIMEOUT_SECONDS = 1.5
 
 
+class _Client(Redis):
+    """Logs each error that Redis answers with, since most callers just try again."""
+
+    _last_complaint = ""
+
+    def execute_command(self, *arguments: Any, **options: Any) -> Any:
+        try:
+            return super().execute_command(*arguments, **options)  # type: ignore[no-untyped-call]
+        except ResponseError as error:
+            if not isinstance(error, NoScriptError) and complaint(error) != self._last_complaint:
+                self._last_complaint = complaint(error)
+                log.error("Redis answers with an error", reason=str(error))
+            raise
+
+
 def connect(address: str) -> Redis:
-    return Redis.from_url(
+    return _Client.from_url(
         address,
         decode_responses=True,
         socket_timeout=TIMEOUT_SECONDS,
@@ -18,6 +39,22 @@ def connect(address: str) -> Redis:
         # One retry replaces a connection that a restart closed. A call that timed out may still run, so isn't repeated.
         retry=Retry(NoBackoff(), 1, supported_errors=(RedisConnectionError,)),
     )
+
+
+def complaint(error: RedisError) -> str:
+    """Without the place in a script that it came from."""
+    return str(error).partition(" script: ")[0]
+
+
+def cannot_save(error: RedisError) -> bool:
+    """Redis then refuses every write, as it does on a full disk."""
+    return "MISCONF" in str(error)
+
+
+def may_pass(error: RedisError) -> bool:
+    """Whether the same call can work later, unlike one that fails in a script."""
+    is_overloaded = isinstance(error, OutOfMemoryError | ReadOnlyError) or str(error).startswith("BUSY")
+    return not isinstance(error, ResponseError) or is_overloaded or cannot_save(error)
 
 
 def redis_time(redis: Redis) -> float:

@@ -1,25 +1,42 @@
 """Writes that a crash or another machine never sees half done."""
 
+import errno
 import os
 import secrets
+import shutil
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 MEGABYTE = 1_000_000
 
 
 def move_into_place(source: Path, target: Path) -> None:
-    """Flush a finished file and rename it. Both paths are on one disk."""
+    """Flush a finished file and rename it. From another disk, its bytes are first copied to beside the target."""
     flush(source)
-    source.replace(target)
+    try:
+        source.replace(target)
+    except OSError as error:
+        if error.errno != errno.EXDEV or source.parent == target.parent:
+            raise
+        with _draft_in(target.parent) as draft:
+            move_into_place(shutil.copyfile(source, draft), target)
+        source.unlink()
     flush(target.parent)
 
 
 def write_atomically(path: Path, data: bytes, drafts: Path | None = None) -> None:
-    """`drafts` is a folder on the same disk in which to write first, if not beside the target."""
-    draft = (drafts or path.parent) / f".{secrets.token_hex(8)}.draft"
-    try:
+    """`drafts` is a folder in which to write first, if not beside the target."""
+    with _draft_in(drafts or path.parent) as draft:
         draft.write_bytes(data)
         move_into_place(draft, path)
+
+
+@contextmanager
+def _draft_in(folder: Path) -> Iterator[Path]:
+    draft = folder / f".{secrets.token_hex(8)}.draft"
+    try:
+        yield draft
     finally:
         draft.unlink(missing_ok=True)
 

@@ -33,8 +33,9 @@ PAGE_SIZE = 20
 CONNECTIONS = 32
 CONNECT_SECONDS = 3
 ANSWER_SECONDS = 10
-# A replacement carries the whole library.
 SYNC_ANSWER_SECONDS = 30
+# A replacement carries the whole library, so a request has time to go out at this rate.
+_SLOWEST_BYTES_PER_SECOND = 25_000
 _LONGEST_RETRY_AFTER = 600
 
 
@@ -85,11 +86,15 @@ class _Body:
 
 
 class _Adapter(HTTPAdapter):
+    def __init__(self, give_up_seconds: int) -> None:
+        self._give_up_seconds = give_up_seconds
+        super().__init__(pool_maxsize=CONNECTIONS + 2)
+
     def init_poolmanager(self, *arguments: Any, **options: Any) -> None:
         """Left alone, the kernel delivers a report whenever a cut network returns, even after the job's outcome."""
         socket_options = list(HTTPConnection.default_socket_options)
         if sys.platform == "linux":
-            socket_options.append((socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, CONNECT_SECONDS * 1000))
+            socket_options.append((socket.IPPROTO_TCP, socket.TCP_USER_TIMEOUT, self._give_up_seconds * 1000))
         super().init_poolmanager(*arguments, socket_options=socket_options, **options)
 
 
@@ -102,7 +107,8 @@ class LetsDj:
         # The environment could swap our token for a .netrc login, and reading it crashes forked children on macOS.
         self._session.trust_env = False
         self._session.headers["Authorization"] = f"Bearer {settings.sync_token.get_secret_value()}"
-        self._session.mount(settings.api_url, _Adapter(pool_maxsize=CONNECTIONS + 2))
+        self._session.mount(settings.api_url, _Adapter(CONNECT_SECONDS))
+        self._session.mount(settings.api_url + settings.sync_path, _Adapter(SYNC_ANSWER_SECONDS))
         self._failures: Counter[Call] = Counter()
         self._back_off_until: dict[Call, float] = {}
         self._retry_after_until = 0.0
@@ -128,14 +134,17 @@ class LetsDj:
     ) -> dict[str, Any]:
         if (wait := self._wait_before(call)) > 0:
             raise Unavailable("backing off after an error", wait)
-        timeout = (CONNECT_SECONDS, SYNC_ANSWER_SECONDS if call == "sync" else ANSWER_SECONDS)
+        content = b"" if body is None else json.dumps(body).encode()
+        # The first timeout covers writing the body, and the second whatever the kernel still holds of it.
+        upload_seconds = len(content) / _SLOWEST_BYTES_PER_SECOND
+        answer_seconds = SYNC_ANSWER_SECONDS if call == "sync" else ANSWER_SECONDS
         try:
             response = self._session.request(
                 method,
                 self._settings.api_url + path,
-                data=None if body is None else _Body(json.dumps(body).encode(), send_by),
+                data=None if body is None else _Body(content, send_by),
                 headers={} if body is None else {"Content-Type": "application/json"},
-                timeout=timeout,
+                timeout=(CONNECT_SECONDS + upload_seconds, answer_seconds + upload_seconds),
                 allow_redirects=False,
             )
         except requests.RequestException as error:
@@ -147,25 +156,30 @@ class LetsDj:
 
     def _read(self, call: Call, response: requests.Response) -> dict[str, Any]:
         status = response.status_code
-        if call == "report" and status == HTTPStatus.NOT_FOUND:
-            return {"cancelled": True}
-        if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.REQUEST_TIMEOUT) or response.status_code >= 500:
+        if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.REQUEST_TIMEOUT) or status >= 500:
             self._honour_retry_after(response.headers.get("Retry-After", ""))
             raise self._unavailable(call, "server" if status >= 500 else "rate_limit", f"status {status}")
-        if 300 <= status < 400:
-            # A captive portal's answer, most likely. It says nothing about the request, which must be sent again.
-            raise self._unavailable(call, "not_json", f"status {status}, a redirect; check ROADIE_API_URL")
+        if _is_from_a_go_between(response):
+            fix = "check ROADIE_API_URL, ROADIE_SYNC_PATH and any proxy"
+            raise self._unavailable(call, "not_json", f"a web page or a redirect, with status {status}; {fix}")
+        if call == "report" and status == HTTPStatus.NOT_FOUND:
+            return {"cancelled": True}
         if status >= 400:
-            refusal = Refused(status, response.text)
-            self._counters.add("letsdj_errors", call=call, reason="token" if refusal.is_about_token else "refused")
-            log.error("lets.dj refused a request", call=call, reason=str(refusal))
-            if call == "poll" or (call == "report" and refusal.is_about_token):
-                self._back_off(call)
-            raise refusal
+            raise self._refused(call, response)
         with suppress(ValueError):
             if isinstance(answer := response.json() if response.content else {}, dict):
+                if not answer.get("ok", not answer.get("error")) and answer.get("cancelled") is not True:
+                    raise self._refused(call, response)
                 return answer
         raise self._unavailable(call, "not_json", "the answer is not a JSON object")
+
+    def _refused(self, call: Call, response: requests.Response) -> Refused:
+        refusal = Refused(response.status_code, response.text)
+        self._counters.add("letsdj_errors", call=call, reason="token" if refusal.is_about_token else "refused")
+        log.error("lets.dj refused a request", call=call, reason=str(refusal))
+        if call == "poll" or (call == "report" and refusal.is_about_token):
+            self._back_off(call)
+        return refusal
 
     def _honour_retry_after(self, header: str) -> None:
         with suppress(InvalidHeader):
@@ -187,3 +201,11 @@ class LetsDj:
 
     def _wait_before(self, call: Call) -> float:
         return max(self._back_off_until.get(call, 0), self._retry_after_until) - time.monotonic()
+
+
+def _is_from_a_go_between(response: requests.Response) -> bool:
+    """A proxy's or a captive portal's answer says nothing about the request, unless that it is too large."""
+    is_page = response.content.lstrip().startswith(b"<")
+    return 300 <= response.status_code < 400 or (
+        is_page and response.status_code != HTTPStatus.REQUEST_ENTITY_TOO_LARGE
+    )

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import time
 from contextlib import suppress
 from dataclasses import asdict, replace
@@ -9,6 +10,7 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from roadie.failures import Cause, Failure
 from roadie.files import move_into_place, open_fresh, read_fresh, write_atomically
 from roadie.storage import Storage
 from roadie.tracks import Track, file_stem, id_of_stem
@@ -28,45 +30,59 @@ class Library:
         return self._storage.library / f"{file_stem(external_id)}.mp4"
 
     def ids(self) -> list[str]:
-        """Raises Failure if the mount is missing, which must never read as an empty library."""
-        self._storage.require_mounted()
-        found = (id_of_stem(path.stem) for path in self._storage.library.iterdir() if path.suffix == ".mp4")
-        return sorted(filter(None, found))
+        return self._ids(".mp4")
+
+    def described_ids(self) -> list[str]:
+        """Also those that have lost their video."""
+        return self._ids(".json")
 
     def read(self, external_id: str) -> Track | None:
-        """None if there is no such song."""
+        """None if the song has no video."""
+        return None if self.size(external_id) is None else self.description(external_id)
+
+    def size(self, external_id: str) -> int | None:
+        """Of its video, if it has one."""
         media = self.media_path(external_id)
         try:
-            os.close(open_fresh(media))
+            descriptor = open_fresh(media)
         except FileNotFoundError:
             return None
         except OSError as error:
             raise UnreadableTrack(f"{media.name} can't be opened: {error.strerror}") from None
-        description = media.with_suffix(".json")
+        size = os.fstat(descriptor).st_size
+        os.close(descriptor)
+        return size
+
+    def description(self, external_id: str) -> Track:
+        path = self.media_path(external_id).with_suffix(".json")
         try:
-            track = _TRACK.validate_json(read_fresh(description))
+            track = _TRACK.validate_json(read_fresh(path))
         except OSError as error:
-            raise UnreadableTrack(f"{description.name} can't be read: {error.strerror}") from None
+            raise UnreadableTrack(f"{path.name} can't be read: {error.strerror}") from None
         except ValueError:
-            raise UnreadableTrack(f"{description.name} is damaged") from None
+            raise UnreadableTrack(f"{path.name} is damaged") from None
         if track.external_id != external_id:
-            raise UnreadableTrack(f"{description.name} describes another song")
+            raise UnreadableTrack(f"{path.name} describes another song")
         return track
+
+    def playable(self, external_id: str) -> Track | None:
+        """None if its video is missing or has the wrong size."""
+        if not (size := self.size(external_id)):
+            return None
+        track = self.description(external_id)
+        return track if track.size_bytes == size else None
 
     def find(self, external_id: str) -> Track | None:
         """The song, if it is whole. Fetching one that isn't repairs it."""
-        try:
-            track = self.read(external_id)
-        except UnreadableTrack:
-            return None
-        return track if track and self.media_path(external_id).stat().st_size == track.size_bytes else None
-
-    def with_stored_name(self, track: Track) -> Track:
-        """So that fetching a damaged song again keeps the owner's corrections."""
         with suppress(UnreadableTrack):
-            if stored := self.read(track.external_id):
-                return replace(track, title=stored.title, artist=stored.artist)
-        return track
+            return self.playable(external_id)
+        return None
+
+    def with_stored_name(self, track: Track, listed: Track | None) -> Track:
+        """So that fetching a damaged song again keeps the owner's corrections. `listed` is the index's copy."""
+        with suppress(UnreadableTrack):
+            listed = self.description(track.external_id)
+        return replace(track, title=listed.title, artist=listed.artist) if listed and listed.title.strip() else track
 
     def publish(self, track: Track, media: Path) -> Track:
         """Move a verified file in. The MP4 comes last, so a song never exists without its description."""
@@ -79,7 +95,20 @@ class Library:
         text = json.dumps(asdict(track), indent=2)
         write_atomically(self.media_path(track.external_id).with_suffix(".json"), text.encode(), drafts)
 
+    def require_deletable(self) -> None:
+        """Not by a trial write, which a full disk would refuse."""
+        if not os.access(self._storage.library, os.W_OK):
+            raise Failure(Cause.STORAGE_UNWRITABLE, detail=f"nothing can be deleted from {self._storage.library}")
+
     def delete(self, external_id: str) -> None:
         media = self.media_path(external_id)
-        media.unlink(missing_ok=True)
-        media.with_suffix(".json").unlink(missing_ok=True)
+        for path in (media, media.with_suffix(".json")):
+            if path.is_dir() and not path.is_symlink():
+                shutil.rmtree(path)
+            path.unlink(missing_ok=True)
+
+    def _ids(self, suffix: str) -> list[str]:
+        """Raises Failure if the mount is missing, which must never read as an empty library."""
+        self._storage.require_mounted()
+        found = (id_of_stem(path.stem) for path in self._storage.library.iterdir() if path.suffix == suffix)
+        return sorted(filter(None, found))

@@ -13,6 +13,7 @@ from redis import RedisError
 
 from roadie.backoff import backoff
 from roadie.board import Board, Lease, Turn
+from roadie.connection import may_pass
 from roadie.failures import Cause, Failure
 from roadie.jobs import Outcome
 from roadie.letsdj import ANSWER_SECONDS, LetsDj, LetsDjError, Refused
@@ -148,7 +149,7 @@ def _despite_outage(call: Callable[[], None]) -> None:
         try:
             call()
             return
-        except RedisError:
-            if time.monotonic() > give_up_at:
+        except RedisError as error:
+            if not may_pass(error) or time.monotonic() > give_up_at:
                 raise
             time.sleep(0.1)

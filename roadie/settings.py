@@ -134,6 +134,10 @@ class WorkerSettings(Group):
     even_loudness: bool = Field(True, description="Whether to correct songs more than 3 LU from the target.")
     loudness_lufs: float = Field(-16, ge=-40, le=-5, description="The loudness target, by EBU R128.")
 
+    @property
+    def target_lufs(self) -> float | None:
+        return self.loudness_lufs if self.even_loudness else None
+
 
 class ServerSettings(MediaSettings):
     bind: Bind = Field("127.0.0.1:8700", description="`host:port` of the media server.")

@@ -1,10 +1,11 @@
 """Shared storage: its marker, its folders and its scratch space."""
 
 import json
+import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from roadie.failures import Cause, Failure
@@ -26,17 +27,20 @@ class Storage:
         self.finished_preloads = self.preloads / "finished"
         self.forum = self.root / "forum"
         self.scratch = self.root / "scratch"
+        # Backups drop empty folders, and owners delete these to free space. A missing `library` may be a missing disk.
+        self._replaceable = (self.previews, self.preloads, self.finished_preloads, self.forum, self.scratch)
         self._reserve = settings.min_free_mb * MEGABYTE
 
     def create(self) -> None:
         """Make whatever is missing, and keep whatever is there."""
-        for folder in (self.library, self.previews, self.finished_preloads, self.forum, self.scratch):
+        for folder in (self.library, *self._replaceable):
             folder.mkdir(parents=True, exist_ok=True)
         if not self.marker.exists():
             write_atomically(self.marker, json.dumps({"format": FORMAT_VERSION, "id": secrets.token_hex(8)}).encode())
 
     def require_mounted(self) -> str:
         """The id in the marker. Raises Failure if there is no library here that this release can use."""
+        missing = [folder for folder in self._replaceable if not os.path.lexists(folder)]
         try:
             marker = json.loads(read_fresh(self.marker))
             version, identity = marker["format"], str(marker["id"])
@@ -47,6 +51,9 @@ class Storage:
         if version != FORMAT_VERSION:
             message = "The provider's library was made by a newer version of Roadie."
             raise Failure(Cause.STORAGE_UNWRITABLE, message, f"{self.marker} has format {version}; upgrade Roadie")
+        for folder in missing:
+            with suppress(OSError):  # Songs can still be read.
+                folder.mkdir()
         return identity
 
     def free_bytes(self) -> int:
@@ -59,7 +66,7 @@ class Storage:
 
     @contextmanager
     def scratch_folder(self, name: str) -> Iterator[Path]:
-        """A folder on the library's disk, so that publishing is a rename. Name it for a lease, or it is swept."""
+        """A folder on shared storage, so that publishing is a rename. Name it for a lease, or it is swept."""
         self.require_mounted()
         folder = self.scratch / name
         folder.mkdir()

@@ -1,7 +1,8 @@
 """Expected troubles, each as one line that names its fix."""
 
-from redis import AuthenticationError, RedisError
+from redis import AuthenticationError, RedisError, ResponseError
 
+from roadie.connection import cannot_save, complaint
 from roadie.failures import Failure
 from roadie.logs import redact
 from roadie.settings import MachineSettings, SettingsError, load
@@ -18,8 +19,15 @@ def explain(trouble: Trouble) -> tuple[str, str]:
         return str(trouble), ""
     if isinstance(trouble, AuthenticationError):
         return "Redis refused the password.", "Correct it in ROADIE_REDIS_URL: redis://:PASSWORD@HOST:6379/0."
+    if cannot_save(trouble):
+        return (
+            f"Redis can't write to its disk, so no job can run ({complaint(trouble)}).",
+            "Free some space there. If the library shares that disk, `roadie library remove` still works.",
+        )
+    if isinstance(trouble, ResponseError):
+        return f"Redis answers with an error: {trouble}", "Read its log. If a script failed, report it."
     if load(MachineSettings).redis_url:
-        return f"Redis can't be used: {trouble}", "Check that it runs, and that ROADIE_REDIS_URL is right."
+        return f"Redis is not answering: {trouble}", "Check that it runs, and that ROADIE_REDIS_URL is right."
     return (
         "The private Redis is not answering.",
         "Start `roadie up`, and run this as the same user and beside the same .env; or set ROADIE_REDIS_URL.",

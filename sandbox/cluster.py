@@ -7,6 +7,7 @@ import subprocess
 import time
 from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
+from pathlib import Path
 from typing import Self, TypeVar
 
 from redis import Redis, RedisError
@@ -68,9 +69,10 @@ class Cluster(Installation):
     def start(self) -> None:
         self.start_redis()
 
-    def start_redis(self, *more_hosts: str) -> None:
+    def start_redis(self, *more_hosts: str, folder: Path = Path()) -> None:
         """Again after it has ended, it comes back with its data."""
         options = ["--port", self._redis_port, "--requirepass", self._redis_password, "--appendonly", "yes"]
+        options += ["--dir", str(folder)]
         self.redis_server = self.spawn(
             ["redis-server", *options, "--save", "", "--logfile", "redis.log", "--bind", self.redis_host, *more_hosts]
         )

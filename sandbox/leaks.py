@@ -14,6 +14,7 @@ BOUNDED_KEYS = (
     "roadie:catalogue:announcement",
     "roadie:catalogue:recent",
     "roadie:counters",
+    "roadie:index:lost",
     "roadie:index:totals",
     "roadie:index:tracks",
     "roadie:plays:library",

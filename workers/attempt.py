@@ -9,6 +9,7 @@ from typing import TypeVar
 from redis import RedisError
 
 from roadie.board import Lease, Link
+from roadie.connection import may_pass
 from roadie.failures import Failure
 from roadie.jobs import Kind, Phase, Progress
 from roadie.services import Services
@@ -86,7 +87,9 @@ class Attempt:
         while True:
             try:
                 return call()
-            except RedisError:
+            except RedisError as error:
+                if not may_pass(error):
+                    raise
                 self.sleep(_REDIS_RETRY_SECONDS)
 
     def sleep(self, seconds: float) -> None:

@@ -31,7 +31,6 @@ def fetch(attempt: Attempt) -> Outcome:
 def _download(attempt: Attempt) -> Track:
     services, settings = attempt.services, attempt.settings
     max_bytes = settings.max_song_mb * MEGABYTE
-    target_lufs = settings.loudness_lufs if settings.even_loudness else None
     with attempt.scratch_folder() as folder:
         attempt.enter(Phase.STARTING)
         video = find_video(attempt, attempt.lease.subject)
@@ -44,12 +43,14 @@ def _download(attempt: Attempt) -> Track:
         attempt.pass_gate()
 
         attempt.enter(Phase.DOWNLOADING)
-        song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, target_lufs)
+        song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
 
         attempt.enter(Phase.FINALIZING)
+        listed = attempt.despite_outages(lambda: services.index.get([video.id])).get(video.id)
+        track = services.library.with_stored_name(as_track(video), listed)
         attempt.despite_outages(lambda: services.catalogue.owe([video.id]))
         attempt.confirm_lease()
-        return services.library.publish(services.library.with_stored_name(as_track(video)), song)
+        return services.library.publish(track, song)
 
 
 def _sync(attempt: Attempt, track: Track) -> None:

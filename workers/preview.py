@@ -60,4 +60,4 @@ def _download(attempt: Attempt, folder: Path) -> Path:
     choice = choose(video.streams, min(CLIP_HEIGHT, settings.max_height))
     attempt.wait_until_available(choice.available_at)
     attempt.enter(Phase.DOWNLOADING)
-    return attempt.runner.call(make_clip, choice, window, folder, settings.max_song_mb * MEGABYTE)
+    return attempt.runner.call(make_clip, choice, window, folder, settings.max_song_mb * MEGABYTE, settings.target_lufs)

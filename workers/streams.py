@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from roadie.failures import Cause, Failure
+from roadie.soundness import Lengths
 
 _DIRECT = ("http", "https")
 _IN_FRAGMENTS = ("m3u8", "m3u8_native", "http_dash_segments")
@@ -63,6 +64,13 @@ class Stream:
     def estimated_bytes(self, seconds: float) -> int:
         return self.size_bytes or round(self._number("tbr") * 125 * seconds)
 
+    @property
+    def seconds(self) -> float | None:
+        """Its own length, which yt-dlp keeps only as a size. One that it takes for damaged has no say."""
+        if self._number("preference") > -10 and (bytes_per_second := self._number("tbr") * 125):
+            return self._number("filesize_approx") / bytes_per_second or None
+        return None
+
     def _number(self, field: str, default: float = 0) -> float:
         value = self.format.get(field)
         return default if value is None else float(value)
@@ -114,6 +122,14 @@ class Choice:
 
     def estimated_bytes(self, seconds: float) -> int:
         return sum(stream.estimated_bytes(seconds) for stream in self.streams)
+
+    def lengths(self, seconds: float) -> Lengths:
+        """A file with both streams that is cut short loses both ends, so the longer one tells."""
+        if self.picture == self.sound:
+            return Lengths(seconds)
+        return Lengths(
+            seconds, min(self.picture.seconds or seconds, seconds), min(self.sound.seconds or seconds, seconds)
+        )
 
 
 def has_picture_and_sound(streams: Sequence[Stream]) -> bool:

@@ -97,7 +97,7 @@ class Song:
         external_id = req.text("id")
         if not is_external_id(external_id) or self._services.library.read(external_id):
             return None
-        return next((track for track in self._services.index.tracks() if track.external_id == external_id), None)
+        return self._services.index.get([external_id]).get(external_id)
 
     def _offer_removal(self, req: Visit, resp: Response, track: Track, error: str | None = None) -> None:
         has_video = self._services.library.media_path(track.external_id).exists()

@@ -11,6 +11,7 @@ from redis import RedisError
 
 from mediaserver.console.pages import render
 from mediaserver.console.visit import Visit
+from roadie import troubles
 from roadie.failures import Cause, Failure
 from roadie.library import UnreadableTrack
 from roadie.preloads import UnreadableBatch
@@ -38,8 +39,8 @@ def explain(error: Exception) -> Problem | None:
             headline = error.title if error.title != error.status else HTTPStatus(error.status_code).phrase
             return Problem(error.status_code, headline, error.description or "")
         case RedisError():
-            remedy = "Start it, or check ROADIE_REDIS_URL. Songs that are in the library still play at the party."
-            return Problem(503, "Redis is not answering", remedy)
+            headline, remedy = troubles.explain(error)
+            return Problem(503, headline, f"{remedy} Songs that are in the library still play at the party.")
         case Failure():
             return Problem.of(error)
         case OSError():

@@ -8,6 +8,7 @@ from redis import RedisError
 
 from poller.sweeper import Sweeper
 from roadie.services import Services
+from roadie.troubles import one_line
 
 
 def trouble(services: Services, sweeper: Sweeper, loops: Sequence[threading.Thread]) -> str | None:
@@ -15,8 +16,8 @@ def trouble(services: Services, sweeper: Sweeper, loops: Sequence[threading.Thre
         return f"These loops have ended: {', '.join(ended)}."
     try:
         services.redis.ping()
-    except RedisError:
-        return "Redis does not answer."
+    except RedisError as error:
+        return one_line(error)
     longest_gap = services.timings.poll_seconds + services.timings.lease_seconds
     if sweeper.swept_at is None or time.monotonic() - sweeper.swept_at > longest_gap:
         return "The board has not been swept lately."

@@ -18,7 +18,7 @@ from roadie.cli.library_terminal import fail, say, warn
 from roadie.library import Library, UnreadableTrack
 from roadie.links import Link
 from roadie.services import Services
-from roadie.soundness import PROBE_ARGUMENTS, find_problem
+from roadie.soundness import PROBE_ARGUMENTS, Lengths, find_problem
 from roadie.tracks import id_of_stem, is_youtube_id
 from roadie.wording import counted
 
@@ -105,5 +105,5 @@ def _probe(media: Path, seconds: float) -> str | None:
     probe = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
     if probe.returncode:
         return f"{media.name} is not a readable MP4"
-    problem = find_problem(json.loads(probe.stdout).get("streams", []), seconds)
+    problem = find_problem(json.loads(probe.stdout).get("streams", []), Lengths(seconds))
     return problem or (f"{media.name} has damaged data in its streams" if probe.stderr else None)

@@ -72,9 +72,9 @@ class Faults:
     def failing(self, status: int = 503) -> AbstractContextManager[None]:
         return self._setting("answer", Answer.of(status, error="server error"))
 
-    def html(self) -> AbstractContextManager[None]:
-        """A page with status 200, as a captive portal gives."""
-        return self._setting("answer", Answer(200, PORTAL_PAGE, "text/html"))
+    def html(self, status: int = 200) -> AbstractContextManager[None]:
+        """A page, as a captive portal or a proxy gives."""
+        return self._setting("answer", Answer(status, PORTAL_PAGE, "text/html"))
 
     def refusing_syncs(self, status: int, body: str) -> AbstractContextManager[None]:
         return self._setting("sync_answer", Answer(status, body))

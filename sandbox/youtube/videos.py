@@ -49,6 +49,8 @@ class Videos:
         self.song_seconds = song_seconds
         self.titles = {"oddtitle___": ODD_TITLE}
         self.channels: dict[str, str] = {}
+        self.uploads: dict[tuple[str, int], tuple[bytes, float]] = {}
+        """A stream's own bytes and seconds, by video id and itag."""
         self._visits: dict[str, Counter[str]] = {}
         self._expired_through = {"expired403_": 1}
         names = [*(stream.file for stream in STREAMS.values()), *_FILES.values()]
@@ -67,6 +69,8 @@ class Videos:
         return {"thumbnails": [{"url": f"{self.url}/vi/{video_id}/hq720.jpg", "width": 720, "height": 404}]}
 
     def content(self, video_id: str, itag: int) -> memoryview:
+        if upload := self.uploads.get((video_id, itag)):
+            return memoryview(upload[0])
         data = memoryview(self._files[_FILES.get((video_id, itag), STREAMS[itag].file)])
         return data[: len(data) // 2] if video_id == "cutshort___" and STREAMS[itag].is_video else data
 
@@ -136,7 +140,7 @@ class Videos:
             "mimeType": stream.mime,
             "contentLength": str(HUGE_BYTES if is_huge else len(self.content(video_id, itag))),
             "averageBitrate": len(self._files[stream.file]) * 8 // self.song_seconds,
-            "approxDurationMs": str(self.seconds(video_id) * 1000),
+            "approxDurationMs": str(round(1000 * self.uploads.get((video_id, itag), (b"", self.seconds(video_id)))[1])),
             **stream.fields,
         }
 

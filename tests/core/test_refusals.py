@@ -1,10 +1,20 @@
 """lets.dj dislikes one thing that Roadie sends, and accepts the rest."""
 
+import time
+
+import pytest
+from redis import RedisError
+from structlog.testing import capture_logs
+
 from poller.librarian import Librarian
 from roadie.announcement import addition, announcement
 from roadie.catalogue import store_announcement
+from roadie.connection import may_pass
 from roadie.jobs import Job, Kind, Outcome
+from roadie.letsdj import Refused, Unavailable
 from roadie.settings import AnnouncementSettings, load
+from roadie.troubles import one_line
+from sandbox.letsdj.api import Api
 from sandbox.letsdj.ledger import Answer
 from tests.library.support import shelve
 
@@ -40,3 +50,59 @@ def test_a_refused_answer_fails_its_job(services, letsdj, monkeypatch):
 
     assert job.outcome == {"state": "failed", "error": "lets.dj refused the provider's answer (status 422)."}
     assert not services.board.holds(job.id)
+
+
+@pytest.fixture
+def announced(services, letsdj):
+    letsdj.allow_replacement = True
+    store_announcement(services.redis, announcement(load(AnnouncementSettings)))
+    return services
+
+
+@pytest.mark.parametrize("answer", ['{"ok": false}', '{"error": "no"}'])
+def test_a_sync_that_is_refused_with_status_200_removes_nothing(announced, letsdj, answer):
+    shelve(announced, "listed_____")
+    with letsdj.faults.refusing_syncs(200, answer), pytest.raises(Refused):
+        announced.catalogue.remove(["listed_____"])
+    assert announced.library.find("listed_____")
+
+
+@pytest.mark.parametrize("status", [403, 404])
+def test_a_proxys_page_is_no_answer(services, letsdj, status):
+    with letsdj.faults.html(status), pytest.raises(Unavailable, match=f"web page.*{status}"):
+        services.letsdj.report("any", {"state": "working"})
+
+
+def test_a_sync_before_a_song_is_published_leaves_it_owed(announced):
+    announced.board.add([Job("job", Kind.FETCH, "arriving___")])
+    announced.board.take(Kind.FETCH, "test")
+    announced.catalogue.owe(["arriving___", "never______"])
+    announced.catalogue.sync(["arriving___", "never______"])
+    assert announced.catalogue.owed(for_seconds=-1) == ["arriving___"]
+
+
+def test_a_replacement_may_take_longer_to_upload_than_a_connection_or_the_lock(announced, letsdj, monkeypatch):
+    monkeypatch.setattr("roadie.letsdj.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("roadie.catalogue._LOCK_SECONDS", 0.8)
+    # More than the kernel buffers, so that the client has to wait as it writes.
+    shelve(announced, "huge_______", "x" * 20_000_000)
+    shelve(announced, "doomed_____")
+    read_body, locked = Api.read_body, []
+
+    def slowly(connection):
+        time.sleep(1.2)
+        locked.append(not announced.board.sync_lock("add", "rival"))
+        return read_body(connection)
+
+    monkeypatch.setattr(Api, "read_body", slowly)
+    announced.catalogue.remove(["doomed_____"])
+    assert (list(letsdj.tracks), locked) == (["huge_______"], [True])
+
+
+def test_an_error_in_a_script_is_named_and_not_taken_for_an_outage(services):
+    services.redis.set("roadie:board:state", "not a hash")
+    with capture_logs() as logged, pytest.raises(RedisError) as raised:
+        services.board.overview()
+    assert "WRONGTYPE" in logged[0]["reason"]
+    assert "answers with an error: WRONGTYPE" in one_line(raised.value)
+    assert not may_pass(raised.value)

@@ -11,20 +11,20 @@ class MountedDisk:
     """A tmpfs, seen through a second mount that can go and come back with its files."""
 
     def __init__(self, folder):
-        self._device, self.path = folder / "device", folder / "data"
+        self.device, self.path = folder / "device", folder / "data"
 
     def __enter__(self):
-        self._device.mkdir()
+        self.device.mkdir()
         self.path.mkdir()
         try:
-            _run("mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", self._device)
+            _run("mount", "-t", "tmpfs", "-o", "size=24m", "tmpfs", self.device)
         except (OSError, subprocess.CalledProcessError) as error:
             pytest.skip(f"Mounting a tmpfs isn't allowed here: {getattr(error, 'stderr', error)}")
-        _run("mount", "--bind", self._device, self.path)
+        _run("mount", "--bind", self.device, self.path)
         return self
 
     def __exit__(self, *exception):
-        for mount in (self.path, self._device):
+        for mount in (self.path, self.device):
             with suppress(subprocess.CalledProcessError):
                 _run("umount", "--lazy", mount)
 
@@ -32,7 +32,7 @@ class MountedDisk:
     def unmounted(self):
         _run("umount", "--lazy", self.path)
         yield
-        _run("mount", "--bind", self._device, self.path)
+        _run("mount", "--bind", self.device, self.path)
 
     @contextmanager
     def unwritable(self):
@@ -42,7 +42,7 @@ class MountedDisk:
 
     @contextmanager
     def full(self):
-        filler = self._device / "filler"
+        filler = self.device / "filler"
         with filler.open("wb", buffering=0) as file, suppress(OSError):
             while True:
                 file.write(bytes(4096))

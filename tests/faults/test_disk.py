@@ -4,6 +4,7 @@ from contextlib import ExitStack
 
 import pytest
 
+from sandbox.victims import kill
 from tests.faults.disks import MountedDisk, PlainDisk
 from tests.faults.rig import song
 from tests.support import DONE, PATIENCE
@@ -79,3 +80,23 @@ def test_a_plain_folder_that_fails_at_start_and_later(plain, make_rig, letsdj):
     assert "not mounted" in removal.stdout + removal.stderr
     assert set(letsdj.tracks) == {song("kept")}
     rig.assert_sound()
+
+
+def test_a_read_only_library_loses_nothing_and_a_full_disk_that_redis_shares_can_be_freed(mounted, make_rig, letsdj):
+    rig, letsdj.allow_replacement = make_rig(ROADIE_DATA_DIR=str(mounted.path), ROADIE_MIN_FREE_MB="1"), True
+    cluster = rig.cluster
+    kill(cluster.redis_server)
+    cluster.start_redis(folder=mounted.device)
+    cluster.run_roles("fetch")
+    assert [letsdj.fetch(song(name)).wait(PATIENCE) for name in ("kept", "doomed")] == [DONE, DONE]
+
+    with mounted.unwritable():
+        assert "read-only" in cluster.run("library", "remove", "--yes", song("doomed")).stderr
+    assert len(letsdj.tracks) == len(rig.stored()) == 2
+
+    with mounted.full():
+        rig.wait_for_log("can't write to its disk")
+        assert "`roadie library remove` still works" in cluster.run("status").stderr
+        assert cluster.run("library", "remove", "--yes", song("doomed")).stderr == ""
+        assert list(letsdj.tracks) == [song("kept")]
+        assert len(rig.stored()) == cluster.redis.hlen("roadie:index:tracks") == 1

@@ -5,11 +5,11 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roadie.failures import Cause
+from roadie.soundness import Lengths, find_problem
 from workers.preview import window_for
 from workers.runner.errors import classify
-from workers.runner.loudness import PEAK_CEILING_DB, Loudness, gain_for
+from workers.runner.loudness import PEAK_CEILING_DB, Loudness, correction
 from workers.runner.segment_index import read_index
-from workers.runner.verify import find_problem
 
 
 @pytest.mark.parametrize(
@@ -33,11 +33,14 @@ def test_the_cause_is_read_from_the_error_and_not_from_the_id_or_term(text, caus
 
 
 @given(st.floats(-80, 0), st.floats(-60, 3))
-def test_gain_never_clips_and_leaves_a_song_in_range_alone(lufs, peak):
-    gain = gain_for(Loudness(lufs, peak), -16)
-    assert gain <= 0 or peak + gain <= PEAK_CEILING_DB + 1e-9
-    assert abs(lufs + gain + 16) <= abs(lufs + 16)
-    assert gain == 0 or abs(lufs + 16) > 3
+def test_a_song_out_of_range_reaches_the_target_and_is_limited_only_if_it_would_clip(lufs, peak):
+    filters = correction(Loudness(lufs, peak), -16)
+    if -19 <= lufs <= -13 or lufs < -55:
+        assert filters == []
+    else:
+        gain = float(filters[0].removeprefix("volume=").removesuffix("dB"))
+        assert lufs + gain == pytest.approx(-16, abs=0.01)
+        assert len(filters) == 1 + (lufs < -16 and peak + (-16 - lufs) > PEAK_CEILING_DB)
 
 
 @given(st.floats(1, 5000))
@@ -58,10 +61,13 @@ def test_verification_wants_both_streams_whole():
     counts = {"duration": "239.2", "nb_frames": "99", "nb_read_packets": "99"}
     video = {"codec_type": "video", "codec_name": "h264", **counts}
     audio = {"codec_type": "audio", "codec_name": "aac", **counts}
-    assert find_problem([video, audio], 240) is None
-    assert find_problem([video | {"duration": "235"}, audio], 240) is None
-    assert "video stream lasts 225" in find_problem([video | {"duration": "225"}, audio], 240)
-    assert "no aac audio" in find_problem([video], 240)
-    assert "no h264 video" in find_problem([video | {"codec_name": "vp9"}, audio], 240)
-    assert "audio stream lasts 120" in find_problem([video, audio | {"duration": "120"}], 240)
-    assert "can't be read" in find_problem([video | {"nb_read_packets": "50"}, audio], 240)
+    both = Lengths(240, 240, 240)
+    assert find_problem([video, audio], both) is None
+    assert find_problem([video | {"duration": "200"}, audio], Lengths(240)) is None
+    assert "it lasts 239.2 s of 300" in find_problem([video, audio], Lengths(300))
+    assert find_problem([video | {"duration": "235"}, audio], both) is None
+    assert "video stream lasts 225" in find_problem([video | {"duration": "225"}, audio], both)
+    assert "no aac audio" in find_problem([video], both)
+    assert "no h264 video" in find_problem([video | {"codec_name": "vp9"}, audio], both)
+    assert "audio stream lasts 120" in find_problem([video, audio | {"duration": "120"}], both)
+    assert "can't be read" in find_problem([video | {"nb_read_packets": "50"}, audio], both)

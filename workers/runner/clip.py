@@ -1,14 +1,22 @@
 """Makes a preview's verified file from as few bytes as possible."""
 
+from collections.abc import Callable
+from concurrent.futures import Future
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
+from typing import TypeVar
 
-from workers.runner.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
+from roadie.soundness import Lengths
+from workers.runner.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_PICTURE, ffmpeg
+from workers.runner.loudness import sound_options
 from workers.runner.segment_index import SegmentIndex, read_index
 from workers.runner.toolbox import Toolbox
 from workers.runner.transfer import Transfer, transferring
 from workers.runner.verify import verifier
 from workers.streams import Choice, Stream
+
+T = TypeVar("T")
 
 # Holds the index of a video of about an hour and a half.
 _HEAD_BYTES = 16 * 1024
@@ -27,45 +35,49 @@ class _Excerpt:
 
 
 def cut_clip(tools: Toolbox, song: Path, window: Window, folder: Path) -> Path:
-    """From a library song."""
-    with verifier(tools, window.seconds) as verified:
+    """From a library song, which is level already."""
+    with verifier(tools, Lengths(window.seconds)) as verified:
         return verified(_cut([song], window, folder / "clip.mp4", *AS_WEB_MP4))
 
 
-def make_clip(tools: Toolbox, choice: Choice, window: Window, folder: Path, max_bytes: int) -> Path:
+def make_clip(
+    tools: Toolbox, choice: Choice, window: Window, folder: Path, max_bytes: int, target_lufs: float | None = None
+) -> Path:
     clip = folder / "clip.mp4"
-    with transferring(tools, max_bytes) as transfer, verifier(tools, window.seconds) as verified:
-        download = transfer.start(_download_inputs, tools, transfer, choice, window, folder)
+    lengths = choice.lengths(window.start + window.seconds).within(window.start, window.seconds)
+    with transferring(tools, max_bytes) as transfer, verifier(tools, lengths) as verified:
+
+        def level(sound: Path) -> Future[tuple[str, ...]]:
+            return transfer.start(partial(sound_options, sound, target_lufs, is_aac=choice.sound.is_aac))
+
+        download = transfer.start(_download_inputs, tools, transfer, choice, window, folder, level)
         transfer.watch(download)
-        ffmpeg(
-            *download.result(),
-            *(COPY_PICTURE if choice.picture.is_h264 else ENCODE_PICTURE),
-            *(COPY_SOUND if choice.sound.is_aac else ENCODE_SOUND),
-            *AS_WEB_MP4,
-            clip,
-        )
+        inputs, levelling = download.result()
+        picture = COPY_PICTURE if choice.picture.is_h264 else ENCODE_PICTURE
+        ffmpeg(*inputs, *picture, *levelling.result(), *AS_WEB_MP4, clip)
         return verified(clip)
 
 
 def _download_inputs(
-    tools: Toolbox, transfer: Transfer, choice: Choice, window: Window, folder: Path
-) -> list[str | Path]:
-    """ffmpeg's arguments for reading the window from what was downloaded."""
+    tools: Toolbox, transfer: Transfer, choice: Choice, window: Window, folder: Path, on_sound: Callable[[Path], T]
+) -> tuple[list[str | Path], T]:
+    """ffmpeg's arguments for reading the window from what was downloaded, and what `on_sound` made of the sound."""
     sound_head = transfer.start(_download_index, transfer, choice.sound, folder / "sound.head")
     picture_index = _download_index(transfer, choice.picture, folder / "picture.head")
     sound_index = sound_head.result()
     if not picture_index or not sound_index:
         download = _download_section if tools.ytdlp.ffmpeg_can_use_proxy else _download_whole_and_cut
-        return ["-i", download(transfer, choice, window, folder / "section.mkv")]
+        section = download(transfer, choice, window, folder / "section.mkv")
+        return ["-i", section], on_sound(section)
     # A segment begins with a key frame, so a clip that starts with one needs no encoding.
     window = Window(picture_index.start_of_segment_at(window.start), window.seconds)
-    sound_download = transfer.start(_download_segments, transfer, choice.sound, sound_index, window, folder / "sound")
-    picture = _download_segments(transfer, choice.picture, picture_index, window, folder / "picture")
-    sound = sound_download.result()
+    picture = transfer.start(_download_segments, transfer, choice.picture, picture_index, window, folder / "picture")
+    sound = _download_segments(transfer, choice.sound, sound_index, window, folder / "sound")
+    made_of_sound = on_sound(sound.path)
     return [
-        *("-i", picture.path, "-ss", f"{sound.skip_seconds:.3f}", "-i", sound.path),
+        *("-i", picture.result().path, "-ss", f"{sound.skip_seconds:.3f}", "-i", sound.path),
         *("-map", "0:v:0", "-map", "1:a:0", "-t", str(window.seconds)),
-    ]
+    ], made_of_sound
 
 
 def _download_index(transfer: Transfer, stream: Stream, target: Path) -> SegmentIndex | None:

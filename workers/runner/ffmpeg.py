@@ -18,7 +18,7 @@ ENCODE_PICTURE = (
     *("-c:v", "libx264", "-preset", "superfast", "-crf", "23", "-pix_fmt", "yuv420p"),
     *("-vf", "crop=trunc(iw/2)*2:trunc(ih/2)*2"),
 )
-ENCODE_SOUND = ("-c:a", "aac", "-aac_coder", "fast", "-b:a", "192k", "-ac", "2")
+ENCODE_SOUND = ("-c:a", "aac", "-aac_coder", "fast", "-b:a", "192k")
 AS_WEB_MP4 = ("-map_metadata", "-1", "-movflags", "+faststart", "-f", "mp4")
 
 

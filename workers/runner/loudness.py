@@ -1,18 +1,21 @@
-"""Brings a song's level to the target with one constant gain."""
+"""Brings a song's level to the target with one constant gain, and holds down the few peaks that would then clip."""
 
 import re
 from dataclasses import dataclass
 from pathlib import Path
 
 from roadie.failures import Cause, Failure
-from workers.runner.ffmpeg import ffmpeg
+from workers.runner.ffmpeg import COPY_SOUND, ENCODE_SOUND, ffmpeg
 
 TOLERANCE_LU = 3
 # Leaves room for the peaks between samples, and for those that the AAC encoder adds.
 PEAK_CEILING_DB = -2
-_SILENCE_LUFS = -70
-# Less would not be worth a second generation of lossy encoding.
-_SMALLEST_GAIN_DB = 1
+# A limited peak has sharp edges, on which the encoder overshoots further.
+_LIMITER = f"alimiter=limit={10 ** (-4 / 20):.3f}:level=false"
+# Anything quieter is hiss, or silence.
+_QUIETEST_LUFS = -55
+# As it will be played. Mono stays mono, which a browser sends to both speakers at its full level.
+_AS_PLAYED = "aformat=channel_layouts=mono|stereo"
 
 _SUMMARY = re.compile(r"Summary:.*?I:\s+(\S+) LUFS.*?Peak:\s+(\S+) dBFS", re.DOTALL)
 
@@ -23,8 +26,14 @@ class Loudness:
     peak_db: float
 
 
+def sound_options(sound: Path, target_lufs: float | None, *, is_aac: bool) -> tuple[str, ...]:
+    """ffmpeg's options for this sound as AAC at the right level: a plain copy, wherever that will do."""
+    filters = [] if target_lufs is None else correction(measure(sound), target_lufs)
+    return COPY_SOUND if is_aac and not filters else ("-af", ",".join([_AS_PLAYED, *filters]), *ENCODE_SOUND)
+
+
 def measure(sound: Path) -> Loudness:
-    meter = "ebur128=peak=sample:framelog=verbose"
+    meter = f"{_AS_PLAYED},ebur128=peak=sample:dualmono=true:framelog=verbose"
     log = ffmpeg("-i", sound, "-map", "0:a:0", "-af", meter, "-f", "null", "-", log_level="info")
     # ffmpeg prints an empty summary whenever it rebuilds its filters, so the last one counts.
     if not (summaries := _SUMMARY.findall(log)):
@@ -32,12 +41,9 @@ def measure(sound: Path) -> Loudness:
     return Loudness(*map(float, summaries[-1]))
 
 
-def gain_for(loudness: Loudness, target_lufs: float) -> float:
-    """In dB. 0 leaves the sound as it is, bit for bit."""
-    wanted = target_lufs - loudness.lufs
-    if abs(wanted) <= TOLERANCE_LU or loudness.lufs <= _SILENCE_LUFS:
-        return 0
-    if wanted < 0:
-        return wanted
-    gain = min(wanted, PEAK_CEILING_DB - loudness.peak_db)
-    return gain if gain >= _SMALLEST_GAIN_DB else 0
+def correction(loudness: Loudness, target_lufs: float) -> list[str]:
+    gain = target_lufs - loudness.lufs
+    if abs(gain) <= TOLERANCE_LU or loudness.lufs < _QUIETEST_LUFS:
+        return []
+    would_clip = gain > 0 and loudness.peak_db + gain > PEAK_CEILING_DB
+    return [f"volume={gain:.2f}dB", *[_LIMITER] * would_clip]

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from roadie.soundness import Lengths
 from workers.runner.ffmpeg import AS_WEB_MP4, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
 from workers.runner.toolbox import Toolbox
 from workers.runner.verify import verifier
@@ -11,7 +12,7 @@ SAMPLE_SECONDS = 4
 
 def make_sample(tools: Toolbox, folder: Path) -> Path:
     clip = folder / "sample.mp4"
-    with verifier(tools, SAMPLE_SECONDS) as verified:
+    with verifier(tools, Lengths(SAMPLE_SECONDS)) as verified:
         ffmpeg(
             *("-f", "lavfi", "-i", "testsrc=size=640x360:rate=15", "-f", "lavfi", "-i", "sine=440"),
             *("-t", str(SAMPLE_SECONDS), *ENCODE_PICTURE, *ENCODE_SOUND, *AS_WEB_MP4, clip),

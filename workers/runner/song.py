@@ -12,7 +12,6 @@ from workers.runner.ffmpeg import (
     COPY_PICTURE,
     COPY_SOUND,
     ENCODE_PICTURE,
-    ENCODE_SOUND,
     ffmpeg,
 )
 from workers.runner.toolbox import Toolbox
@@ -28,7 +27,7 @@ _LONG_QUEUE = ("-thread_queue_size", "4096")
 def make_song(
     tools: Toolbox, choice: Choice, seconds: float, folder: Path, max_bytes: int, target_lufs: float | None
 ) -> Path:
-    with transferring(tools, max_bytes) as transfer, verifier(tools, seconds) as verified:
+    with transferring(tools, max_bytes) as transfer, verifier(tools, choice.lengths(seconds)) as verified:
 
         def start_download(stream: Stream, name: str) -> Future[Path]:
             return transfer.start(transfer.download, stream.format, folder / name, stream.size_bytes)
@@ -47,11 +46,10 @@ def make_song(
 
 def _prepare_sound(sound: Path, stream: Stream, target_lufs: float | None) -> Path:
     """A file with the sound as AAC at the right level: the download itself, wherever it can be."""
-    gain = 0 if target_lufs is None else loudness.gain_for(loudness.measure(sound), target_lufs)
-    if stream.is_aac and not gain:
+    if (options := loudness.sound_options(sound, target_lufs, is_aac=stream.is_aac)) == COPY_SOUND:
         return sound
     encoded = sound.with_name("encoded.m4a")
-    ffmpeg("-i", sound, "-map", "0:a:0", "-af", f"volume={gain:.2f}dB", *ENCODE_SOUND, encoded)
+    ffmpeg("-i", sound, "-map", "0:a:0", *options, encoded)
     return encoded
 
 

@@ -9,13 +9,13 @@ from pathlib import Path
 from roadie.failures import Cause, Failure
 from roadie.files import flush
 from roadie.jobs import Phase
-from roadie.soundness import PROBE_ARGUMENTS, find_problem
+from roadie.soundness import PROBE_ARGUMENTS, Lengths, find_problem
 from workers.runner.ffmpeg import BLOCK_BYTES, started
 from workers.runner.toolbox import Toolbox
 
 
 @contextmanager
-def verifier(tools: Toolbox, seconds: float) -> Iterator[Callable[[Path], Path]]:
+def verifier(tools: Toolbox, lengths: Lengths) -> Iterator[Callable[[Path], Path]]:
     """Gives a function that reads every packet of a file, and returns the file once it is known to be whole.
 
     ffprobe takes as long to start as to read a song, so it starts while the file is still being made.
@@ -29,7 +29,7 @@ def verifier(tools: Toolbox, seconds: float) -> Iterator[Callable[[Path], Path]]
                 flushed = background.submit(flush, media)
                 streams = json.loads(probe(iter(lambda: file.read(BLOCK_BYTES), b""))).get("streams", [])
             flushed.result()
-            if problem := find_problem(streams, seconds):
+            if problem := find_problem(streams, lengths):
                 raise Failure(Cause.DAMAGED, detail=problem)
             return media
 

@@ -1,0 +1,102 @@
+"""Finds listed songs whose video is missing or has the wrong size, and has them fetched again."""
+
+import math
+import secrets
+import time
+from collections.abc import Iterable, Iterator
+from contextlib import suppress
+from itertools import islice
+
+import structlog
+
+from poller.preloader import NOT_THE_SONGS_FAULT
+from roadie.jobs import OWNER_RANK, PRELOAD_RANK, Job, Kind
+from roadie.library import UnreadableTrack
+from roadie.services import Services
+from roadie.tracks import Track
+
+log = structlog.get_logger()
+
+_CHECKED_EACH_STEP = 200
+_BETWEEN_ROUNDS = 60  # In units of ROADIE_RETRY_SECONDS.
+_REPAIRS_AT_ONCE = 2
+
+
+class Repairs:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+        self._round: Iterator[Track] = iter(())
+        self._next_round_at = 0.0
+        self._resting_until = 0.0
+        self._jobs: dict[str, Job] = {}
+        self._failed_at: dict[str, float] = {}
+
+    def step(self) -> None:
+        index, now = self._services.index, time.monotonic()
+        self._services.storage.require_mounted()
+        requested = index.take_requests()
+        listed = index.get(requested)
+        index.note_unknown(it for it in requested if it not in listed and not self._size(it))
+        self._find_lost([*listed.values(), *self._next_in_round(now)])
+        self._follow_jobs(now)
+
+        lost = index.lost()
+        self._failed_at = {it: at for it, at in self._failed_at.items() if it in lost}
+        self._cancel([external_id for external_id in self._jobs if external_id not in lost])
+        for external_id in lost.keys() & listed:
+            # Someone is trying to sing it.
+            if now - self._failed_at.get(external_id, -math.inf) > self._services.timings.pause_seconds:
+                self._fetch(external_id, OWNER_RANK)
+        untried = (it for it in lost if it not in self._jobs and it not in self._failed_at)
+        if now >= self._resting_until:
+            for external_id in list(islice(untried, max(_REPAIRS_AT_ONCE - len(self._jobs), 0))):
+                self._fetch(external_id, PRELOAD_RANK)
+
+    def _next_in_round(self, now: float) -> list[Track]:
+        if now >= self._next_round_at:
+            self._round, self._next_round_at = self._services.index.scan(), math.inf
+        tracks = list(islice(self._round, _CHECKED_EACH_STEP))
+        if not tracks and self._next_round_at == math.inf:
+            self._next_round_at = now + _BETWEEN_ROUNDS * self._services.timings.retry_seconds
+        return tracks
+
+    def _find_lost(self, tracks: Iterable[Track]) -> None:
+        if suspects := [track.external_id for track in tracks if self._size(track.external_id) != track.size_bytes]:
+            # The mount may have gone meanwhile, or the songs been removed or replaced.
+            self._services.storage.require_mounted()
+            for external_id, track in self._services.index.get(suspects).items():
+                if self._size(external_id) != track.size_bytes:
+                    self._services.index.note_lost(external_id)
+
+    def _size(self, external_id: str) -> int | None:
+        with suppress(UnreadableTrack):
+            return self._services.library.size(external_id)
+        return None
+
+    def _fetch(self, external_id: str, rank: float) -> None:
+        before = self._jobs.get(external_id)
+        if before and before.rank <= rank:
+            return
+        log.warning("a song's video is missing or has the wrong size; fetching it again", song=external_id)
+        job = Job(f"repair-{secrets.token_hex(8)}", Kind.FETCH, external_id, rank, local=True)
+        self._services.submit([job])
+        self._cancel([external_id] if before else [])
+        self._jobs[external_id] = job
+
+    def _follow_jobs(self, now: float) -> None:
+        statuses = self._services.board.follow(job.id for job in self._jobs.values()) if self._jobs else {}
+        for external_id, job in list(self._jobs.items()):
+            if (status := statuses.get(job.id)) and not status.outcome:
+                continue
+            del self._jobs[external_id]
+            if status and (outcome := status.outcome) and outcome.error:
+                log.error("a lost song can't be fetched again", song=external_id, reason=outcome.error)
+                self._services.index.note_lost(external_id, outcome.error)
+                if outcome.cause in NOT_THE_SONGS_FAULT:
+                    self._resting_until = now + self._services.timings.pause_seconds
+                else:
+                    self._failed_at[external_id] = now
+
+    def _cancel(self, external_ids: list[str]) -> None:
+        if external_ids:
+            self._services.board.cancel([self._jobs.pop(external_id).id for external_id in external_ids])

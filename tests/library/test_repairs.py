@@ -1,0 +1,87 @@
+"""Listed songs whose files are lost, and folders that aren't as `roadie init` left them."""
+
+import shutil
+import tempfile
+from dataclasses import replace
+from pathlib import Path
+
+import pytest
+import requests
+
+from roadie.catalogue import correct
+from sandbox.cluster import wait_until
+from tests.library.support import shelve
+from tests.support import DONE, PATIENCE, quick_cluster
+
+
+@pytest.fixture(scope="module")
+def shared():
+    with quick_cluster(ROADIE_RETRY_SECONDS="0.02") as cluster:
+        cluster.letsdj.allow_replacement = True
+        yield cluster.run_roles("fetch", "serve")
+
+
+def files_of(services, song):
+    return (media := services.library.media_path(song)), media.with_suffix(".json")
+
+
+@pytest.mark.parametrize(
+    "damage",
+    [
+        lambda media, description: media.unlink(),
+        lambda media, description: media.write_bytes(b""),
+        lambda media, description: (media.unlink(), description.unlink()),
+    ],
+    ids=["missing", "empty", "older backup"],
+)
+def test_a_lost_song_is_fetched_again_under_its_corrected_name(cluster, services, damage):
+    assert cluster.letsdj.fetch("lost_______").wait(PATIENCE) == DONE
+    before = services.library.find("lost_______")
+    correct(services.redis, services.storage, replace(before, title="Corrected"))
+    damage(*files_of(services, "lost_______"))
+    after = wait_until(lambda: services.library.find("lost_______"), "the repair")
+    assert (after.title, after.size_bytes) == ("Corrected", before.size_bytes)
+    wait_until(lambda: not services.index.lost(), "the trouble to be over")
+
+
+def test_a_song_that_cannot_be_fetched_again_is_never_synced_and_the_owner_is_told(cluster, services, roadie):
+    track = shelve(services, "private____", "Gone for good")
+    services.library.media_path("private____").write_bytes(bytes(10))
+    assert services.catalogue.sync(["private____"]) == []
+    services.index.put([track])
+    wait_until(lambda: services.index.lost().get("private____"), "the repair to fail")
+    assert "private____" not in cluster.letsdj.tracks
+    shown = " ".join(roadie("status").stdout.split())
+    assert "Gone for good" in shown
+    assert "This video is private." in shown
+
+    services.catalogue.remove(["private____"])
+    assert services.index.lost() == {}
+
+
+def test_a_request_for_an_unknown_song_is_told_and_downloads_nothing(cluster, services, roadie):
+    assert requests.get(cluster.letsdj.media_url("unheardof__")).status_code == 404
+    wait_until(services.index.unknown, "the poller to hear of it")
+    assert "unheardof__" in roadie("status").stdout
+    assert not cluster.youtube.stats["watch:unheardof__"]
+    assert cluster.letsdj.fetch("unheardof__").wait(PATIENCE) == DONE
+    assert services.index.unknown() == []
+
+
+def test_folders_that_a_backup_dropped_come_back(cluster):
+    for name in ("scratch", "previews", "preloads"):
+        shutil.rmtree(cluster.data_dir / name)
+    assert cluster.letsdj.fetch("noscratch__").wait(PATIENCE) == DONE
+
+
+def test_the_library_may_be_on_another_disk(cluster, services):
+    library = services.storage.library
+    if not Path("/dev/shm").is_dir() or Path("/dev/shm").stat().st_dev == library.stat().st_dev:
+        pytest.skip("There is no second disk here.")
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as elsewhere:
+        shutil.copytree(library, elsewhere, dirs_exist_ok=True)
+        library.rename(library.with_name("before"))
+        library.symlink_to(elsewhere)
+        assert cluster.letsdj.fetch("otherdisk__").wait(PATIENCE) == DONE
+        assert services.library.find("otherdisk__")
+        assert not list(library.glob(".*"))

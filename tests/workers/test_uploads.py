@@ -1,0 +1,84 @@
+"""Videos as people really upload them: mono, with a click, or with a picture that ends early."""
+
+import re
+import subprocess
+import threading
+
+import pytest
+
+from roadie.cli.library_verify import _probe
+from roadie.failures import Failure
+from tests.support import probe, quick_youtube
+from workers.preview import window_for
+from workers.runner import clip, youtube
+from workers.runner.song import make_song
+from workers.runner.toolbox import Toolbox
+from workers.runner.ytdlp import Ytdlp
+from workers.streams import choose
+
+SECONDS = 40
+LIMIT = 10**9
+DASH = ["-movflags", "dash+global_sidx+frag_keyframe", "-frag_duration", "5000000", "-f", "mp4"]
+
+
+@pytest.fixture(scope="module")
+def standin():
+    with quick_youtube(song_seconds=SECONDS) as server:
+        yield server
+
+
+@pytest.fixture(scope="module")
+def tools(standin):
+    tools = Toolbox(Ytdlp(standin.ytdlp_args, 10), threading.Event(), lambda _: None, 10)
+    tools.gate.set()
+    return tools
+
+
+def upload(standin, video_id, itag, seconds, folder, *arguments):
+    subprocess.run(["ffmpeg", "-v", "error", "-y", *arguments, "-t", str(seconds), *DASH, folder / "up"], check=True)
+    standin.videos.uploads[video_id, itag] = ((folder / "up").read_bytes(), seconds)
+
+
+def song_and_clip(tools, video_id, folder):
+    choice = choose(youtube.extract(tools, video_id).streams, 360)
+    (folder / "clip").mkdir()
+    song = make_song(tools, choice, SECONDS, folder, LIMIT, -16)
+    return song, clip.make_clip(tools, choice, window_for(SECONDS), folder / "clip", LIMIT, -16)
+
+
+def on_two_speakers(path):
+    """Its loudness and its peak."""
+    spread = "pan=stereo|c0=c0|c1=c0," * (probe(path)["audio"]["channels"] == 1)
+    command = ["ffmpeg", "-i", path, "-vn", "-af", f"{spread}ebur128=peak=sample:framelog=verbose", "-f", "null", "-"]
+    log = subprocess.run(command, capture_output=True, text=True, check=True).stderr
+    return map(float, re.findall(r"I: +(\S+) LUFS.*?Peak: +(\S+)", log, re.DOTALL)[-1])
+
+
+@pytest.mark.parametrize(
+    ("video_id", "sound", "channels"),
+    [
+        ("mono_______", "sine=440:r=44100,volume=8.2dB", 1),
+        ("click______", "aevalsrc='0.04*sin(2*PI*440*t)+if(between(t,15,15.003),0.95*sin(2*PI*2000*t),0)'", 2),
+    ],
+)
+def test_a_song_and_its_preview_play_at_the_target_and_do_not_clip(standin, tools, tmp_path, video_id, sound, channels):
+    upload(standin, video_id, 140, SECONDS, tmp_path, "-f", "lavfi", "-i", sound, "-ac", str(channels))
+    for path in song_and_clip(tools, video_id, tmp_path):
+        lufs, peak = on_two_speakers(path)
+        assert lufs == pytest.approx(-16, abs=1)
+        assert peak < 0
+
+
+def test_a_picture_may_end_before_its_sound_but_not_before_its_own_length(standin, tools, tmp_path):
+    upload(standin, "shortpic___", 134, 33, tmp_path, "-i", standin.folder / "360.mp4", "-c", "copy")
+    song, preview = song_and_clip(tools, "shortpic___", tmp_path)
+    from_library = clip.cut_clip(tools, song, window_for(SECONDS), tmp_path)
+    lengths = [float(probe(path)["audio"]["duration"]) for path in (song, preview, from_library)]
+    assert lengths == pytest.approx([SECONDS, 30, 30], abs=0.5)
+    assert _probe(song, SECONDS) is None
+
+    standin.videos.uploads["claimsmore_", 134] = (standin.videos.uploads["shortpic___", 134][0], SECONDS)
+    choice = choose(youtube.extract(tools, "claimsmore_").streams, 360)
+    (tmp_path / "cut").mkdir()
+    with pytest.raises(Failure, match="video stream lasts 33"):
+        make_song(tools, choice, SECONDS, tmp_path / "cut", LIMIT, None)
