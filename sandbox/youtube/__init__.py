@@ -7,9 +7,9 @@ InnerTube calls and the media requests itself.
     yt-dlp --proxy http://127.0.0.1:8765 --no-check-certificates 'ytsearch3:diem xua'
 
 Any 11-character id is a song, offered as H.264 and VP9 video and as AAC and
-Opus audio. The ids in REFUSALS and QUIRKS misbehave. GET /stats counts calls
-and bytes. It needs ffmpeg and openssl, and models neither the JavaScript
-challenges nor PO tokens.
+Opus audio. The ids in REFUSALS and QUIRKS misbehave, and `YouTube.mood`
+spoils every video. GET /stats counts calls and bytes. It needs ffmpeg and
+openssl. It sets no JavaScript challenge that can be solved, and checks no PO token.
 """
 
 from sandbox.youtube.quirks import QUIRKS, REFUSALS

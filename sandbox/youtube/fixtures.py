@@ -26,6 +26,7 @@ def recipe(seconds: int) -> list[list[str]]:
     # Looping a short clip costs next to nothing, where encoding the whole song would take minutes.
     loop = f"{FFMPEG} -stream_loop {math.ceil(seconds / CLIP_SECONDS) - 1}"
     copy = f"-t {seconds} -c copy"
+    hls = f"-hls_time {CLIP_SECONDS} -hls_playlist_type vod"
     return [
         [
             f"{tone},volume=11dB {aac} aac.m4a",
@@ -43,7 +44,8 @@ def recipe(seconds: int) -> list[list[str]]:
             f"{loop} -i clip360.mp4 {copy} {dash} 360.mp4",
             f"{loop} -i clip720.webm {copy} -dash 1 720.webm",
             f"{loop} -i clip360.mp4 -i aac.m4a {copy} -movflags faststart merged.mp4",
-            f"{loop} -i clip360.mp4 -i aac.m4a {copy} -hls_time {CLIP_SECONDS} -hls_playlist_type vod index.m3u8",
+            f"{loop} -i clip360.mp4 -i aac.m4a {copy} {hls} index.m3u8",
+            f"{loop} -i clip720.mp4 -i aac.m4a {copy} {hls} tall.m3u8",
         ],
     ]
 

@@ -2,6 +2,7 @@
 
 import base64
 import hashlib
+import re
 
 from sandbox.youtube.videos import Json, Videos
 
@@ -41,10 +42,13 @@ def playlist(videos: Videos, playlists: dict[str, list[str]], playlist_id: str, 
 
 def _search_items(videos: Videos, query: str, page: int) -> list[Json]:
     items: list[Json] = []
+    unwanted = set(re.findall(r"(?<!\S)-+(\w+)", re.sub(r'"[^"]*"', "", query).casefold()))
     for rank in range(page * SEARCH_PAGE_SIZE, (page + 1) * SEARCH_PAGE_SIZE):
         video_id = base64.urlsafe_b64encode(hashlib.sha256(f"{query}{rank}".encode()).digest()).decode()[:11]
         videos.titles.setdefault(video_id, f"Test Artist - {query} {rank} (Karaoke Version)")
-        items.append({"videoRenderer": _entry(videos, video_id)})
+        # Outside quotes, "-word" leaves out the videos that have that word.
+        if unwanted.isdisjoint(re.findall(r"\w+", videos.title(video_id).casefold())):
+            items.append({"videoRenderer": _entry(videos, video_id)})
     if page == 0:
         items.insert(2, {"videoRenderer": _entry(videos, "livestream_") | {"title": _text("Karaoke all night")}})
         items.insert(4, {"channelRenderer": {"channelId": "UC" + "a" * 22, "title": {"simpleText": "Channel"}}})

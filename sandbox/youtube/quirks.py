@@ -14,9 +14,19 @@ REFUSALS = {
     "agegate____": ("LOGIN_REQUIRED", "Sign in to confirm your age. This video may be inappropriate for some users."),
     "botcheck___": ("LOGIN_REQUIRED", "Sign in to confirm you’re not a bot"),
     "ratelimit__": ("UNPLAYABLE", "Video unavailable. This content isn't available, try again later."),
+    "copyright__": ("UNPLAYABLE", "This video contains content from A Label, who has blocked it on copyright grounds."),
+    "liveended__": ("OK", "This live event has ended."),
+    "restricted_": (
+        "ERROR",
+        "Video unavailable. This video is restricted. "
+        "Please check the Google Workspace administrator and/or the network administrator restrictions.",
+    ),
+    "notforyou__": ("UNPLAYABLE", "This video is not available"),
+    "error152___": ("ERROR", "This video is unavailable. Error code: 152 - 18"),
 }
 
 QUIRKS = {
+    "ipblocked__": "is answered with another video, as a blocked address is",
     "livestream_": "is live now",
     "premiere___": "is a premiere that has not started",
     "tenhours___": "claims to last ten hours",

@@ -12,14 +12,20 @@ from urllib.parse import parse_qsl, urlsplit
 
 from sandbox.serving import Handler, Server
 from sandbox.youtube import fixtures, listings
+from sandbox.youtube.moods import HANG_UP, Mood
 from sandbox.youtube.quirks import CRAWL_BYTES_PER_SECOND, STALL_AFTER_BYTES
-from sandbox.youtube.videos import HLS_ITAG, STREAMS, Json, Videos
+from sandbox.youtube.videos import HLS_ITAG, STREAMS, TALL_HLS_ITAG, Json, Videos
 
 CHUNK_BYTES = 64 * 1024
 HLS_MASTER = f"""#EXTM3U
 #EXT-X-STREAM-INF:BANDWIDTH=400000,CODECS="avc1.4d401e,mp4a.40.2",RESOLUTION=640x360,FRAME-RATE=30
 itag/{HLS_ITAG}/index.m3u8
 """
+TALL_HLS = f"""#EXT-X-STREAM-INF:BANDWIDTH=1100000,CODECS="avc1.4d401f,mp4a.40.2",RESOLUTION=1280x720,FRAME-RATE=30
+itag/{TALL_HLS_ITAG}/tall.m3u8
+"""
+SCRIPT_PATH = "/s/player/0123abcd/player_ias.vflset/en_US/base.js"
+SIGN_OUT = {"Set-Cookie": "LOGIN_INFO=; Domain=.youtube.com; Path=/; Expires=Thu, 01 Jan 1970 00:00:01 GMT"}
 
 
 class YouTube:
@@ -60,6 +66,14 @@ class YouTube:
     def __exit__(self, *exception: object) -> None:
         self._server.stop()
 
+    @property
+    def mood(self) -> Mood:
+        return self.videos.mood
+
+    @mood.setter
+    def mood(self, mood: Mood) -> None:
+        self.videos.mood = mood
+
     def expire_urls(self, video_id: str) -> None:
         """Answer 403 to the media URLs of every extraction of this video so far."""
         self.videos.expire_urls(video_id)
@@ -94,7 +108,9 @@ class _Proxy(Handler):
 
     def do_POST(self) -> None:  # noqa: N802
         endpoint = urlsplit(self.path).path.rpartition("/")[2]
-        self.answer(200, json.dumps(self.innertube(endpoint, json.loads(self.read_body()))))
+        body = json.loads(self.read_body())
+        if endpoint != "player" or not self.fails(body["context"]["client"]["clientName"]):
+            self.answer(200, json.dumps(self.innertube(endpoint, body)))
 
     def do_GET(self) -> None:  # noqa: N802
         url = urlsplit(self.path)
@@ -107,12 +123,16 @@ class _Proxy(Handler):
             case ["vi", *_]:
                 self.answer(200, (self.youtube.folder / "still.jpg").read_bytes())
             case ["stats"]:
-                self.answer(200, json.dumps(self.stats))
+                self.send(200, json.dumps(self.stats).encode())
             case ["watch"]:
                 self.stats[f"watch:{query['v']}"] += 1
-                player = self.videos.player(query["v"], "watch page") | {"streamingData": None}
+                player = self.videos.player(query["v"], "watch page", self.is_signed_in)
+                player.pop("streamingData", None)
                 data = self.videos.watch_data(query["v"])
-                self.answer(200, _page(ytInitialPlayerResponse=player, ytInitialData=data))
+                self.answer(200, _page(ytInitialPlayerResponse=player, ytInitialData=data) + self.name_script())
+            case ["s", "player", *_]:
+                if not self.fails("script"):
+                    self.answer(200, "var config = {signatureTimestamp: 20000};")
             case ["playlist"]:
                 self.answer(200, _page(ytInitialData=self.playlist(query["list"])))
             case ["embed", *_]:
@@ -127,7 +147,7 @@ class _Proxy(Handler):
         match endpoint:
             case "player":
                 self.stats[f"player:{body['videoId']}"] += 1
-                return self.videos.player(body["videoId"], body["context"]["client"]["clientName"])
+                return self.videos.player(body["videoId"], body["context"]["client"]["clientName"], self.is_signed_in)
             case "search":
                 self.stats["search"] += 1
                 if "continuation" not in body:
@@ -146,9 +166,35 @@ class _Proxy(Handler):
     def playlist(self, playlist_id: str, start: int = 0) -> Json:
         return listings.playlist(self.videos, self.youtube.playlists, playlist_id, start)
 
+    @property
+    def account(self) -> str | None:
+        cookie = re.search(r"\bLOGIN_INFO=([^;]+)", self.headers.get("Cookie", ""))
+        return cookie[1] if cookie else None
+
+    @property
+    def is_signed_in(self) -> bool:
+        return self.account in self.youtube.mood.accounts
+
+    def name_script(self) -> str:
+        """Only where yt-dlp can't do without it. It loads the script once in a process's life."""
+        if self.account or "challenge" in self.youtube.mood.treatments.values():
+            config = {"PLAYER_JS_URL": SCRIPT_PATH, "DATASYNC_ID": f"{self.account}||"}
+            return f"<script>ytcfg.set({json.dumps(config)});</script>"
+        return ""
+
+    def fails(self, what: str) -> bool:
+        status = self.youtube.mood.outage(what)
+        if status == HANG_UP:
+            self.close_connection = True
+        elif status:
+            self.answer(status, "")
+        return status is not None
+
     def answer(self, status: int, content: str | bytes) -> None:
+        self.stats["calls"] += 1
         time.sleep(self.youtube.latency)
-        self.send(status, content.encode() if isinstance(content, str) else content)
+        headers = SIGN_OUT if self.account and not self.is_signed_in else {}
+        self.send(status, content.encode() if isinstance(content, str) else content, headers)
 
     def send_stream(self, query: dict[str, str]) -> None:
         video_id, itag = query["id"], int(query["itag"])
@@ -164,12 +210,14 @@ class _Proxy(Handler):
         if self.videos.has_expired(video_id, extraction):
             self.answer(403, "")
         elif name == "master.m3u8":
-            self.answer(200, HLS_MASTER)
-        elif name == "index.m3u8":
+            if not self.fails("manifest"):
+                self.answer(200, HLS_MASTER + (TALL_HLS if self.youtube.mood.offers_hls else ""))
+        elif name in ("index.m3u8", "tall.m3u8"):
             self.answer(200, (self.youtube.folder / name).read_bytes())
-        elif re.fullmatch(r"index\d+\.ts", name):
+        elif part := re.fullmatch(r"(index|tall)(\d+)\.ts", name):
             segment = memoryview((self.youtube.folder / name).read_bytes())
-            self.send_media(video_id, HLS_ITAG, segment, "video/mp2t", opens_stream=name == "index0.ts")
+            itag = TALL_HLS_ITAG if part[1] == "tall" else HLS_ITAG
+            self.send_media(video_id, itag, segment, "video/mp2t", opens_stream=part[2] == "0")
         else:
             self.answer(404, "")
 

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from sandbox.youtube.moods import Mood
 from sandbox.youtube.quirks import AD_SECONDS, HUGE_BYTES, ODD_TITLE, REFUSALS
 
 Json = dict[str, Any]
@@ -14,6 +15,7 @@ CHANNEL = "Stand-in Karaoke"
 URL_LIFE_SECONDS = 21600
 MERGED_ITAG = 18
 HLS_ITAG = 93
+TALL_HLS_ITAG = 95
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Videos:
         self.channels: dict[str, str] = {}
         self.uploads: dict[tuple[str, int], tuple[bytes, float]] = {}
         """A stream's own bytes and seconds, by video id and itag."""
+        self.mood = Mood()
         self._visits: dict[str, Counter[str]] = {}
         self._expired_through = {"expired403_": 1}
         names = [*(stream.file for stream in STREAMS.values()), *_FILES.values()]
@@ -86,13 +89,13 @@ class Videos:
         results = {"contents": [{"videoSecondaryInfoRenderer": {"owner": owner}}]}
         return {"contents": {"twoColumnWatchNextResults": {"results": {"results": results}}}}
 
-    def player(self, video_id: str, client: str) -> Json:
+    def player(self, video_id: str, client: str, signed_in: bool = False) -> Json:
         self._visits.setdefault(video_id, Counter())[client] += 1
-        if video_id in REFUSALS:
-            status, reason = REFUSALS[video_id]
+        if refusal := REFUSALS.get("botcheck___" if self.mood.wants_account and not signed_in else video_id):
+            status, reason = refusal
             return {"playabilityStatus": {"status": status, "reason": reason}, "videoDetails": {"videoId": video_id}}
         details = {
-            "videoId": video_id,
+            "videoId": "another____" if video_id == "ipblocked__" else video_id,
             "title": self.title(video_id),
             "author": self.channel(video_id),
             "lengthSeconds": str(self.seconds(video_id)),
@@ -105,10 +108,13 @@ class Videos:
                 "playabilityStatus": {"status": "LIVE_STREAM_OFFLINE", "reason": "Premieres in 3 hours"},
                 "videoDetails": details | {"isUpcoming": True},
             }
+        streaming = self.mood.treat(client, self._streaming(video_id), self._format(video_id, MERGED_ITAG))
         return {
+            "responseContext": {"visitorData": "visitor"},
             "playabilityStatus": {"status": "OK"},
             "videoDetails": details,
-            "streamingData": {"expiresInSeconds": str(URL_LIFE_SECONDS), **self._streaming(video_id)},
+            "streamingData": {"expiresInSeconds": str(URL_LIFE_SECONDS), **streaming, **self._hls(video_id)},
+            **({} if details["isLive"] else {"storyboards": self._storyboards()}),
             **(_advert() if video_id == "adwait_____" else {}),
         }
 
@@ -116,9 +122,17 @@ class Videos:
         # One extraction asks once as each of several clients, and may skip any of them.
         return max(self._visits.get(video_id, Counter()).values(), default=0)
 
+    def _storyboards(self) -> Json:
+        """yt-dlp counts these pictures as formats, which changes its words when there are no others."""
+        return {"playerStoryboardSpecRenderer": {"spec": f"{self.url}/sb/$N|48#27#100#10#10#0#default#s"}}
+
+    def _hls(self, video_id: str) -> Json:
+        url = f"{self.url}/hls/{video_id}/{self._extractions(video_id)}/master.m3u8"
+        return {"hlsManifestUrl": url} if self.mood.offers_hls or video_id == "hlsonly____" else {}
+
     def _streaming(self, video_id: str) -> Json:
         if video_id == "hlsonly____":
-            return {"hlsManifestUrl": f"{self.url}/hls/{video_id}/{self._extractions(video_id)}/master.m3u8"}
+            return {}
         if video_id == "premerged__":
             return {"formats": [self._format(video_id, MERGED_ITAG)]}
         formats = []

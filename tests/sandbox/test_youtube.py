@@ -47,7 +47,7 @@ def ytdlp(youtube, tmp_path):
 
 
 def formats(info):
-    return {each["format_id"]: each for each in info["formats"]}
+    return {each["format_id"]: each for each in info["formats"] if each["protocol"] != "mhtml"}
 
 
 def saved(info):
@@ -175,6 +175,11 @@ def test_a_search_is_paged_and_recorded_once(youtube, ytdlp):
     assert (entries[0]["duration"], entries[2]["live_status"], entries[4]["ie_key"]) == (10, "is_live", "YoutubeTab")
     assert ytdlp("ytsearch5:nothing at all")["entries"] == []
     assert youtube.queries == ["diễm xưa", "nothing at all"]
+
+
+def test_a_minus_outside_quotes_leaves_a_word_out(ytdlp):
+    assert [entry for entry in ytdlp("ytsearch9:Rihanna -Umbrella")["entries"] if entry.get("duration")] == []
+    assert ytdlp('ytsearch1:"Rihanna -Umbrella"')["entries"][0]["duration"]
 
 
 def test_a_title_and_channel_can_be_set(youtube, ytdlp):
