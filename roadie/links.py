@@ -36,6 +36,7 @@ _VIDEO_FOLDERS = {"watch", "shorts", "embed", "live", "v", "e"}
 # Eleven letters long, like an id, but they are the names of players.
 _PLAYERS = {"videoseries", "live_stream"}
 _PLAYLIST_ID = re.compile(r"[A-Za-z0-9][A-Za-z0-9_-]{11,79}")
+_PLAYLIST_PAGE = re.compile(r"/browse/VL([^/]+)/?")
 
 _WRAPPING = "<>()[]{}\"'`“”‘’«».,;:!?*…。，、！？（）「」\u200b\u200e\u200f\ufeff"
 _SCHEME = re.compile(r"[a-z][a-z0-9+.-]{0,30}://", re.IGNORECASE | re.ASCII)
@@ -101,9 +102,14 @@ def _read_address(address: str) -> Link:
     if video_id:
         # Falling back on its `list=` would turn one mistyped song into hundreds.
         raise ForeignLink("That YouTube link's video id is not 11 letters, digits, - or _. Copy the link again.")
-    if _PLAYLIST_ID.fullmatch(query.get("list", "")):
-        return Link("playlist", query["list"])
+    if _PLAYLIST_ID.fullmatch(playlist_id := _playlist_id(url, query)):
+        return Link("playlist", playlist_id)
     raise ForeignLink("That YouTube link names no video or playlist.")
+
+
+def _playlist_id(url: SplitResult, query: dict[str, str]) -> str:
+    page = _PLAYLIST_PAGE.fullmatch(url.path)
+    return page[1] if page else query.get("list", "")
 
 
 def _video_id(url: SplitResult, query: dict[str, str]) -> str | None:

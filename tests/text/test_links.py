@@ -45,6 +45,8 @@ def test_reads_a_video_link(text):
         f"music.youtube.com/playlist?list={LIST}&si=abc",
         f"https://www.youtube.com/embed/videoseries?list={LIST}",
         f"https://www.youtube.com/watch?list={LIST}",
+        f"https://music.youtube.com/browse/VL{LIST}",
+        f"music.youtube.com/browse/VL{LIST}/?si=abc",
     ],
 )
 def test_reads_a_playlist_link(text):
