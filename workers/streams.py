@@ -78,16 +78,22 @@ class Stream:
     def _is_marked(self, mark: str) -> bool:
         return mark in self.format["format_id"].split("-")
 
-    def sound_merit(self) -> tuple[float, ...]:
+    @property
+    def fidelity(self) -> tuple[float, ...]:
         return (
             self._number("preference") > -10,  # yt-dlp marks damaged streams so.
             self._number("language_preference", -1),  # The original, before any dub.
-            self.is_direct,
+        )
+
+    def sound_merit(self) -> tuple[float, ...]:
+        return (
             not self.has_picture,
+            self.is_direct,
             not self._is_marked("drc"),
             self.is_aac,
             self._number("audio_channels") <= 2,
             self._number("tbr"),
+            self._number("source_preference"),
         )
 
     def picture_merit(self, max_height: int) -> tuple[float, ...]:
@@ -96,9 +102,9 @@ class Stream:
             self._number("preference") > -10,
             fits,
             self.is_h264,
-            self.is_direct,
             not self._is_marked("sr"),  # Upscaled by YouTube: more bytes, and no more detail.
             self.height if fits else -self.height,
+            self.is_direct,
             not self.has_sound,
             self._number("fps") <= 30,
             not (self.format.get("vcodec") or "").startswith("av01"),  # The slowest to transcode.
@@ -136,15 +142,24 @@ def has_picture_and_sound(streams: Sequence[Stream]) -> bool:
     return any(stream.has_picture for stream in streams) and any(stream.has_sound for stream in streams)
 
 
+def has_separate_streams(streams: Sequence[Stream]) -> bool:
+    return has_picture_and_sound([stream for stream in streams if stream.has_picture != stream.has_sound])
+
+
 def choose(streams: Sequence[Stream], max_height: int) -> Choice:
     pictures = [stream for stream in streams if stream.has_picture]
     sounds = [stream for stream in streams if stream.has_sound]
     if not pictures or not sounds:
         raise Failure(Cause.NO_STREAM, f"YouTube offers this video with no {'sound' if pictures else 'picture'}.")
+    fidelity = max(stream.fidelity for stream in sounds)
+    sounds = [stream for stream in sounds if stream.fidelity == fidelity]
     sound = max(sounds, key=Stream.sound_merit)
-    if not sound.has_picture:
-        return Choice(max(pictures, key=lambda stream: stream.picture_merit(max_height)), sound)
-    # The sound comes with a picture anyway, so take the best picture that has that sound.
-    alike = [stream for stream in sounds if stream.sound_merit()[:-1] == sound.sound_merit()[:-1]]
-    both = max(alike, key=lambda stream: stream.picture_merit(max_height))
-    return Choice(both, both)
+
+    def best(candidates: list[Stream]) -> Stream:
+        return max(candidates, key=lambda stream: stream.picture_merit(max_height))
+
+    picture = best([stream for stream in pictures if stream in sounds or not stream.has_sound] or pictures)
+    # If the sound has to come with a picture anyway, only a taller one is worth a second download.
+    if sound.has_picture and (both := best(sounds)).height >= picture.height:
+        picture = both
+    return Choice(picture, picture if picture in sounds else sound)

@@ -74,6 +74,38 @@ def test_with_only_merged_streams_one_is_enough():
     assert chosen(*hls) == "720"
 
 
+def hls(name, height, **more):
+    return picture(name, H264, height, **{"acodec": AAC, "protocol": "m3u8_native", "tbr": height} | more)
+
+
+WITHHELD = (picture("18", H264, 360, acodec=AAC), hls("93", 360), hls("95", 720), hls("96", 1080))
+
+
+@pytest.mark.parametrize("left", [(), (sound("140", AAC),), (picture("134", H264, 360), sound("140", AAC))])
+def test_a_taller_picture_beats_a_direct_one(left):
+    assert chosen(*WITHHELD, *left) == "95"
+
+
+def test_a_direct_picture_wins_at_the_same_height():
+    assert chosen(*WITHHELD, max_height=360) == "18"
+
+
+def test_a_taller_picture_does_not_bring_a_dub():
+    original = picture("18", H264, 360, acodec=AAC, language_preference=10)
+    assert chosen(original, hls("95-0", 720, language_preference=5)) == "18"
+
+
+def test_hls_with_its_sound_apart():
+    sounds = [sound(name, None, protocol="m3u8_native", source_preference=rank) for rank, name in enumerate("ab")]
+    assert chosen(WITHHELD[0], hls("232", 720, acodec="none"), *sounds) == "232+b"
+
+
+def test_format_18_lends_its_sound_only_to_a_taller_picture():
+    silent = [picture("134", H264, 360), picture("136", H264, 720)]
+    assert chosen(WITHHELD[0], *silent) == "136+18"
+    assert chosen(WITHHELD[0], *silent, max_height=360) == "18"
+
+
 def test_no_sound_is_refused():
     with pytest.raises(Failure, match="no sound"):
         chosen(picture("136", H264, 720))
