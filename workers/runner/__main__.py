@@ -10,6 +10,7 @@ import traceback
 from multiprocessing.connection import Connection
 
 from roadie.failures import Cause, Failure
+from workers.runner import dual_stack
 from workers.runner.messages import Call, Gate, Reply
 from workers.runner.toolbox import Toolbox
 from workers.runner.ytdlp import Ytdlp
@@ -51,6 +52,7 @@ def answer(call: Call, tools: Toolbox) -> Reply:
 def main() -> None:
     slot = Connection(int(sys.argv[1]))
     ytdlp_args, stall_seconds = slot.recv()
+    dual_stack.install(stall_seconds)
     calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
     gate = threading.Event()
     threading.Thread(target=listen, args=(slot, calls, gate), daemon=True).start()
