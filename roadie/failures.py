@@ -10,6 +10,8 @@ class Cause(StrEnum):
     PRIVATE = auto()
     REMOVED = auto()
     REGION = auto()
+    COPYRIGHT = auto()
+    RESTRICTED_MODE = auto()
     AGE_GATE = auto()
     MEMBERS_ONLY = auto()
     NOT_STARTED = auto()
@@ -21,6 +23,7 @@ class Cause(StrEnum):
     BOT_CHECK = auto()
     RATE_LIMIT = auto()
     PAUSED = auto()
+    CLIENT_REFUSED = auto()
     URL_REFUSED = auto()
     STALLED = auto()
     NETWORK = auto()
@@ -45,8 +48,11 @@ class Policy:
     pauses_speculation: bool = False
 
 
-_COOKIES = "Pass a signed-in browser's cookies with --cookies in ROADIE_YTDLP_ARGS."
-_UPGRADE = "Run `roadie upgrade`, then `roadie doctor --youtube`."
+# An open window goes on rotating the cookies, which ends the exported ones.
+_EXPORT = "Sign in to a spare account (it may be banned) in a private window, export its cookies, and close the window."
+_COOKIES = f"{_EXPORT} Pass the file with --cookies in ROADIE_YTDLP_ARGS."
+NEW_COOKIES = f"{_EXPORT} Replace the cookie file; no restart is needed."
+UPGRADE = "Run `roadie upgrade`, then `roadie doctor --youtube`."
 _CONNECTION = "Check the worker's internet connection, and any proxy in ROADIE_YTDLP_ARGS."
 
 POLICIES = {
@@ -54,13 +60,18 @@ POLICIES = {
     Cause.PRIVATE: Policy("This video is private."),
     Cause.REMOVED: Policy("This video is unavailable: it was removed, or never existed."),
     Cause.REGION: Policy("This video is not available in the provider's country."),
+    Cause.COPYRIGHT: Policy("This video is blocked on copyright grounds."),
+    Cause.RESTRICTED_MODE: Policy(
+        "This video is hidden by YouTube's Restricted Mode, on the provider's network or account.",
+        "Turn off Restricted Mode or safe search in the router, the DNS filter or the cookies' account.",
+    ),
     Cause.AGE_GATE: Policy("This video is age-restricted.", _COOKIES),
     Cause.MEMBERS_ONLY: Policy("This video is only for paying members."),
     Cause.NOT_STARTED: Policy("This video has not premiered yet."),
     Cause.LIVE: Policy("This is a live stream, not a finished video."),
     Cause.TOO_LONG: Policy("This video is too long.", "Raise ROADIE_MAX_SONG_SECONDS to allow it."),
     Cause.TOO_LARGE: Policy("This video is too large.", "Raise ROADIE_MAX_SONG_MB, or lower ROADIE_MAX_HEIGHT."),
-    Cause.NO_STREAM: Policy("YouTube offers no playable copy of this video.", f"If others fail too: {_UPGRADE}"),
+    Cause.NO_STREAM: Policy("YouTube offers no playable copy of this video.", f"If others fail too: {UPGRADE}"),
     Cause.NO_MATCH: Policy("Nothing on YouTube matches this.", "Check the spelling, or give a link."),
     Cause.BOT_CHECK: Policy(
         "YouTube is asking the provider to prove that it is not a bot. Try again later.",
@@ -80,12 +91,18 @@ POLICIES = {
         "Previews are paused for a few minutes, because YouTube is limiting the provider.",
         "Wait: the pause ends by itself.",
     ),
+    Cause.CLIENT_REFUSED: Policy(
+        "YouTube refused the provider's request. Try again, or choose another video.",
+        f"If others fail too: {UPGRADE} Then try cookies or a PO-token provider: see docs/settings.md.",
+        tries=3,
+        wait=1,
+    ),
     # Up to half of fresh addresses are refused on a bad day, and a retry is cheap.
-    Cause.URL_REFUSED: Policy("YouTube kept refusing the download.", _UPGRADE, tries=6),
+    Cause.URL_REFUSED: Policy("YouTube kept refusing the download.", UPGRADE, tries=6),
     Cause.STALLED: Policy("The download from YouTube kept stalling.", _CONNECTION, tries=3),
     Cause.NETWORK: Policy("The provider could not reach YouTube.", _CONNECTION, tries=4, wait=1),
     Cause.DAMAGED: Policy("YouTube's copy of this video is damaged or incomplete.", tries=2),
-    Cause.EXTRACTOR: Policy("The provider could not read YouTube's answer.", _UPGRADE, tries=2, wait=1),
+    Cause.EXTRACTOR: Policy("The provider could not read YouTube's answer.", UPGRADE, tries=2, wait=1),
     Cause.DISK_FULL: Policy("The provider's disk is full.", "Free some space, or set ROADIE_LIBRARY_MAX_MB."),
     Cause.STORAGE_MISSING: Policy(
         "The provider's disk is not mounted.",

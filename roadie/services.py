@@ -23,6 +23,7 @@ from roadie.roster import Roster
 from roadie.settings import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
 from roadie.storage import Storage
 from roadie.tickets import Tickets
+from roadie.ytdlp_warnings import YtdlpWarnings
 
 
 class Services:
@@ -35,6 +36,7 @@ class Services:
         self.index = Index(self.redis)
         self.roster = Roster(self.redis)
         self.plays = Plays(self.redis, "library")
+        self.ytdlp_warnings = YtdlpWarnings(self.redis)
 
     @cached_property
     def tickets(self) -> Tickets:

@@ -10,6 +10,7 @@ from roadie.failures import POLICIES, Cause
 from roadie.index import Totals
 from roadie.jobs import Kind, Phase
 from roadie.roster import Worker
+from roadie.ytdlp_warnings import YtdlpWarning
 
 # Longer than a poll that waits out every timeout.
 POLL_OVERDUE_SECONDS = 30
@@ -72,9 +73,12 @@ class Status:
     queues: tuple[Queue, ...]
     running: tuple[Running, ...]
     failures: tuple[RecentFailure, ...]
+    warnings: tuple[YtdlpWarning, ...]
 
     @classmethod
-    def of(cls, overview: Overview, workers: Sequence[Worker], library: Totals) -> Self:
+    def of(
+        cls, overview: Overview, workers: Sequence[Worker], library: Totals, warnings: Sequence[YtdlpWarning]
+    ) -> Self:
         running = [work for work in overview.works if work.state == "running"]
         busy = Counter(work.worker for work in running)
         return cls(
@@ -86,6 +90,7 @@ class Status:
             queues=tuple(_queue(kind, overview.works, workers) for kind in Kind),
             running=tuple(map(_running, running)),
             failures=_failures(overview),
+            warnings=tuple(warnings),
         )
 
 

@@ -67,6 +67,12 @@ def leaving_no_trace(cluster):
     assert "Traceback" not in cluster.log[log_length:]
 
 
+def write_cookies(path, account, expires=0):
+    lines = [f".youtube.com\tTRUE\t/\tTRUE\t{expires}\t{name}\t{account}" for name in ("LOGIN_INFO", "SAPISID")]
+    path.write_text("\n".join(["# Netscape HTTP Cookie File", *lines, ""]))
+    return path
+
+
 def has_ended(process):
     try:
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE

@@ -11,17 +11,19 @@ from pathlib import Path
 from redis import RedisError
 
 from roadie.checkups import TEST_CLIP_ID, Answer, Checkup, Checkups, Finding, require_writable
-from roadie.failures import POLICIES, Cause, Failure
+from roadie.failures import NEW_COOKIES, POLICIES, Cause, Failure
 from roadie.files import MEGABYTE, read_fresh, write_atomically
 from roadie.jobs import Kind
 from roadie.logs import redact
 from roadie.services import Services
 from roadie.settings import WorkerSettings
+from workers.lookups import pass_on_warnings
 from workers.preview import CLIP_HEIGHT
 from workers.runner import youtube
 from workers.runner.clip import Window, make_clip
 from workers.runner.handle import Runner
 from workers.runner.sample import SAMPLE_SECONDS, make_sample
+from workers.runner.ytdlp_cookies import SignIn
 from workers.streams import choose
 from workers.videos import Video
 
@@ -30,6 +32,12 @@ _SEARCH_TERM = "karaoke"
 # One video may be blocked, or its address refused, while YouTube as a whole works.
 _VIDEOS_TRIED = 3
 _LONGEST_AD_SECONDS = 30
+_COOKIES: dict[SignIn, Finding] = {
+    "signed in": Finding("ok", "The cookies hold a YouTube account, and have not expired."),
+    "signed out": Finding("warn", "The cookies hold no YouTube account.", NEW_COOKIES),
+    "expired": Finding("fail", "The cookies have expired.", NEW_COOKIES),
+    "revoked": Finding("fail", "YouTube has signed the cookies out.", NEW_COOKIES),
+}
 
 
 def answer_any_checkup(services: Services, settings: WorkerSettings, kind: Kind, worker: str) -> None:
@@ -92,6 +100,17 @@ class _Examination:
             yield self._check_storage()
         if self._checkup.asks_youtube:
             yield from self._check_youtube(folder)
+        yield from self._check_extras()
+
+    def _check_extras(self) -> Iterator[Finding]:
+        """Last, since only a request shows that YouTube has signed the cookies out."""
+        self._runner.refresh()
+        sign_in, plugins = self._runner.call(youtube.describe_extras)
+        if sign_in:
+            yield _COOKIES[sign_in]
+        if plugins:
+            yield Finding("ok", f"yt-dlp has loaded these plugins: {', '.join(plugins)}.")
+        pass_on_warnings(self._runner, self._services)
 
     def _check_ffmpeg(self, folder: Path) -> Finding:
         try:

@@ -1,18 +1,30 @@
 """Questions for YouTube, answered from Redis when they were asked lately."""
 
 import hashlib
+import socket
 from collections.abc import Callable
 from contextlib import suppress
+from typing import Concatenate, ParamSpec, TypeVar
 
+import structlog
 from pydantic import TypeAdapter, ValidationError
 from redis import RedisError
 
-from roadie.jobs import fold
+from roadie.failures import POLICIES, Failure
+from roadie.jobs import Kind, fold
+from roadie.services import Services
 from roadie.tracks import Track
 from workers.attempt import Attempt
 from workers.names import clean_name
 from workers.runner import youtube
+from workers.runner.handle import Runner
+from workers.runner.toolbox import Toolbox
 from workers.videos import Video
+
+log = structlog.get_logger()
+
+P = ParamSpec("P")
+R = TypeVar("R")
 
 # Media addresses last six hours, but a refused one costs a retry, so they are trusted for far less.
 _VIDEO_SECONDS = 1800
@@ -23,19 +35,38 @@ _VIDEOS = TypeAdapter(list[Video])
 
 def find_video(attempt: Attempt, video_id: str) -> Video:
     """A retry always extracts afresh: the addresses may have expired, or be tied to another machine."""
+    restarts = attempt.lease.restarts
 
     def extract() -> list[Video]:
-        return [attempt.runner.call(youtube.extract, video_id)]
+        # A retry reads the manifests too, in case they are all that the players still working offer.
+        return [ask(attempt, youtube.extract, video_id, restarts > 0)]
 
-    return _remembered(attempt, "extraction", video_id, _VIDEO_SECONDS, extract)[0]
+    video = _remembered(attempt, "extraction", video_id, _VIDEO_SECONDS, extract)[0]
+    # A song is kept for good, so only its last try settles for a poor copy.
+    if video.setback and attempt.lease.kind is Kind.FETCH and restarts + 1 < POLICIES[video.setback].tries:
+        raise Failure(video.setback, detail="only poor streams were left")
+    return video
 
 
 def find_songs(attempt: Attempt, query: str) -> list[Video]:
     count, max_seconds = attempt.settings.search_results, attempt.settings.max_song_seconds
     name = hashlib.sha256(f"{count} {max_seconds} {fold(query)}".encode()).hexdigest()[:32]
     return _remembered(
-        attempt, "search", name, _SEARCH_SECONDS, lambda: attempt.runner.call(youtube.search, query, count, max_seconds)
+        attempt, "search", name, _SEARCH_SECONDS, lambda: ask(attempt, youtube.search, query, count, max_seconds)
     )
+
+
+def ask(attempt: Attempt, question: Callable[Concatenate[Toolbox, P], R], /, *arguments: P.args, **_: P.kwargs) -> R:
+    try:
+        return attempt.runner.call(question, *arguments, **_)
+    finally:
+        pass_on_warnings(attempt.runner, attempt.services)
+
+
+def pass_on_warnings(runner: Runner, services: Services) -> None:
+    with suppress(Failure, RedisError):
+        for new in services.ytdlp_warnings.note(runner.call(youtube.take_warnings), socket.gethostname()):
+            log.warning(new.message, reason=new.detail, remedy=new.remedy)
 
 
 def as_track(video: Video) -> Track:
@@ -43,7 +74,7 @@ def as_track(video: Video) -> Track:
     return Track(video.id, name.title, name.artist, round(video.seconds or 0) or None, video.thumbnail_url)
 
 
-def _remembered(attempt: Attempt, cache: str, name: str, seconds: int, ask: Callable[[], list[Video]]) -> list[Video]:
+def _remembered(attempt: Attempt, cache: str, name: str, seconds: int, find: Callable[[], list[Video]]) -> list[Video]:
     redis, key = attempt.services.redis, f"roadie:cache:{cache}:{name}"
     with suppress(RedisError, ValidationError):
         if not attempt.lease.restarts and (text := redis.get(key)):
@@ -51,9 +82,9 @@ def _remembered(attempt: Attempt, cache: str, name: str, seconds: int, ask: Call
             attempt.count_cache(cache, hit=True)
             return videos
     attempt.count_cache(cache, hit=False)
-    videos = ask()
-    # No hits may be YouTube's hiccup, and a live stream will end.
-    if videos and not any(video.is_unfinished for video in videos):
+    videos = find()
+    # No hits may be YouTube's hiccup, a live stream will end, and a setback will pass.
+    if videos and not any(video.is_unfinished or video.setback for video in videos):
         with suppress(RedisError):
             redis.set(key, _VIDEOS.dump_json(videos), ex=seconds)
     return videos

@@ -10,7 +10,7 @@ from roadie.links import ForeignLink, Link, parse_link
 from roadie.sightings import note_sightings
 from roadie.songlist import MAX_WISHES
 from workers.attempt import Attempt
-from workers.lookups import as_track, find_songs, find_video
+from workers.lookups import as_track, ask, find_songs, find_video
 from workers.names import karaoke_rank, with_karaoke_word
 from workers.runner import youtube
 from workers.videos import Video
@@ -40,7 +40,7 @@ def _link_in(term: str) -> Link | None:
 
 
 def _search_words(attempt: Attempt, term: str) -> list[Video]:
-    word = attempt.settings.search_word
+    word, term = attempt.settings.search_word, youtube.without_exclusions(term)
     videos = find_songs(attempt, with_karaoke_word(term, "" if word.casefold() == "none" else word))
     return sorted(videos, key=lambda video: karaoke_rank(video.title, video.channel))
 
@@ -48,10 +48,10 @@ def _search_words(attempt: Attempt, term: str) -> list[Video]:
 def _list_playlist(attempt: Attempt, playlist_id: str) -> list[Video]:
     settings = attempt.settings
     if not attempt.lease.is_preload:
-        videos = attempt.runner.call(youtube.list_playlist, playlist_id, settings.search_results)
+        videos = ask(attempt, youtube.list_playlist, playlist_id, settings.search_results)
         return [video for video in videos if video.is_song(settings.max_song_seconds)]
     # Nothing is filtered out, so that the owner is told why each video that isn't a song failed.
-    videos = attempt.runner.call(youtube.list_playlist, playlist_id, MAX_WISHES + 1)
+    videos = ask(attempt, youtube.list_playlist, playlist_id, MAX_WISHES + 1)
     if len(videos) > MAX_WISHES:
         raise Failure(Cause.BAD_REQUEST, f"This playlist is too long: the limit is {MAX_WISHES} videos.")
     return videos

@@ -16,6 +16,8 @@ class Video:
     thumbnail_url: str | None
     streams: tuple[Stream, ...] = ()
     """Empty in search results and playlists."""
+    setback: Cause | None = None
+    """A passing trouble that left only poor streams. Another extraction may find better ones."""
 
     @property
     def is_unfinished(self) -> bool:

@@ -54,4 +54,5 @@ def _redraw_forever(services: Services) -> None:
 
 
 def _read(services: Services) -> Status:
-    return Status.of(services.board.overview(), services.roster.workers(), services.index.totals())
+    warnings = services.ytdlp_warnings.recent()
+    return Status.of(services.board.overview(), services.roster.workers(), services.index.totals(), warnings)

@@ -15,7 +15,7 @@ _SUBJECT_LENGTH = 60
 
 
 def render(status: Status) -> Group:
-    return Group(*_summary(status), *_tables(status), *_failures(status))
+    return Group(*_summary(status), *_tables(status), *_warnings(status), *_failures(status))
 
 
 def _summary(status: Status) -> Iterator[Text]:
@@ -51,6 +51,15 @@ def _tables(status: Status) -> Iterator[RenderableType]:
             for it in status.running
         ],
     )
+
+
+def _warnings(status: Status) -> Iterator[Text]:
+    if status.warnings:
+        yield Text("\nWarnings", "bold")
+    for warning in status.warnings:
+        yield Text(printable(f"{_duration(warning.seconds_ago)} ago, on {warning.host}: {warning.message}"), "yellow")
+        yield Text(printable(f"  yt-dlp: {warning.detail}"), "dim")
+        yield Text(f"  Fix: {warning.remedy}", "dim")
 
 
 def _failures(status: Status) -> Iterator[Text]:

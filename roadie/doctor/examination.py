@@ -14,7 +14,7 @@ from roadie.doctor.redis_server import check_redis
 from roadie.doctor.report import Report
 from roadie.doctor.settings import check_settings
 from roadie.doctor.storage import check_storage
-from roadie.doctor.workers import ask_workers, judge_pools
+from roadie.doctor.workers import ask_workers, judge_pools, judge_warnings
 from roadie.forum_status import read_forum_status
 from roadie.health import judge_forum
 from roadie.services import Services
@@ -94,10 +94,15 @@ class _Examination:
         workers = self._services.roster.workers()
         self._report.add(*judge_pools(workers))
         names = [worker.name for worker in workers]
+        reported: list[Finding] = []
         for name, answer in ask_workers(Checkups(self._services.redis), names, self._storage, youtube=youtube):
             self._report.heading(f"Worker {name}")
             self._report.add(*answer.findings)
+            reported += answer.findings
             self._has_clip |= answer.published_clip
+        if warnings := judge_warnings(self._services.ytdlp_warnings.recent(), reported):
+            self._report.heading("Warnings of the last hour")
+            self._report.add(*warnings)
 
     def _check_letsdj(self) -> None:
         if not self._has_redis:

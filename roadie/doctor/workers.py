@@ -6,11 +6,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
 from roadie.checkups import Answer, Checkup, Checkups, Finding
-from roadie.failures import Failure
+from roadie.failures import NEW_COOKIES, Failure
 from roadie.files import write_atomically
 from roadie.jobs import Kind
 from roadie.roster import CHECK_IN_SECONDS, Worker
 from roadie.storage import Storage
+from roadie.ytdlp_warnings import YtdlpWarning
 
 _NO_ANSWER = Finding("fail", "It didn't answer in time.", "Read its log, and check that its mount isn't hanging.")
 
@@ -21,6 +22,16 @@ def judge_pools(workers: Sequence[Worker]) -> Iterator[Finding]:
             yield Finding("ok", f"The {kind} pool has {slots} {'slot' if slots == 1 else 'slots'}.")
         else:
             yield Finding("fail", f"There is no {kind} worker.", f"Start `roadie worker {kind}`, or `roadie up`.")
+
+
+def judge_warnings(warnings: Sequence[YtdlpWarning], reported: Sequence[Finding]) -> list[Finding]:
+    """None fails, since a warning outlasts its repair. Bad cookies are not reported a second time."""
+    has_bad_cookies = any(finding.fix == NEW_COOKIES for finding in reported)
+    return [
+        Finding("warn", f"{it.message} ({it.seconds_ago // 60} min ago, on {it.host}: {it.detail})", it.remedy)
+        for it in warnings
+        if not (has_bad_cookies and it.remedy == NEW_COOKIES)
+    ]
 
 
 def ask_workers(

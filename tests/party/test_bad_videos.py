@@ -15,6 +15,9 @@ PERMANENT = {
     "private____": "private",
     "removed____": "removed",
     "geoblocked_": "country",
+    "copyright__": "copyright",
+    "liveended__": "live stream has ended",
+    "restricted_": "Restricted Mode",
     "agegate____": "age-restricted",
     "livestream_": "live stream",
     "premiere___": "not premiered",
@@ -22,8 +25,8 @@ PERMANENT = {
     "hugesize___": "the limit is 500 MB",
     "noaudio____": "no sound",
 }
-PASSING = {"stalls_____": "stalling", "cutshort___": "incomplete"}
-LIMITS = {"botcheck___": "not a bot", "ratelimit__": "rate-limiting"}
+PASSING = {"stalls_____": "stalling", "cutshort___": "incomplete", "notforyou__": "refused", "error152___": "refused"}
+LIMITS = {"botcheck___": "not a bot", "ratelimit__": "rate-limiting", "ipblocked__": "blocking"}
 PLAYABLE = ["vp9only____", "premerged__", "hlsonly____", "dubbed_____", "drc________", "oddtitle___", "adwait_____"]
 TESTED_ALONE = ["quiet______", "loud_______", "expired403_", "crawling___"]
 
@@ -150,7 +153,7 @@ def test_an_empty_or_huge_term_is_refused(party, term, reason):
     [
         "밤편지 🎤",
         "أغنية",
-        "--exec touch x",
+        "x--exec - touch",
         "http://127.0.0.1:9/x",
         "file:///etc/passwd",
         "ytsearch99:x",
@@ -160,6 +163,19 @@ def test_an_empty_or_huge_term_is_refused(party, term, reason):
 def test_a_term_stays_text(party, term):
     assert party.letsdj.search(term).wait(PATIENCE)["results"]
     assert party.youtube.queries[-1] == f"{term} karaoke"
+
+
+@pytest.mark.parametrize(
+    ("term", "query"),
+    [
+        ("Rihanna -Umbrella", "Rihanna Umbrella"),
+        ("Butter-Fly -tri. Version-", "Butter-Fly tri. Version-"),
+        ("--exec touch x", "exec touch x"),
+    ],
+)
+def test_a_minus_leaves_no_song_out(party, term, query):
+    assert party.letsdj.search(term).wait(PATIENCE)["results"]
+    assert party.youtube.queries[-1] == f"{query} karaoke"
 
 
 def test_control_characters_in_a_term_are_spaces(party):

@@ -1,31 +1,51 @@
 """Asks YouTube about videos, and boils its answers down to plain records."""
 
+import re
 from collections.abc import Iterable
+from dataclasses import replace
 from itertools import islice
 from typing import Any
 
 from roadie.failures import Cause, Failure
 from roadie.links import Link
 from roadie.tracks import is_youtube_id
+from workers.runner.errors import setback_in, tells_of_lost_streams
 from workers.runner.toolbox import Toolbox
-from workers.streams import Stream, has_picture_and_sound
+from workers.runner.ytdlp_cookies import SignIn
+from workers.streams import Stream, has_picture_and_sound, has_separate_streams
 from workers.videos import Video
 
 _SMALLEST_THUMBNAIL = 320
 # A search stops here even if too few of its results were songs.
 _MOST_ENTRIES_FOR_EACH_RESULT = 3
+# That of format 18, which is what YouTube leaves when it withholds the rest.
+_FALLBACK_HEIGHT = 360
+_MINUS_BEFORE_WORD = re.compile(r"(?<!\S)-+(?=[^\s-])")
 
 
-def extract(tools: Toolbox, video_id: str) -> Video:
-    """Manifests cost further requests, so they are read only if the plain streams won't do."""
+def extract(tools: Toolbox, video_id: str, with_manifests: bool = False) -> Video:
+    """Manifests cost further requests, so unless asked for they are read only if the plain streams won't do."""
     try:
-        video = _video(tools.ytdlp.extract(video_id, with_manifests=False))
-        if video.is_unfinished or has_picture_and_sound(video.streams):
-            return video
+        video = _video(tools.ytdlp.extract(video_id, with_manifests=with_manifests))
     except Failure as failure:
-        if failure.cause is not Cause.NO_STREAM:
+        if with_manifests or failure.cause not in (Cause.NO_STREAM, Cause.CLIENT_REFUSED):
             raise
-    return _video(tools.ytdlp.extract(video_id, with_manifests=True))
+        return extract(tools, video_id, with_manifests=True)
+    if video.is_unfinished:
+        return video
+    warnings = tools.ytdlp.last_warnings
+    has_lost_streams = _is_poor(video) and tells_of_lost_streams(warnings)
+    if not with_manifests and (has_lost_streams or not has_separate_streams(video.streams)):
+        try:
+            return extract(tools, video_id, with_manifests=True)
+        except Failure as failure:
+            return replace(video, setback=failure.cause)
+    return replace(video, setback=setback_in(warnings)) if has_lost_streams else video
+
+
+def without_exclusions(term: str) -> str:
+    """YouTube reads "-word" as "leave out", but a guest who types "Rihanna -Umbrella" wants that song."""
+    return _MINUS_BEFORE_WORD.sub("", term)
 
 
 def search(tools: Toolbox, query: str, count: int, max_seconds: int) -> list[Video]:
@@ -44,6 +64,20 @@ def check_options(_tools: Toolbox) -> None:
 def describe_tools(tools: Toolbox) -> tuple[str, str | None]:
     """The versions of yt-dlp and of its JavaScript runtime."""
     return tools.ytdlp.version, tools.ytdlp.js_runtime()
+
+
+def describe_extras(tools: Toolbox) -> tuple[SignIn | None, tuple[str, ...]]:
+    """What the owner's cookies are worth, and the plugins that were loaded."""
+    return tools.ytdlp.sign_in, tools.ytdlp.plugins.loaded
+
+
+def take_warnings(tools: Toolbox) -> list[str]:
+    return tools.ytdlp.take_warnings()
+
+
+def _is_poor(video: Video) -> bool:
+    is_sharp = any(stream.height > _FALLBACK_HEIGHT for stream in video.streams)
+    return not (is_sharp and has_picture_and_sound(video.streams))
 
 
 def _videos(entries: Iterable[dict[str, Any]]) -> Iterable[Video]:

@@ -3,8 +3,9 @@
 import io
 import optparse
 import shlex
+from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from pathlib import Path
 from typing import Any
 
@@ -15,8 +16,13 @@ from yt_dlp.utils import DownloadCancelled, YoutubeDLError
 
 from roadie.failures import Cause, Failure
 from workers.runner.errors import classify
+from workers.runner.ytdlp_cookies import Account, SignIn
+from workers.runner.ytdlp_plugins import load_plugins
 
 Info = dict[str, Any]
+
+_MOST_WARNINGS = 30
+_START_ERRORS = (optparse.OptParseError, YoutubeDLError, OSError, ValueError)
 
 _OUR_OPTIONS = {
     # We choose the streams. This only keeps yt-dlp's own choice from failing.
@@ -48,19 +54,24 @@ _OUR_OPTIONS = {
 
 
 class _Log:
-    """Keeps the current call's warnings, which often explain its error."""
+    """Keeps warnings, each once: the current call's, which often explain its error, and those not yet passed on."""
 
     def __init__(self) -> None:
-        self.warnings: list[str] = []
+        self.of_call: deque[str] = deque(maxlen=_MOST_WARNINGS)
+        self.untold: deque[str] = deque(maxlen=_MOST_WARNINGS)
 
     def debug(self, message: str) -> None:
         pass
 
     def warning(self, message: str) -> None:
-        self.warnings = [*self.warnings[-4:], message]
+        for kept in (self.of_call, self.untold):
+            if message not in list(kept):  # A copy, as two downloads may warn at once.
+                kept.append(message)
 
     def error(self, message: str) -> None:
-        pass
+        # Only the errors of a JavaScript runtime or a token provider are not raised as well.
+        if message.startswith(("ERROR: [jsc", "ERROR: [pot")):
+            self.warning(message)
 
 
 class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
@@ -81,17 +92,30 @@ class Ytdlp:
         self._log = _Log()
         self._progress: dict[str, Callable[[int, int | None], None]] = {}
         try:
-            options = yt_dlp.parse_options(["--ignore-config", *shlex.split(owner_arguments)]).ydl_opts
-            if cookies := options.get("cookiefile"):
-                # yt-dlp rewrites its cookie file, so each runner works on a copy.
-                options["cookiefile"] = io.StringIO(Path(cookies).expanduser().read_text(encoding="utf-8-sig"))
-            self._owner_extractor_args = options.get("extractor_args") or {}
-            options |= {"socket_timeout": stall_seconds, "logger": self._log, "progress_hooks": [self._on_progress]}
-            self._ydl = _YoutubeDL(options | _OUR_OPTIONS, auto_init=False)
-            self._warm_up()
-        except (optparse.OptParseError, YoutubeDLError, OSError, ValueError) as error:
-            reason = str(error).strip().splitlines()[-1].rpartition("error: ")[2]
-            raise Failure(Cause.INTERNAL, "The provider's yt-dlp options are wrong.", reason) from None
+            parsed = yt_dlp.parse_options(["--ignore-config", *shlex.split(owner_arguments)])
+            self.plugins = load_plugins(*parsed.options.plugin_dirs)
+            ours = {"socket_timeout": stall_seconds, "logger": self._log, "progress_hooks": [self._on_progress]}
+            self._options = parsed.ydl_opts | ours | _OUR_OPTIONS
+            self._owner_extractor_args = self._options.get("extractor_args") or {}
+            self._open(self._read_cookie_file())
+        except _START_ERRORS as error:
+            raise Failure(Cause.INTERNAL, "The provider's yt-dlp options are wrong.", _reason(error)) from None
+        self._log.untold.extend(self.plugins.problems)
+
+    @property
+    def sign_in(self) -> SignIn | None:
+        """None if the owner gave no cookies."""
+        return self._account.state if self._cookies or self._options.get("cookiesfrombrowser") else None
+
+    @property
+    def last_warnings(self) -> list[str]:
+        return list(self._log.of_call)
+
+    def take_warnings(self) -> list[str]:
+        """Those since it was last asked."""
+        if self.sign_in == "expired":
+            self._log.warning("The YouTube cookies have expired.")
+        return [self._log.untold.popleft() for _ in range(len(self._log.untold))]
 
     @property
     def longest_sleep(self) -> float:
@@ -109,6 +133,7 @@ class Ytdlp:
         return next((f"{info.name} {info.version}" for info in runtimes if info and info.supported), None)
 
     def extract(self, video_id: str, *, with_manifests: bool) -> Info:
+        self._follow_cookie_file()
         # Subtitles, chapters and related videos are of no use to us, and manifests only as a last resort.
         skip = ["translated_subs"] if with_manifests else ["translated_subs", "hls", "dash"]
         self._set_extractor_args("youtube", skip=skip, player_skip=["initial_data"])
@@ -118,6 +143,7 @@ class Ytdlp:
 
     def entries(self, address: str) -> Iterator[Info]:
         """The results of `ytsearchall:` or a playlist. A further page loads only when it is reached."""
+        self._follow_cookie_file()
         # A search needs no web page. A playlist does, to tell which account the cookies belong to.
         self._set_extractor_args("youtubetab", skip=["webpage"] if address.startswith("ytsearch") else [])
         with self._failures():
@@ -134,12 +160,36 @@ class Ytdlp:
         if not succeeded:
             raise Failure(Cause.NETWORK, detail="yt-dlp gave up on a stream")
 
-    def _warm_up(self) -> None:
+    def _read_cookie_file(self) -> str | None:
+        path = self._options.get("cookiefile")
+        return Path(path).expanduser().read_text(encoding="utf-8-sig") if path else None
+
+    def _open(self, cookies: str | None) -> None:
+        # yt-dlp rewrites its cookie file, so each runner works on a copy.
+        copy = None if cookies is None else io.StringIO(cookies)
+        ydl = _YoutubeDL(self._options | {"cookiefile": copy}, auto_init=False)
         # No other extractor exists here, so no address can lead away from YouTube.
         for extractor in (youtube.YoutubeIE, youtube.YoutubeSearchIE, youtube.YoutubeTabIE):
-            self._ydl.add_info_extractor(extractor())
-        # Reads the cookies, so that a bad file shows now.
-        len(self._ydl.cookiejar)
+            ydl.add_info_extractor(extractor())
+        try:
+            # yt-dlp quotes a line that it can't read, and with it the secret.
+            with redirect_stderr(io.StringIO()):
+                self._account = Account(ydl.cookiejar)
+        except YoutubeDLError:
+            if cookies is None:
+                raise
+            raise ValueError("the cookie file is not in Netscape format") from None
+        self._ydl, self._cookies = ydl, cookies
+
+    def _follow_cookie_file(self) -> None:
+        """Start afresh if it has changed, since the extractors remember who they are signed in as."""
+        try:
+            if (cookies := self._read_cookie_file()) != self._cookies:
+                old = self._ydl
+                self._open(cookies)
+                old.close()
+        except _START_ERRORS as error:
+            self._log.warning(f"The cookie file can't be read, so the earlier cookies stay in use: {_reason(error)}")
 
     def _set_extractor_args(self, extractor: str, **ours: list[str]) -> None:
         owners = self._owner_extractor_args.get(extractor, {})
@@ -152,8 +202,12 @@ class Ytdlp:
 
     @contextmanager
     def _failures(self) -> Iterator[None]:
-        self._log.warnings = []
+        self._log.of_call.clear()
         try:
             yield
         except (YoutubeDLError, RequestError) as error:
-            raise classify(str(error), self._log.warnings) from None
+            raise classify(str(error), self.last_warnings) from None
+
+
+def _reason(error: Exception) -> str:
+    return str(error).strip().splitlines()[-1].rpartition("error: ")[2]

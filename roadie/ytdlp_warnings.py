@@ -1,0 +1,105 @@
+"""What yt-dlp has warned of lately. A call may succeed in spite of a warning, so no failure would tell the owner."""
+
+import json
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+from redis import Redis
+
+from roadie.failures import NEW_COOKIES, POLICIES, UPGRADE, Cause
+from roadie.logs import redact
+
+PLUGINS_REMEDY = "Check --plugin-dirs in ROADIE_YTDLP_ARGS, and that the PO-token provider runs. See docs/settings.md."
+
+_KEY = "roadie:ytdlp-warning:{}"
+_KEPT_SECONDS = 3600
+_LONGEST_DETAIL = 300
+
+
+@dataclass(frozen=True)
+class _Kind:
+    sign: str
+    message: str
+    remedy: str
+
+
+# The first match wins.
+_KINDS = {
+    "cookies": _Kind(
+        r"cookies (are no longer valid|have expired)|cookie file",
+        "The cookies for YouTube are not working.",
+        NEW_COOKIES,
+    ),
+    "challenge": _Kind(
+        r"solving failed|error solving|challenge solver|javascript runtime",
+        "yt-dlp can't solve YouTube's JavaScript challenge, so some streams are missing.",
+        UPGRADE,
+    ),
+    "withheld": _Kind(
+        r"sabr|missing a url|require a gvs po token",
+        "YouTube is withholding some streams, so songs may be slower to fetch, or less sharp.",
+        "Run `roadie upgrade`. If it goes on, add a PO-token provider: see docs/settings.md.",
+    ),
+    "plugins": _Kind(r"plugin|po token|\[pot", "A plugin of yt-dlp is not working.", PLUGINS_REMEDY),
+    "rate_limit": _Kind(
+        r"http error 429", "YouTube has refused requests as too many.", POLICIES[Cause.RATE_LIMIT].remedy
+    ),
+    "other": _Kind("", "yt-dlp gave a warning.", f"If songs fail: {UPGRADE}"),
+}
+# About one video or one request. If that matters, the job fails and says so.
+_PASSING = re.compile(
+    r"retrying \(|(unable|failed) to download|download of \S+ failed|youtube said|incomplete data|only images"
+    r"|age-restricted|asked to sign in|possibly damaged|drm protected|no title found|skipping player responses",
+    re.IGNORECASE,
+)
+_PREFIX_OR_COLOUR = re.compile(r"^(ERROR: )?\[youtube[\w:]*\] ([\w-]{11}: )?|\x1b\[[\d;]*m")
+
+
+@dataclass(frozen=True)
+class YtdlpWarning:
+    kind: str
+    message: str
+    remedy: str
+    detail: str
+    """yt-dlp's own words, the last time."""
+    host: str
+    seconds_ago: int = 0
+
+
+class YtdlpWarnings:
+    """One key for each kind, which lasts an hour past the last warning of that kind."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    def note(self, texts: Iterable[str], host: str) -> list[YtdlpWarning]:
+        """Returns those of a kind that was not already known."""
+        details = (redact(_PREFIX_OR_COLOUR.sub("", text).partition("\n")[0])[:_LONGEST_DETAIL] for text in texts)
+        latest = {kind: detail for detail in details if (kind := _kind_of(detail))}
+        return [
+            _warning(kind, detail, host)
+            for kind, detail in latest.items()
+            if not self._redis.set(_KEY.format(kind), json.dumps([detail, host]), ex=_KEPT_SECONDS, get=True)
+        ]
+
+    def recent(self) -> list[YtdlpWarning]:
+        with self._redis.pipeline() as pipeline:
+            for kind in _KINDS:
+                pipeline.get(_KEY.format(kind))
+                pipeline.ttl(_KEY.format(kind))
+            answers = pipeline.execute()
+        return [
+            _warning(kind, *json.loads(text), seconds_ago=_KEPT_SECONDS - seconds_left)
+            for kind, text, seconds_left in zip(_KINDS, answers[::2], answers[1::2], strict=True)
+            if text
+        ]
+
+
+def _kind_of(detail: str) -> str | None:
+    name = next(name for name, kind in _KINDS.items() if re.search(kind.sign, detail, re.IGNORECASE))
+    return None if name == "other" and _PASSING.search(detail) else name
+
+
+def _warning(kind: str, detail: str, host: str, *, seconds_ago: int = 0) -> YtdlpWarning:
+    return YtdlpWarning(kind, _KINDS[kind].message, _KINDS[kind].remedy, detail, host, seconds_ago)
