@@ -12,10 +12,10 @@ from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
 
 from mediaserver.app import create_app
-from roadie.role import running_as
+from roadie.host.role import running_as
 from roadie.services import Services
-from roadie.setting_types import split_bind
-from roadie.settings import ServerSettings, SettingsError, load
+from roadie.settings.groups import ServerSettings, SettingsError, load
+from roadie.settings.types import split_bind
 
 # A paused player holds a thread. They are made on demand, and cost little while they wait.
 _THREADS = 512

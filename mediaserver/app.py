@@ -9,9 +9,9 @@ import structlog
 from falcon import Request, Response
 
 from mediaserver.media import Media
-from roadie.failures import Failure
+from roadie.model.failures import Failure
 from roadie.services import Services
-from roadie.settings import ServerSettings
+from roadie.settings.groups import ServerSettings
 
 log = structlog.get_logger()
 

@@ -10,11 +10,11 @@ import falcon
 from falcon import Request, Response
 
 from mediaserver.ranges import Span, Unsatisfiable, choose_span, lists_etag
-from roadie.failures import Failure
-from roadie.files import open_fresh
+from roadie.base.files import open_fresh
+from roadie.model.failures import Failure
+from roadie.model.tracks import is_external_id
 from roadie.services import Services
-from roadie.settings import ServerSettings
-from roadie.tracks import is_external_id
+from roadie.settings.groups import ServerSettings
 
 
 class _CountedFile(io.FileIO):

@@ -6,18 +6,18 @@ import time
 from collections.abc import Callable
 
 from poller.intake import Intake
-from poller.janitor import Janitor
-from poller.librarian import Librarian
 from poller.loops import repeat
 from poller.metrics import health
 from poller.metrics.collector import ClusterCollector
 from poller.metrics.server import MetricsPort
-from poller.preloader import Preloader
-from poller.repairs import Repairs
-from poller.sweeper import Sweeper
-from roadie.role import running_as, stop_on_signals
+from poller.sweep import Sweeper
+from poller.upkeep.cleanup import Janitor
+from poller.upkeep.preloads import Preloader
+from poller.upkeep.repairs import Repairs
+from poller.upkeep.sync import Librarian
+from roadie.host.role import running_as, stop_on_signals
 from roadie.services import Services
-from roadie.settings import PollerSettings, load
+from roadie.settings.groups import PollerSettings, load
 
 _STOP_SECONDS = 2
 

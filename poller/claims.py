@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import structlog
 
-from roadie.failures import Cause, Failure
-from roadie.jobs import LAST_PARTY_RANK, Job, Kind, check_subject
-from roadie.letsdj import Page
-from roadie.settings import PollerSettings
+from roadie.letsdj.client import Page
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import LAST_PARTY_RANK, Job, Kind, check_subject
+from roadie.settings.groups import PollerSettings
 
 log = structlog.get_logger()
 

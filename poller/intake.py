@@ -6,12 +6,12 @@ import structlog
 
 from poller.claims import Claims, read_page
 from poller.open_jobs import OpenJobs
-from roadie.announcement import addition, announcement
 from roadie.board import JobState
-from roadie.catalogue import store_announcement
-from roadie.letsdj import PAGE_SIZE, LetsDjError
+from roadie.letsdj.announcement import addition, announcement
+from roadie.letsdj.client import PAGE_SIZE, LetsDjError
+from roadie.letsdj.sync import store_announcement
 from roadie.services import Services
-from roadie.settings import PollerSettings
+from roadie.settings.groups import PollerSettings
 
 log = structlog.get_logger()
 

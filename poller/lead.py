@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from roadie.files import open_fresh
+from roadie.base.files import open_fresh
 
 _SUFFIX = ".claim"
 

@@ -9,8 +9,8 @@ from redis import ConnectionError as RedisConnectionError
 from redis import RedisError
 from redis import TimeoutError as RedisTimeoutError
 
-from roadie.failures import Failure
-from roadie.troubles import one_line
+from roadie.model.failures import Failure
+from roadie.monitoring.troubles import one_line
 
 log = structlog.get_logger()
 

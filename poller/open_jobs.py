@@ -3,7 +3,7 @@
 import threading
 from collections.abc import Iterable
 
-from roadie.jobs import Job
+from roadie.model.jobs import Job
 
 
 class OpenJobs:

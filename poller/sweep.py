@@ -11,7 +11,7 @@ from redis import RedisError
 
 from poller.intake import Intake
 from roadie.board import JobState, News
-from roadie.letsdj import CONNECTIONS, LetsDjError
+from roadie.letsdj.client import CONNECTIONS, LetsDjError
 from roadie.services import Services
 
 log = structlog.get_logger()

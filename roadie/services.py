@@ -6,24 +6,24 @@ from typing import Literal
 
 from redis import Redis
 
+from roadie.base.connection import connect
+from roadie.base.counters import Counters
 from roadie.board import Board
-from roadie.catalogue import Catalogue
-from roadie.connection import connect
-from roadie.counters import Counters
-from roadie.failures import Cause, Failure
-from roadie.index import Index
-from roadie.jobs import Job, Outcome
-from roadie.letsdj import LetsDj
-from roadie.library import Library
-from roadie.plays import Plays
-from roadie.preloads import Preloads
-from roadie.previews import Previews
-from roadie.reporter import Reporter
-from roadie.roster import Roster
-from roadie.settings import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
-from roadie.storage import Storage
-from roadie.tickets import Tickets
-from roadie.ytdlp_warnings import YtdlpWarnings
+from roadie.board.tickets import Tickets
+from roadie.letsdj.client import LetsDj
+from roadie.letsdj.reporter import Reporter
+from roadie.letsdj.sync import Catalogue
+from roadie.library.index import Index
+from roadie.library.last_used import Plays
+from roadie.library.previews import Previews
+from roadie.library.songs import Library
+from roadie.library.storage import Storage
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Job, Outcome
+from roadie.monitoring.workers import Roster
+from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
+from roadie.preloads.batches import Preloads
+from roadie.settings.groups import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
 
 
 class Services:

@@ -10,7 +10,7 @@ from pathlib import Path
 import psutil
 
 from roadie.board import Board
-from roadie.settings import Timings
+from roadie.settings.groups import Timings
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
 from sandbox.youtube import YouTube
 

@@ -4,14 +4,14 @@ import shutil
 import sys
 from contextlib import closing
 
-from roadie.failures import Failure
-from roadie.jobs import Kind
-from roadie.role import running_as
+from roadie.host.role import running_as
+from roadie.model.failures import Failure
+from roadie.model.jobs import Kind
 from roadie.services import Services
-from roadie.settings import SettingsError, WorkerSettings, load
-from workers.pool import Pool
-from workers.runner import youtube
-from workers.slot import new_runner
+from roadie.settings.groups import SettingsError, WorkerSettings, load
+from workers.pool.pool import Pool
+from workers.pool.slot import new_runner
+from workers.sources.youtube import questions as youtube
 
 
 def check_setup(kind: Kind, services: Services, settings: WorkerSettings) -> None:

@@ -11,7 +11,7 @@ import requests
 
 from benchmarks.speed.bench import RUNS, Row, new_id, party, ratio, seconds
 from benchmarks.speed.serving import first_byte_seconds
-from roadie.tracks import Track, file_stem
+from roadie.model.tracks import Track, file_stem
 from sandbox.cluster import wait_until
 from sandbox.demo import Stack
 from sandbox.youtube import YouTube

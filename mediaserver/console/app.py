@@ -7,18 +7,18 @@ import falcon
 from falcon import Response
 from pydantic import SecretStr
 
-from mediaserver.console import problems
-from mediaserver.console.add import Add
-from mediaserver.console.attempts import Attempts
-from mediaserver.console.guard import Guard
-from mediaserver.console.library import LibraryPage, Play, Song
-from mediaserver.console.login import Entrance, Login, Logout
-from mediaserver.console.now import Now
-from mediaserver.console.preloads import BatchPage
-from mediaserver.console.sessions import Sessions
-from mediaserver.console.visit import Visit
+from mediaserver.console.access.attempts import Attempts
+from mediaserver.console.access.guard import Guard
+from mediaserver.console.access.sessions import Sessions
+from mediaserver.console.access.visit import Visit
+from mediaserver.console.views import problems
+from mediaserver.console.views.add import Add
+from mediaserver.console.views.library import LibraryPage, Play, Song
+from mediaserver.console.views.login import Entrance, Login, Logout
+from mediaserver.console.views.now import Now
+from mediaserver.console.views.preloads import BatchPage
 from roadie.services import Services
-from roadie.settings import LetsDjSettings, SettingsError, load
+from roadie.settings.groups import LetsDjSettings, SettingsError, load
 
 
 def create_console(services: Services, password: SecretStr, media_token: SecretStr) -> falcon.App[Visit, Response]:

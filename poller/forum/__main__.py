@@ -5,13 +5,13 @@ import threading
 
 import structlog
 
-from poller.forum.errors import ForumError
+from poller.forum.discourse.errors import ForumError
 from poller.forum.role import ForumRole, connect
 from poller.loops import repeat
-from roadie.logs import redact
-from roadie.role import running_as, stop_on_signals
+from roadie.base.logs import redact
+from roadie.host.role import running_as, stop_on_signals
 from roadie.services import Services
-from roadie.settings import ForumSettings, ForumSwitch, SettingsError, load
+from roadie.settings.groups import ForumSettings, ForumSwitch, SettingsError, load
 
 log = structlog.get_logger()
 

@@ -5,18 +5,18 @@ import time
 
 import structlog
 
-from poller.forum.backoff import Backoff
-from poller.forum.client import ForumClient
-from poller.forum.credentials import Credentials
-from poller.forum.errors import ForumError, ForumRefused
-from poller.forum.seat import Seat
-from poller.forum.shift import Shift
-from roadie.failures import Failure
-from roadie.forum_status import ForumState, write_forum_status
-from roadie.logs import redact
-from roadie.preloads import UnreadableBatch
+from poller.forum.discourse.backoff import Backoff
+from poller.forum.discourse.client import ForumClient
+from poller.forum.discourse.credentials import Credentials
+from poller.forum.discourse.errors import ForumError, ForumRefused
+from poller.forum.threads import Shift
+from poller.lead import Seat
+from roadie.base.logs import redact
+from roadie.model.failures import Failure
+from roadie.monitoring.forum_status import ForumState, write_forum_status
+from roadie.preloads.batches import UnreadableBatch
 from roadie.services import Services
-from roadie.settings import ForumSettings
+from roadie.settings.groups import ForumSettings
 
 log = structlog.get_logger()
 

@@ -5,17 +5,17 @@ from collections.abc import Callable
 
 import structlog
 
-from poller.forum.client import ForumClient
-from poller.forum.clock import Stopped
-from poller.forum.errors import NowhereToStop
-from poller.forum.follower import Follower, Verdict
-from poller.forum.ledger import Ledger
-from poller.forum.post import Post
-from poller.forum.replier import Replier
-from poller.forum.request_line import RequestLine
-from poller.forum.seat import Seat
+from poller.forum.discourse.client import ForumClient
+from poller.forum.discourse.clock import Stopped
+from poller.forum.discourse.errors import NowhereToStop
+from poller.forum.discourse.follower import Follower, Verdict
+from poller.forum.discourse.post import Post
+from poller.forum.requests.intake import RequestLine
+from poller.forum.requests.records import Ledger
+from poller.forum.requests.replier import Replier
+from poller.lead import Seat
 from roadie.services import Services
-from roadie.settings import ForumSettings
+from roadie.settings.groups import ForumSettings
 
 log = structlog.get_logger()
 

@@ -7,12 +7,12 @@ from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from poller.metrics import counts, gauges
-from poller.metrics.probe import Probe
+from roadie.base.counters import Count
+from roadie.base.probe import Probe
 from roadie.board import Overview
-from roadie.counters import Count
-from roadie.forum_status import ForumStatus, read_forum_status
-from roadie.index import Totals
-from roadie.roster import Worker
+from roadie.library.index import Totals
+from roadie.monitoring.forum_status import ForumStatus, read_forum_status
+from roadie.monitoring.workers import Worker
 from roadie.services import Services
 
 _PATIENCE_SECONDS = 2

@@ -9,11 +9,11 @@ from typing import get_args
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 
-from poller.forum.caps import Decline
-from roadie.counters import BUCKET_SECONDS, Count
-from roadie.failures import POLICIES, Cause
-from roadie.jobs import Kind, Phase
-from roadie.letsdj import Call
+from poller.forum.requests.caps import Decline
+from roadie.base.counters import BUCKET_SECONDS, Count
+from roadie.letsdj.client import Call
+from roadie.model.failures import POLICIES, Cause
+from roadie.model.jobs import Kind, Phase
 
 _BOUNDS = [*(str(float(bound)) for bound in BUCKET_SECONDS), "+Inf"]
 

@@ -11,10 +11,10 @@ from prometheus_client import Metric
 from prometheus_client.core import GaugeMetricFamily
 
 from roadie.board import Overview
-from roadie.forum_status import ForumState, ForumStatus
-from roadie.index import Totals
-from roadie.jobs import Kind
-from roadie.roster import Worker
+from roadie.library.index import Totals
+from roadie.model.jobs import Kind
+from roadie.monitoring.forum_status import ForumState, ForumStatus
+from roadie.monitoring.workers import Worker
 
 
 def single(name: str, meaning: str, value: float) -> Metric:

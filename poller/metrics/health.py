@@ -6,9 +6,9 @@ from collections.abc import Sequence
 
 from redis import RedisError
 
-from poller.sweeper import Sweeper
+from poller.sweep import Sweeper
+from roadie.monitoring.troubles import one_line
 from roadie.services import Services
-from roadie.troubles import one_line
 
 
 def trouble(services: Services, sweeper: Sweeper, loops: Sequence[threading.Thread]) -> str | None:

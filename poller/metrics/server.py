@@ -12,7 +12,7 @@ import structlog
 from prometheus_client import CollectorRegistry, MetricsHandler
 from prometheus_client.registry import Collector
 
-from roadie.setting_types import split_bind
+from roadie.settings.types import split_bind
 
 log = structlog.get_logger()
 

@@ -5,13 +5,13 @@ import time
 
 import structlog
 
-from roadie.catalogue import Busy
-from roadie.files import MEGABYTE
-from roadie.letsdj import LetsDjError
-from roadie.library import UnreadableTrack
-from roadie.previews import Stored, choose_evictions
+from roadie.base.files import MEGABYTE
+from roadie.letsdj.client import LetsDjError
+from roadie.letsdj.sync import Busy
+from roadie.library.previews import Stored, choose_evictions
+from roadie.library.songs import UnreadableTrack
 from roadie.services import Services
-from roadie.settings import PollerSettings
+from roadie.settings.groups import PollerSettings
 
 log = structlog.get_logger()
 

@@ -5,12 +5,12 @@ from dataclasses import replace
 
 import structlog
 
-from roadie.failures import Cause, Failure
-from roadie.jobs import PRELOAD_RANK, Job, Kind, Outcome
-from roadie.links import Link
-from roadie.preloads import Batch, Preload, PreloadState, UnreadableBatch
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Outcome
+from roadie.model.links import Link
+from roadie.model.tracks import Track
+from roadie.preloads.batches import Batch, Preload, PreloadState, UnreadableBatch
 from roadie.services import Services
-from roadie.tracks import Track
 
 log = structlog.get_logger()
 

@@ -9,11 +9,11 @@ from itertools import islice
 
 import structlog
 
-from poller.preloader import NOT_THE_SONGS_FAULT
-from roadie.jobs import OWNER_RANK, PRELOAD_RANK, Job, Kind
-from roadie.library import UnreadableTrack
+from poller.upkeep.preloads import NOT_THE_SONGS_FAULT
+from roadie.library.songs import UnreadableTrack
+from roadie.model.jobs import OWNER_RANK, PRELOAD_RANK, Job, Kind
+from roadie.model.tracks import Track
 from roadie.services import Services
-from roadie.tracks import Track
 
 log = structlog.get_logger()
 

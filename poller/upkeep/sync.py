@@ -6,11 +6,11 @@ from contextlib import suppress
 
 import structlog
 
-from roadie.catalogue import Busy, pages
-from roadie.letsdj import Refused, Unavailable
-from roadie.library import Library, UnreadableTrack
+from roadie.letsdj.client import Refused, Unavailable
+from roadie.letsdj.sync import Busy, pages
+from roadie.library.songs import Library, UnreadableTrack
+from roadie.model.tracks import Track
 from roadie.services import Services
-from roadie.tracks import Track
 
 log = structlog.get_logger()
 

@@ -7,7 +7,7 @@ from functools import cache
 
 from redis import Redis
 
-from roadie.batcher import Batcher
+from roadie.base.batcher import Batcher
 
 _KEY = "roadie:counters"
 

@@ -8,7 +8,7 @@ from typing import Generic, TypeVar
 
 from redis import RedisError
 
-from roadie.failures import Failure
+from roadie.model.failures import Failure
 
 T = TypeVar("T")
 

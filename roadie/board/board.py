@@ -13,11 +13,11 @@ from redis import Redis
 from roadie.board.overview import Overview
 from roadie.board.records import Contender, Ending, JobStatus, Lease, Link, Standing, Sweep, Turn
 from roadie.board.scripts import Scripts, milliseconds
-from roadie.failures import Cause, Failure
-from roadie.jobs import Job, Kind, Outcome, Phase, Progress
-from roadie.letsdj import ANSWER_SECONDS, CONNECT_SECONDS
-from roadie.reports import Told
-from roadie.settings import Timings
+from roadie.letsdj.client import ANSWER_SECONDS, CONNECT_SECONDS
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Job, Kind, Outcome, Phase, Progress
+from roadie.model.reports import Told
+from roadie.settings.groups import Timings
 
 log = structlog.get_logger()
 

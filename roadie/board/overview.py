@@ -4,8 +4,8 @@ import json
 from dataclasses import dataclass
 from typing import Any, Literal, Self
 
-from roadie.failures import Cause
-from roadie.jobs import PRELOAD_RANK, Kind, Phase
+from roadie.model.failures import Cause
+from roadie.model.jobs import PRELOAD_RANK, Kind, Phase
 
 
 @dataclass(frozen=True)

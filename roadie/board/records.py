@@ -3,8 +3,8 @@
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from roadie.jobs import Kind, Outcome, Phase, Progress
-from roadie.reports import Told
+from roadie.model.jobs import Kind, Outcome, Phase, Progress
+from roadie.model.reports import Told
 
 
 @dataclass(frozen=True)

@@ -11,8 +11,8 @@ from celery import Celery
 from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
-from roadie.connection import TIMEOUT_SECONDS
-from roadie.jobs import Kind
+from roadie.base.connection import TIMEOUT_SECONDS
+from roadie.model.jobs import Kind
 
 TASK = "roadie.ticket"
 _KEY_PREFIX = "roadie:tickets:"

@@ -6,7 +6,7 @@ from dataclasses import asdict
 
 from redis import Redis
 
-from roadie.tracks import Track
+from roadie.model.tracks import Track
 
 _KEY = "roadie:sighting:{}"
 _SECONDS = 6 * 3600

@@ -4,7 +4,11 @@ from collections.abc import Callable
 
 import typer
 
-from roadie.cli import add, doctor, health, init, library, roles, status, upgrade
+from roadie.cli import health, init, roles, upgrade
+from roadie.cli.add.command import add
+from roadie.cli.doctor.command import doctor
+from roadie.cli.library import commands as library
+from roadie.cli.status.command import status
 
 app = typer.Typer(
     help="A self-hosted provider for lets.dj karaoke parties.",
@@ -15,13 +19,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Getting started": (roles.demo, init.init, roles.up),
-    "Owner's tools": (
-        add.add,
-        doctor.doctor,
-        status.status,
-        upgrade.upgrade,
-        health.health,
-    ),
+    "Owner's tools": (add, doctor, status, upgrade.upgrade, health.health),
     "One role each": (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis),
 }
 for panel, commands in _COMMANDS.items():

@@ -9,8 +9,8 @@ Role = Literal["poller", "serve", "fetch", "search", "preview", "forum"]
 
 def health(role: Annotated[Role, typer.Argument(help="A role that runs on this machine.")]) -> None:
     """Exit 0 if a role on this machine is healthy, or else 1. For containers' health checks."""
-    from roadie.health import Health, health_of
-    from roadie.troubles import TROUBLES, one_line, printable
+    from roadie.monitoring.health import Health, health_of
+    from roadie.monitoring.troubles import TROUBLES, one_line, printable
 
     try:
         found = health_of(role)

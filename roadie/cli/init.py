@@ -6,11 +6,11 @@ import sys
 
 import typer
 
-from roadie import env_file
-from roadie.env_file import ENV_FILE
-from roadie.role import running_as
-from roadie.settings import AnnouncementSettings, Group, LetsDjSettings, SettingsError, StorageSettings, load
-from roadie.storage import Storage
+from roadie.host.role import running_as
+from roadie.library.storage import Storage
+from roadie.settings import env_file
+from roadie.settings.env_file import ENV_FILE
+from roadie.settings.groups import AnnouncementSettings, Group, LetsDjSettings, SettingsError, StorageSettings, load
 
 _QUESTIONS: dict[str, tuple[str, type[Group]]] = {
     "ROADIE_SYNC_TOKEN": ("Sync token from lets.dj (one that no other provider uses)", LetsDjSettings),

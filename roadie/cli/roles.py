@@ -7,11 +7,11 @@ from typing import Annotated, NoReturn
 import structlog
 import typer
 
-from roadie import private_redis
-from roadie.jobs import Kind
-from roadie.role import command, running_as, stop_on_signals
-from roadie.setting_names import warn_of_misspelt_names
-from roadie.settings import (
+from roadie.host import private_redis
+from roadie.host.role import command, running_as, stop_on_signals
+from roadie.host.supervisor import Supervisor
+from roadie.model.jobs import Kind
+from roadie.settings.groups import (
     ForumSwitch,
     LetsDjSettings,
     MachineSettings,
@@ -22,7 +22,7 @@ from roadie.settings import (
     WorkerSettings,
     load,
 )
-from roadie.supervisor import Supervisor
+from roadie.settings.names import warn_of_misspelt_names
 
 log = structlog.get_logger()
 

@@ -6,13 +6,13 @@ from typing import NoReturn
 
 import typer
 
-from roadie import logs
-from roadie.catalogue import Busy
-from roadie.failures import Failure
-from roadie.letsdj import LetsDjError
-from roadie.preloads import UnreadableBatch
-from roadie.songlist import SongListError
-from roadie.troubles import TROUBLES, one_line, printable
+from roadie.base import logs
+from roadie.letsdj.client import LetsDjError
+from roadie.letsdj.sync import Busy
+from roadie.model.failures import Failure
+from roadie.monitoring.troubles import TROUBLES, one_line, printable
+from roadie.preloads.batches import UnreadableBatch
+from roadie.preloads.lists import SongListError
 
 
 def say(line: str) -> None:

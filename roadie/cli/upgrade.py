@@ -7,8 +7,8 @@ from typing import Annotated
 
 import typer
 
-from roadie.role import running_as
-from roadie.settings import MachineSettings, SettingsError, Timings, WorkerSettings, load
+from roadie.host.role import running_as
+from roadie.settings.groups import MachineSettings, SettingsError, Timings, WorkerSettings, load
 
 _HOUR = 3600
 _LONGEST_INTERVAL_HOURS = 365 * 24
@@ -38,9 +38,9 @@ def upgrade(
 
 
 def _try_once(state_dir: Path) -> bool:
-    from roadie.logs import redact
-    from roadie.troubles import printable
-    from roadie.upgrades import UpgradeFailed, upgrade_ytdlp
+    from roadie.base.logs import redact
+    from roadie.host.upgrades import UpgradeFailed, upgrade_ytdlp
+    from roadie.monitoring.troubles import printable
 
     try:
         upgrade_ytdlp(state_dir, lambda line: typer.echo(printable(line)))

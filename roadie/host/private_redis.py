@@ -7,8 +7,8 @@ import socket
 import time
 from contextlib import suppress
 
-from roadie.redis_trial import set_aside_damage
-from roadie.settings import MachineSettings, SettingsError
+from roadie.host.redis_trial import set_aside_damage
+from roadie.settings.groups import MachineSettings, SettingsError
 
 # The limit of a Unix socket's path on macOS, which is the lower one.
 _LONGEST_SOCKET_PATH = 103

@@ -7,8 +7,8 @@ import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from roadie import logs
-from roadie.settings import LogSettings, SettingsError, load
+from roadie.base import logs
+from roadie.settings.groups import LogSettings, SettingsError, load
 
 
 @contextmanager

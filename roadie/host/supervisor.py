@@ -15,8 +15,8 @@ from typing import Any
 
 import structlog
 
-from roadie.backoff import backoff
-from roadie.role import stop_on_signals
+from roadie.base.backoff import backoff
+from roadie.host.role import stop_on_signals
 
 log = structlog.get_logger()
 

@@ -10,10 +10,9 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from roadie.files import flush
-from roadie.role import command
-from roadie.settings import SettingsError
-from roadie.ytdlp_releases import (
+from roadie.base.files import flush
+from roadie.host.role import command
+from roadie.host.ytdlp_releases import (
     environment_for,
     locking,
     name_release,
@@ -22,6 +21,7 @@ from roadie.ytdlp_releases import (
     switch_to,
     version_in_force,
 )
+from roadie.settings.groups import SettingsError
 
 _LONGEST_STEP_SECONDS = 1800
 _CHECK_INDEX = "Check this machine's connection, its free space and pip's settings."
@@ -88,7 +88,7 @@ class _Upgrade:
         """Start a runner just as a worker would, in a state folder where the release is already in force."""
         releases_folder(self._scratch).mkdir(exist_ok=True)
         switch_to(release, self._scratch)
-        result = self._run(command("workers.trial", str(self._scratch), str(version)))
+        result = self._run(command("workers.sources.youtube.trial", str(self._scratch), str(version)))
         if result.returncode:
             fix = "Check ROADIE_YTDLP_ARGS, or wait for a newer yt-dlp or Roadie."
             raise UpgradeFailed(f"yt-dlp {version} failed its trial ({_complaint(result.stderr)}). {fix}")

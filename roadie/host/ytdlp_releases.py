@@ -16,7 +16,7 @@ from pathlib import Path
 
 from packaging.version import InvalidVersion, Version
 
-from roadie.files import flush
+from roadie.base.files import flush
 
 
 def releases_folder(state_dir: Path) -> Path:

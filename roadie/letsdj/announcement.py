@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable
 
-from roadie.settings import AnnouncementSettings
-from roadie.tracks import Track
+from roadie.model.tracks import Track
+from roadie.settings.groups import AnnouncementSettings
 
 Announcement = dict[str, object]
 

@@ -20,10 +20,10 @@ from urllib3.connection import HTTPConnection
 from urllib3.exceptions import InvalidHeader
 from urllib3.util import Retry
 
-from roadie.backoff import backoff
-from roadie.counters import Counters
-from roadie.logs import redact
-from roadie.settings import LetsDjSettings, Timings
+from roadie.base.backoff import backoff
+from roadie.base.counters import Counters
+from roadie.base.logs import redact
+from roadie.settings.groups import LetsDjSettings, Timings
 
 log = structlog.get_logger()
 

@@ -11,14 +11,14 @@ from contextlib import contextmanager, suppress
 import structlog
 from redis import RedisError
 
-from roadie.backoff import backoff
+from roadie.base.backoff import backoff
+from roadie.base.connection import may_pass
 from roadie.board import Board, Lease, Turn
-from roadie.connection import may_pass
-from roadie.failures import Cause, Failure
-from roadie.jobs import Outcome
-from roadie.letsdj import ANSWER_SECONDS, LetsDj, LetsDjError, Refused
-from roadie.reports import BARE, next_report
-from roadie.settings import Timings
+from roadie.letsdj.client import ANSWER_SECONDS, LetsDj, LetsDjError, Refused
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Outcome
+from roadie.model.reports import BARE, next_report
+from roadie.settings.groups import Timings
 
 log = structlog.get_logger()
 

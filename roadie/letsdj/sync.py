@@ -11,15 +11,15 @@ from typing import Literal
 import structlog
 from redis import Redis, RedisError, ResponseError
 
-from roadie.announcement import TRACKS_PER_SYNC, Announcement, addition, replacement
+from roadie.base.connection import cannot_save, redis_time
 from roadie.board import Board
-from roadie.connection import cannot_save, redis_time
-from roadie.index import Index
-from roadie.letsdj import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable
-from roadie.library import Library, UnreadableTrack
-from roadie.plays import Plays
-from roadie.storage import Storage
-from roadie.tracks import Track
+from roadie.letsdj.announcement import TRACKS_PER_SYNC, Announcement, addition, replacement
+from roadie.letsdj.client import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable
+from roadie.library.index import Index
+from roadie.library.last_used import Plays
+from roadie.library.songs import Library, UnreadableTrack
+from roadie.library.storage import Storage
+from roadie.model.tracks import Track
 
 log = structlog.get_logger()
 

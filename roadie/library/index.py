@@ -13,9 +13,9 @@ from importlib.resources import files
 from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.batcher import Batcher
-from roadie.connection import redis_time
-from roadie.tracks import Track
+from roadie.base.batcher import Batcher
+from roadie.base.connection import redis_time
+from roadie.model.tracks import Track
 
 _TRACKS = "roadie:index:tracks"
 _TOTALS = "roadie:index:totals"

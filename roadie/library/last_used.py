@@ -6,8 +6,8 @@ from typing import Literal
 
 from redis import Redis
 
-from roadie.batcher import Batcher
-from roadie.connection import redis_time
+from roadie.base.batcher import Batcher
+from roadie.base.connection import redis_time
 
 
 class Plays:

@@ -8,10 +8,10 @@ from pathlib import Path
 
 from redis import Redis
 
-from roadie.files import move_into_place, open_fresh
-from roadie.plays import Plays
-from roadie.storage import Storage
-from roadie.tracks import file_stem, id_of_stem
+from roadie.base.files import move_into_place, open_fresh
+from roadie.library.last_used import Plays
+from roadie.library.storage import Storage
+from roadie.model.tracks import file_stem, id_of_stem
 
 _SIZE_KEY = "roadie:previews:bytes"
 

@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable
 
-from roadie.tracks import Track
+from roadie.model.tracks import Track
 
 # Letters that Unicode doesn't take apart into a plain letter and an accent.
 _PLAIN_LETTERS = str.maketrans(

@@ -10,10 +10,10 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from roadie.failures import Cause, Failure
-from roadie.files import move_into_place, open_fresh, read_fresh, write_atomically
-from roadie.storage import Storage
-from roadie.tracks import Track, file_stem, id_of_stem
+from roadie.base.files import move_into_place, open_fresh, read_fresh, write_atomically
+from roadie.library.storage import Storage
+from roadie.model.failures import Cause, Failure
+from roadie.model.tracks import Track, file_stem, id_of_stem
 
 _TRACK = TypeAdapter(Track)
 

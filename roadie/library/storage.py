@@ -8,9 +8,9 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from roadie.failures import Cause, Failure
-from roadie.files import MEGABYTE, read_fresh, write_atomically
-from roadie.settings import StorageSettings
+from roadie.base.files import MEGABYTE, read_fresh, write_atomically
+from roadie.model.failures import Cause, Failure
+from roadie.settings.groups import StorageSettings
 
 FORMAT_VERSION = 1
 

@@ -8,9 +8,9 @@ from dataclasses import asdict, dataclass
 from enum import StrEnum, auto
 from typing import Literal, Self
 
-from roadie.failures import Cause, Failure
-from roadie.links import ForeignLink, parse_link
-from roadie.tracks import Track, is_youtube_id
+from roadie.model.failures import Cause, Failure
+from roadie.model.links import ForeignLink, parse_link
+from roadie.model.tracks import Track, is_youtube_id
 
 MAX_TERM_LENGTH = 300
 MAX_RESULTS = 50

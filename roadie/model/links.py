@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import SplitResult, parse_qsl, urlsplit
 
-from roadie.tracks import is_youtube_id
+from roadie.model.tracks import is_youtube_id
 
 
 @dataclass(frozen=True)

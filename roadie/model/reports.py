@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from roadie.jobs import Phase, Progress
+from roadie.model.jobs import Phase, Progress
 
 RETRYING = "retrying"
 # `retrying` sits after `starting` and before the rest: once it is said, only `starting` is ruled out.

@@ -3,7 +3,7 @@
 import re
 from dataclasses import dataclass
 
-from roadie.wording import song_name
+from roadie.base.text import song_name
 
 _YOUTUBE_ID = re.compile(r"[A-Za-z0-9_-]{11}")
 _OTHER_SOURCE_ID = re.compile(r"[a-z]{1,16}\.[A-Za-z0-9_-]{1,64}")

@@ -8,9 +8,9 @@ from typing import Literal, Self
 from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.failures import Failure
-from roadie.files import write_atomically
-from roadie.storage import Storage
+from roadie.base.files import write_atomically
+from roadie.library.storage import Storage
+from roadie.model.failures import Failure
 
 TEST_CLIP_ID = "roadie.test"
 

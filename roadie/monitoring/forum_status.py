@@ -6,7 +6,7 @@ from typing import Literal
 from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.connection import redis_time
+from roadie.base.connection import redis_time
 
 ForumState = Literal["following", "backing_off", "refused", "broken"]
 

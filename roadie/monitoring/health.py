@@ -7,12 +7,12 @@ from dataclasses import dataclass
 
 from redis import Redis
 
-from roadie.connection import connect, redis_time
-from roadie.forum_status import ForumStatus, read_forum_status
-from roadie.jobs import Kind
-from roadie.roster import Roster
-from roadie.setting_types import split_bind
-from roadie.settings import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, load
+from roadie.base.connection import connect, redis_time
+from roadie.model.jobs import Kind
+from roadie.monitoring.forum_status import ForumStatus, read_forum_status
+from roadie.monitoring.workers import Roster
+from roadie.settings.groups import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, load
+from roadie.settings.types import split_bind
 
 _ANSWER_SECONDS = 4
 # The forum role reports every second, but a new one first waits out its predecessor's lease.

@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from typing import Self
 
 from roadie.board import Overview, Work
-from roadie.failures import POLICIES, Cause
-from roadie.index import Totals
-from roadie.jobs import Kind, Phase
-from roadie.roster import Worker
-from roadie.ytdlp_warnings import YtdlpWarning
+from roadie.library.index import Totals
+from roadie.model.failures import POLICIES, Cause
+from roadie.model.jobs import Kind, Phase
+from roadie.monitoring.workers import Worker
+from roadie.monitoring.ytdlp_warnings import YtdlpWarning
 
 # Longer than a poll that waits out every timeout.
 POLL_OVERDUE_SECONDS = 30

@@ -2,10 +2,10 @@
 
 from redis import AuthenticationError, RedisError, ResponseError
 
-from roadie.connection import cannot_save, complaint
-from roadie.failures import Failure
-from roadie.logs import redact
-from roadie.settings import MachineSettings, SettingsError, load
+from roadie.base.connection import cannot_save, complaint
+from roadie.base.logs import redact
+from roadie.model.failures import Failure
+from roadie.settings.groups import MachineSettings, SettingsError, load
 
 Trouble = SettingsError | Failure | RedisError
 TROUBLES = (SettingsError, Failure, RedisError)

@@ -6,8 +6,8 @@ from dataclasses import asdict, dataclass
 
 from redis import Redis
 
-from roadie.connection import redis_time
-from roadie.jobs import Kind
+from roadie.base.connection import redis_time
+from roadie.model.jobs import Kind
 
 _KEY = "roadie:roster"
 

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from redis import Redis
 
-from roadie.failures import NEW_COOKIES, POLICIES, UPGRADE, Cause
-from roadie.logs import redact
+from roadie.base.logs import redact
+from roadie.model.failures import NEW_COOKIES, POLICIES, UPGRADE, Cause
 
 PLUGINS_REMEDY = "Check --plugin-dirs in ROADIE_YTDLP_ARGS, and that the PO-token provider runs. See docs/settings.md."
 

@@ -14,11 +14,11 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
-from roadie.failures import Cause
-from roadie.files import move_into_place, read_fresh, write_atomically
-from roadie.songlist import Wish
-from roadie.storage import Storage
-from roadie.wording import song_name
+from roadie.base.files import move_into_place, read_fresh, write_atomically
+from roadie.base.text import song_name
+from roadie.library.storage import Storage
+from roadie.model.failures import Cause
+from roadie.preloads.lists import Wish
 
 KEEP_FINISHED_SECONDS = 30 * 86400
 

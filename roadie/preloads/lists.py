@@ -7,8 +7,8 @@ from dataclasses import dataclass, replace
 
 from charset_normalizer import from_bytes
 
-from roadie.links import ForeignLink, Link, find_links, parse_link
-from roadie.songtable import Entry, numbered, read_table
+from roadie.model.links import ForeignLink, Link, find_links, parse_link
+from roadie.preloads.tables import Entry, numbered, read_table
 
 MAX_WISHES = 5000
 # Room for MAX_WISHES rows of the wordiest exports, which take about 1 KB each.

@@ -7,9 +7,9 @@ from collections.abc import Iterable, Iterator
 from dataclasses import dataclass
 from itertools import islice, pairwise
 
-from roadie.links import find_links
-from roadie.tracks import is_youtube_id
-from roadie.wording import song_name
+from roadie.base.text import song_name
+from roadie.model.links import find_links
+from roadie.model.tracks import is_youtube_id
 
 _DELIMITERS = "\t;,|"
 # How many filled rows are enough to recognise a table, title rows included.

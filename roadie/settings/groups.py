@@ -17,10 +17,11 @@ from pydantic import (
     field_validator,
 )
 
-from roadie import env_file, logs
-from roadie.env_file import ENV_FILE, PREFIX
-from roadie.env_file import SettingsError as SettingsError
-from roadie.setting_types import (
+from roadie.base import logs
+from roadie.settings import env_file
+from roadie.settings.env_file import ENV_FILE, PREFIX
+from roadie.settings.env_file import SettingsError as SettingsError
+from roadie.settings.types import (
     HAS_SPACES,
     HOLDS_SECRET,
     Bind,

@@ -5,9 +5,9 @@ from difflib import get_close_matches
 
 import structlog
 
-from roadie import env_file
-from roadie.env_file import PREFIX
-from roadie.settings import Group
+from roadie.settings import env_file
+from roadie.settings.env_file import PREFIX
+from roadie.settings.groups import Group
 
 log = structlog.get_logger()
 

@@ -7,7 +7,7 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sandbox.letsdj import rules
 from sandbox.letsdj.faults import Faults
-from sandbox.letsdj.ledger import Answer, Ledger
+from sandbox.letsdj.records import Answer, Ledger
 from sandbox.serving import Handler
 
 

@@ -5,7 +5,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 
-from sandbox.letsdj.ledger import Answer
+from sandbox.letsdj.records import Answer
 from sandbox.letsdj.rules import Excuse
 
 PORTAL_PAGE = "<!doctype html><title>Sign in</title><h1>Sign in to use this network</h1>"

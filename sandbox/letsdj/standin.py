@@ -13,7 +13,7 @@ from sandbox.letsdj import rules
 from sandbox.letsdj.api import Api
 from sandbox.letsdj.faults import Faults
 from sandbox.letsdj.jobs import Job, Json, Via
-from sandbox.letsdj.ledger import Ledger
+from sandbox.letsdj.records import Ledger
 from sandbox.serving import Server
 
 TICK_SECONDS = 0.1

@@ -6,7 +6,7 @@ import requests
 
 from sandbox.cluster import wait_until
 from sandbox.installation import free_addresses
-from tests.ops.programs import DEPLOY, require, run
+from tests.deploy.programs import DEPLOY, require, run
 from tests.support import PATIENCE
 
 PLAY = """async url => {

@@ -12,7 +12,7 @@ from dotenv import set_key
 from redis import Redis
 
 from sandbox.cluster import wait_until
-from tests.ops.programs import DEPLOY, require, run
+from tests.deploy.programs import DEPLOY, require, run
 
 MAIN = {
     "ROADIE_SYNC_TOKEN": "sync-secret",

@@ -8,12 +8,12 @@ from pathlib import Path
 import requests
 import yaml
 
-from roadie.failures import Cause
-from roadie.forum_status import write_forum_status
+from roadie.model.failures import Cause
+from roadie.monitoring.forum_status import write_forum_status
 from sandbox.cluster import wait_until
 from sandbox.installation import free_addresses
-from tests.ops.programs import DEPLOY, require, run
-from tests.ops.scraping import get, scrape_until
+from tests.deploy.programs import DEPLOY, require, run
+from tests.deploy.scraping import get, scrape_until
 from tests.support import CHECKOUT, PATIENCE
 
 RULES_TEXT = (DEPLOY / "prometheus/roadie-alerts.yml").read_text()

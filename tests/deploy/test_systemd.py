@@ -3,7 +3,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from tests.ops.programs import DEPLOY, run
+from tests.deploy.programs import DEPLOY, run
 from tests.support import CHECKOUT
 
 UNITS = DEPLOY / "systemd"

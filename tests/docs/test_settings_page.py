@@ -1,10 +1,10 @@
-"""Keeps docs/settings.md true. `python -m tests.setup.test_settings_page` rewrites its tables."""
+"""Keeps docs/settings.md true. `python -m tests.docs.test_settings_page` rewrites its tables."""
 
 import re
 import subprocess
 
-from roadie import settings
-from roadie.env_file import PREFIX
+from roadie.settings import groups as settings
+from roadie.settings.env_file import PREFIX
 from tests.support import CHECKOUT
 
 PAGE = CHECKOUT / "docs" / "settings.md"

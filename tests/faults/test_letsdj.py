@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager
 
 import pytest
 
-from roadie.letsdj import Unavailable
+from roadie.letsdj.client import Unavailable
 from sandbox.cluster import wait_until
 from tests.faults.rig import song
 from tests.support import DONE, PATIENCE

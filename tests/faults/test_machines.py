@@ -6,7 +6,7 @@ import pytest
 import requests
 
 from roadie.board import Board
-from roadie.settings import Timings
+from roadie.settings.groups import Timings
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
 from tests.faults.network import HUB_ADDRESS, hosts
 from tests.faults.rig import Rig, song

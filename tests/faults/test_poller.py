@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from roadie.announcement import TRACKS_PER_SYNC
+from roadie.letsdj.announcement import TRACKS_PER_SYNC
 from sandbox.cluster import wait_until
 from sandbox.victims import kill
 from tests.faults.rig import song, wait_for_reports

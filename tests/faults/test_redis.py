@@ -6,7 +6,7 @@ from contextlib import contextmanager
 import pytest
 from redis import RedisError
 
-from roadie.jobs import Job, Kind
+from roadie.model.jobs import Job, Kind
 from sandbox.cluster import wait_until
 from sandbox.victims import frozen, kill
 from tests.faults.rig import song, wait_for_reports

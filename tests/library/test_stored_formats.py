@@ -6,15 +6,15 @@ from pathlib import Path
 
 import pytest
 
-from poller.forum.cursor import Cursor
-from poller.forum.cursor_file import CursorFile
-from poller.forum.follower import CURSOR_NAME
-from poller.forum.ledger import Ledger, Reply
-from roadie.failures import Cause, Failure
-from roadie.library import Library
-from roadie.preloads import Preloads
-from roadie.settings import StorageSettings
-from roadie.storage import Storage
+from poller.forum.discourse.cursor import Cursor
+from poller.forum.discourse.cursor_file import CursorFile
+from poller.forum.discourse.follower import CURSOR_NAME
+from poller.forum.requests.records import Ledger, Reply
+from roadie.library.songs import Library
+from roadie.library.storage import Storage
+from roadie.model.failures import Cause, Failure
+from roadie.preloads.batches import Preloads
+from roadie.settings.groups import StorageSettings
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import psutil
 import pytest
 import requests
 
-from roadie.tracks import file_stem
+from roadie.model.tracks import file_stem
 from sandbox.cluster import wait_until
 from tests.support import quick_cluster
 

@@ -5,8 +5,8 @@ import subprocess
 
 import pytest
 
-from roadie.tracks import file_stem
-from roadie.ytdlp_warnings import YtdlpWarnings
+from roadie.model.tracks import file_stem
+from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 from sandbox.installation import ROADIE
 from sandbox.youtube.moods import HEADSET, TV, Mood
 from tests.support import DONE, PATIENCE, probe, quick_cluster, write_cookies

@@ -5,11 +5,11 @@ import subprocess
 
 import pytest
 
-from roadie.tracks import file_stem
+from roadie.model.tracks import file_stem
 from sandbox.cluster import wait_until
 from sandbox.youtube import QUIRKS, REFUSALS
 from tests.support import DONE, PATIENCE, SONG_SECONDS, probe, quick_cluster
-from workers.runner.loudness import measure
+from workers.media.loudness import measure
 
 PERMANENT = {
     "private____": "private",

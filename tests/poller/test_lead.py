@@ -2,8 +2,8 @@ from types import SimpleNamespace
 
 import pytest
 
-from poller.forum import seat
-from poller.forum.seat import Seat
+from poller import lead as seat
+from poller.lead import Seat
 
 LEASE = 8
 

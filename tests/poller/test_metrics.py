@@ -6,13 +6,13 @@ from dataclasses import replace
 import pytest
 
 from poller.metrics import gauges
-from poller.metrics.probe import Probe
+from roadie.base.probe import Probe
 from roadie.board import Overview
-from roadie.jobs import PRELOAD_RANK, Job, Kind
-from roadie.roster import Worker
-from roadie.tracks import Track
+from roadie.model.jobs import PRELOAD_RANK, Job, Kind
+from roadie.model.tracks import Track
+from roadie.monitoring.workers import Worker
 from sandbox.cluster import wait_until
-from tests.ops.scraping import get, health, scrape_until
+from tests.deploy.scraping import get, health, scrape_until
 
 
 @pytest.fixture

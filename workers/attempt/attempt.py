@@ -8,13 +8,13 @@ from typing import TypeVar
 
 from redis import RedisError
 
+from roadie.base.connection import may_pass
 from roadie.board import Lease, Link
-from roadie.connection import may_pass
-from roadie.failures import Failure
-from roadie.jobs import Kind, Phase, Progress
+from roadie.model.failures import Failure
+from roadie.model.jobs import Kind, Phase, Progress
 from roadie.services import Services
-from roadie.settings import WorkerSettings
-from workers.heartbeat import Heartbeat
+from roadie.settings.groups import WorkerSettings
+from workers.attempt.heartbeat import Heartbeat
 from workers.runner.handle import Runner
 from workers.runner.messages import Transferred
 

@@ -3,7 +3,7 @@
 from collections import deque
 
 from roadie.board import Contender, Link, Standing
-from roadie.jobs import PRELOAD_RANK
+from roadie.model.jobs import PRELOAD_RANK
 
 # A holder that hasn't renewed for this long is dead or frozen, though its lease has yet to run out.
 _ABSENT_SECONDS = 1.5

@@ -11,10 +11,10 @@ import structlog
 from redis import RedisError
 
 from roadie.board import Lease, Link, Standing
-from roadie.jobs import Kind, Progress
-from roadie.letsdj import LetsDjError, Unreachable
+from roadie.letsdj.client import LetsDjError, Unreachable
+from roadie.model.jobs import Kind, Progress
 from roadie.services import Services
-from workers import gate
+from workers.attempt import gate
 from workers.runner.handle import Runner
 
 log = structlog.get_logger()

@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from roadie.failures import Cause, Failure
-from workers.runner.errors import classify
+from roadie.model.failures import Cause, Failure
+from workers.sources.youtube.errors import classify
 
 BLOCK_BYTES = 1 << 20
 

@@ -4,8 +4,8 @@ import re
 from dataclasses import dataclass
 from pathlib import Path
 
-from roadie.failures import Cause, Failure
-from workers.runner.ffmpeg import COPY_SOUND, ENCODE_SOUND, ffmpeg
+from roadie.model.failures import Cause, Failure
+from workers.media.ffmpeg import COPY_SOUND, ENCODE_SOUND, ffmpeg
 
 TOLERANCE_LU = 3
 # Leaves room for the peaks between samples, and for those that the AAC encoder adds.

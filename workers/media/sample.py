@@ -2,10 +2,10 @@
 
 from pathlib import Path
 
-from roadie.soundness import Lengths
-from workers.runner.ffmpeg import AS_WEB_MP4, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
+from roadie.model.soundness import Lengths
+from workers.media.ffmpeg import AS_WEB_MP4, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
+from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
-from workers.runner.verify import verifier
 
 SAMPLE_SECONDS = 4
 

@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from pathlib import Path
 
-from roadie.failures import Cause, Failure
-from roadie.files import flush
-from roadie.jobs import Phase
-from roadie.soundness import PROBE_ARGUMENTS, Lengths, find_problem
-from workers.runner.ffmpeg import BLOCK_BYTES, started
+from roadie.base.files import flush
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Phase
+from roadie.model.soundness import PROBE_ARGUMENTS, Lengths, find_problem
+from workers.media.ffmpeg import BLOCK_BYTES, started
 from workers.runner.toolbox import Toolbox
 
 

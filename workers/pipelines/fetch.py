@@ -1,16 +1,16 @@
 """The fetch pipeline."""
 
-from roadie.catalogue import Busy
-from roadie.failures import Cause, Failure
-from roadie.files import MEGABYTE
-from roadie.jobs import Outcome, Phase
-from roadie.letsdj import Refused, Unavailable
-from roadie.tracks import Track
-from workers.attempt import Attempt
-from workers.lookups import as_track, find_video
-from workers.runner.song import make_song
-from workers.runner.transfer import too_large
-from workers.streams import choose
+from roadie.base.files import MEGABYTE
+from roadie.letsdj.client import Refused, Unavailable
+from roadie.letsdj.sync import Busy
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Outcome, Phase
+from roadie.model.tracks import Track
+from workers.attempt.attempt import Attempt
+from workers.sources.youtube.lookups import as_track, find_video
+from workers.sources.youtube.song import make_song
+from workers.sources.youtube.streams import choose
+from workers.sources.youtube.transfer import too_large
 
 _SYNC_RETRY_SECONDS = 0.05
 

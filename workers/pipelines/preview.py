@@ -5,13 +5,13 @@ from pathlib import Path
 
 from redis import RedisError
 
-from roadie.failures import Cause, Failure
-from roadie.files import MEGABYTE
-from roadie.jobs import Outcome, Phase
-from workers.attempt import Attempt
-from workers.lookups import find_video
-from workers.runner.clip import Window, cut_clip, make_clip
-from workers.streams import choose
+from roadie.base.files import MEGABYTE
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Outcome, Phase
+from workers.attempt.attempt import Attempt
+from workers.sources.youtube.clip import Window, cut_clip, make_clip
+from workers.sources.youtube.lookups import find_video
+from workers.sources.youtube.streams import choose
 
 CLIP_SECONDS = 30
 CLIP_HEIGHT = 360

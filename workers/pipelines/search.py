@@ -4,16 +4,16 @@ from contextlib import suppress
 
 from redis import RedisError
 
-from roadie.failures import Cause, Failure
-from roadie.jobs import Outcome
-from roadie.links import ForeignLink, Link, parse_link
-from roadie.sightings import note_sightings
-from roadie.songlist import MAX_WISHES
-from workers.attempt import Attempt
-from workers.lookups import as_track, ask, find_songs, find_video
+from roadie.board.titles import note_sightings
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Outcome
+from roadie.model.links import ForeignLink, Link, parse_link
+from roadie.preloads.lists import MAX_WISHES
+from workers.attempt.attempt import Attempt
 from workers.names import karaoke_rank, with_karaoke_word
-from workers.runner import youtube
-from workers.videos import Video
+from workers.sources.youtube import questions as youtube
+from workers.sources.youtube.lookups import as_track, ask, find_songs, find_video
+from workers.sources.youtube.videos import Video
 
 
 def search(attempt: Attempt) -> Outcome:

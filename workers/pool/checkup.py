@@ -10,22 +10,22 @@ from pathlib import Path
 
 from redis import RedisError
 
-from roadie.checkups import TEST_CLIP_ID, Answer, Checkup, Checkups, Finding, require_writable
-from roadie.failures import NEW_COOKIES, POLICIES, Cause, Failure
-from roadie.files import MEGABYTE, read_fresh, write_atomically
-from roadie.jobs import Kind
-from roadie.logs import redact
+from roadie.base.files import MEGABYTE, read_fresh, write_atomically
+from roadie.base.logs import redact
+from roadie.model.failures import NEW_COOKIES, POLICIES, Cause, Failure
+from roadie.model.jobs import Kind
+from roadie.monitoring.checkups import TEST_CLIP_ID, Answer, Checkup, Checkups, Finding, require_writable
 from roadie.services import Services
-from roadie.settings import WorkerSettings
-from workers.lookups import pass_on_warnings
-from workers.preview import CLIP_HEIGHT
-from workers.runner import youtube
-from workers.runner.clip import Window, make_clip
+from roadie.settings.groups import WorkerSettings
+from workers.media.sample import SAMPLE_SECONDS, make_sample
+from workers.pipelines.preview import CLIP_HEIGHT
 from workers.runner.handle import Runner
-from workers.runner.sample import SAMPLE_SECONDS, make_sample
-from workers.runner.ytdlp_cookies import SignIn
-from workers.streams import choose
-from workers.videos import Video
+from workers.sources.youtube import questions as youtube
+from workers.sources.youtube.clip import Window, make_clip
+from workers.sources.youtube.cookies import SignIn
+from workers.sources.youtube.lookups import pass_on_warnings
+from workers.sources.youtube.streams import choose
+from workers.sources.youtube.videos import Video
 
 _OLD_AFTER_DAYS = 60
 _SEARCH_TERM = "karaoke"

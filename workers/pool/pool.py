@@ -19,11 +19,11 @@ from celery.worker.state import maybe_shutdown
 from kombu import Connection
 from kombu.asynchronous import set_event_loop
 
-from roadie.jobs import Kind
+from roadie.board.tickets import TASK, celery_app
+from roadie.model.jobs import Kind
 from roadie.services import Services
-from roadie.settings import WorkerSettings
-from roadie.tickets import TASK, celery_app
-from workers.slot import Slot
+from roadie.settings.groups import WorkerSettings
+from workers.pool.slot import Slot
 
 log = structlog.get_logger()
 

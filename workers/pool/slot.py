@@ -12,19 +12,19 @@ import structlog
 from redis import RedisError
 
 from roadie.board import Lease
-from roadie.failures import Cause, Failure
-from roadie.jobs import Kind, Outcome
-from roadie.roster import CHECK_IN_SECONDS, Worker
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Kind, Outcome
+from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
 from roadie.services import Services
-from roadie.settings import WorkerSettings
-from workers.attempt import Attempt, Interrupted
-from workers.checkup import answer_any_checkup
-from workers.fetch import fetch
-from workers.heartbeat import Heartbeat
-from workers.preview import preview
-from workers.runner import youtube
+from roadie.settings.groups import WorkerSettings
+from workers.attempt.attempt import Attempt, Interrupted
+from workers.attempt.heartbeat import Heartbeat
+from workers.pipelines.fetch import fetch
+from workers.pipelines.preview import preview
+from workers.pipelines.search import search
+from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
-from workers.search import search
+from workers.sources.youtube import questions as youtube
 
 log = structlog.get_logger()
 

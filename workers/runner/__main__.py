@@ -9,11 +9,11 @@ import time
 import traceback
 from multiprocessing.connection import Connection
 
-from roadie.failures import Cause, Failure
-from workers.runner import dual_stack
+from roadie.model.failures import Cause, Failure
 from workers.runner.messages import Call, Gate, Reply
 from workers.runner.toolbox import Toolbox
-from workers.runner.ytdlp import Ytdlp
+from workers.sources.youtube import dual_stack
+from workers.sources.youtube.ytdlp import Ytdlp
 
 _WIND_DOWN_SECONDS = 0.2
 

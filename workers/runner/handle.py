@@ -11,10 +11,10 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from roadie.failures import Cause, Failure
-from roadie.jobs import Phase
-from roadie.role import command
-from roadie.ytdlp_releases import arguments_for, environment_for, holding, installed_upgrade
+from roadie.host.role import command
+from roadie.host.ytdlp_releases import arguments_for, environment_for, holding, installed_upgrade
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Phase
 from workers.runner.messages import Call, Gate, Reply, Transferred
 from workers.runner.toolbox import Toolbox
 

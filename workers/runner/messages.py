@@ -4,7 +4,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
-from roadie.failures import Failure
+from roadie.model.failures import Failure
 
 
 @dataclass(frozen=True)

@@ -5,11 +5,11 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
-from roadie.jobs import Phase
+from roadie.model.jobs import Phase
 from workers.runner.messages import Transferred
 
 if TYPE_CHECKING:
-    from workers.runner.ytdlp import Ytdlp
+    from workers.sources.youtube.ytdlp import Ytdlp
 
 
 @dataclass(frozen=True)

@@ -6,10 +6,10 @@ from typing import Any
 import falcon
 from falcon import Response
 
-from mediaserver.console.forms import SMALL_FORM_BYTES, read_form
-from mediaserver.console.sessions import Sessions
-from mediaserver.console.visit import SESSION_COOKIE, Visit
-from roadie.songlist import MAX_BYTES
+from mediaserver.console.access.forms import SMALL_FORM_BYTES, read_form
+from mediaserver.console.access.sessions import Sessions
+from mediaserver.console.access.visit import SESSION_COOKIE, Visit
+from roadie.preloads.lists import MAX_BYTES
 
 _OPEN_PATHS = ("/console", "/console/login")
 _FORM_BYTES = {"/console/add": MAX_BYTES + SMALL_FORM_BYTES}

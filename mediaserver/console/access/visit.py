@@ -4,9 +4,9 @@ from urllib.parse import urlsplit
 
 from falcon import Request, Response
 
-from mediaserver.console.forms import Form
-from mediaserver.console.sessions import Session
-from roadie.setting_types import is_loopback
+from mediaserver.console.access.forms import Form
+from mediaserver.console.access.sessions import Session
+from roadie.settings.types import is_loopback
 
 SESSION_COOKIE = "roadie_session"
 BROWSER_COOKIE = "roadie_browser"

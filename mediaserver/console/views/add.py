@@ -5,18 +5,18 @@ from collections.abc import Sequence
 import falcon
 from falcon import Response
 
-from mediaserver.console.forms import Form
-from mediaserver.console.pages import go_to, link, render
-from mediaserver.console.preloads import Summary, read_batches
-from mediaserver.console.problems import Problem
-from mediaserver.console.visit import Visit
-from roadie import songlist
-from roadie.failures import Cause, Failure
-from roadie.jobs import MAX_TERM_LENGTH, Job, Kind, Outcome, check_subject
-from roadie.links import ForeignLink, Link, parse_link
+from mediaserver.console.access.forms import Form
+from mediaserver.console.access.visit import Visit
+from mediaserver.console.views.pages import go_to, link, render
+from mediaserver.console.views.preloads import Summary, read_batches
+from mediaserver.console.views.problems import Problem
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import MAX_TERM_LENGTH, Job, Kind, Outcome, check_subject
+from roadie.model.links import ForeignLink, Link, parse_link
+from roadie.model.tracks import Track
+from roadie.preloads import lists as songlist
+from roadie.preloads.lists import SongListError, Wish
 from roadie.services import Services
-from roadie.songlist import SongListError, Wish
-from roadie.tracks import Track
 
 _TIMEOUT_SECONDS = 45
 _FINISHED_SHOWN = 6

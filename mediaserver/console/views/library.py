@@ -7,17 +7,17 @@ from dataclasses import replace
 import falcon
 from falcon import Response
 
-from mediaserver.console.pages import go_to, link, render
-from mediaserver.console.paging import page_of
-from mediaserver.console.visit import Visit
+from mediaserver.console.access.visit import Visit
+from mediaserver.console.views.pages import go_to, link, render
+from mediaserver.console.views.paging import page_of
 from mediaserver.media import send_media
-from roadie.catalogue import Busy, correct
-from roadie.letsdj import LetsDjError, Unavailable
-from roadie.library import UnreadableTrack
+from roadie.letsdj.client import LetsDjError, Unavailable
+from roadie.letsdj.sync import Busy, correct
+from roadie.library.search import TrackSearch
+from roadie.library.songs import UnreadableTrack
+from roadie.model.tracks import Track, is_external_id
 from roadie.services import Services
-from roadie.settings import SettingsError
-from roadie.track_search import TrackSearch
-from roadie.tracks import Track, is_external_id
+from roadie.settings.groups import SettingsError
 
 MAX_NAME_LENGTH = 300
 

@@ -6,11 +6,11 @@ import falcon
 import structlog
 from falcon import Response
 
-from mediaserver.console.attempts import Attempts
-from mediaserver.console.pages import go_to, render
-from mediaserver.console.sessions import SESSION_SECONDS, Sessions
-from mediaserver.console.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
-from roadie.wording import counted
+from mediaserver.console.access.attempts import Attempts
+from mediaserver.console.access.sessions import SESSION_SECONDS, Sessions
+from mediaserver.console.access.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
+from mediaserver.console.views.pages import go_to, render
+from roadie.base.text import counted
 
 log = structlog.get_logger()
 

@@ -6,18 +6,18 @@ from dataclasses import dataclass
 
 from falcon import Response
 
-from mediaserver.console import wording
-from mediaserver.console.pages import render
-from mediaserver.console.preloads import Summary, read_batches
-from mediaserver.console.visit import Visit
+from mediaserver.console.access.visit import Visit
+from mediaserver.console.views import wording
+from mediaserver.console.views.pages import render
+from mediaserver.console.views.preloads import Summary, read_batches
 from roadie.board import Overview
-from roadie.failures import Failure
-from roadie.jobs import Kind
-from roadie.preloads import Batch
-from roadie.roster import Worker
+from roadie.board.titles import sighted
+from roadie.model.failures import Failure
+from roadie.model.jobs import Kind
+from roadie.monitoring.status import is_poller_silent
+from roadie.monitoring.workers import Worker
+from roadie.preloads.batches import Batch
 from roadie.services import Services
-from roadie.sightings import sighted
-from roadie.status import is_poller_silent
 
 _WAITING_SHOWN = 20
 _FAILURES_SHOWN = 8

@@ -6,8 +6,8 @@ import falcon
 from falcon import Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
-from mediaserver.console import wording
-from mediaserver.console.visit import Visit
+from mediaserver.console.access.visit import Visit
+from mediaserver.console.views import wording
 
 
 def link(page: str, /, **query: object) -> str:
@@ -17,7 +17,7 @@ def link(page: str, /, **query: object) -> str:
 
 
 _templates = Environment(
-    loader=PackageLoader(__package__),
+    loader=PackageLoader("mediaserver.console"),
     autoescape=True,
     undefined=StrictUndefined,
     auto_reload=False,

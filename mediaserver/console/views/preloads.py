@@ -10,10 +10,10 @@ from typing import Self
 import falcon
 from falcon import Response
 
-from mediaserver.console.pages import go_to, link, render
-from mediaserver.console.paging import page_of
-from mediaserver.console.visit import Visit
-from roadie.preloads import Batch, Preloads, PreloadState, UnreadableBatch
+from mediaserver.console.access.visit import Visit
+from mediaserver.console.views.pages import go_to, link, render
+from mediaserver.console.views.paging import page_of
+from roadie.preloads.batches import Batch, Preloads, PreloadState, UnreadableBatch
 from roadie.services import Services
 
 

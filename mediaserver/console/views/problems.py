@@ -9,12 +9,12 @@ import structlog
 from falcon import Response
 from redis import RedisError
 
-from mediaserver.console.pages import render
-from mediaserver.console.visit import Visit
-from roadie import troubles
-from roadie.failures import Cause, Failure
-from roadie.library import UnreadableTrack
-from roadie.preloads import UnreadableBatch
+from mediaserver.console.access.visit import Visit
+from mediaserver.console.views.pages import render
+from roadie.library.songs import UnreadableTrack
+from roadie.model.failures import Cause, Failure
+from roadie.monitoring import troubles
+from roadie.preloads.batches import UnreadableBatch
 
 log = structlog.get_logger()
 

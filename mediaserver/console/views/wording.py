@@ -4,9 +4,9 @@ import math
 import zlib
 from collections.abc import Callable
 
-from roadie.failures import POLICIES, Cause
-from roadie.links import Link
-from roadie.wording import counted
+from roadie.base.text import counted
+from roadie.model.failures import POLICIES, Cause
+from roadie.model.links import Link
 
 _TINTS = 6
 

@@ -9,12 +9,12 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, RootModel, ValidationError
 
-from poller.forum.clock import Clock, StoppableClock
-from poller.forum.credentials import Credentials
-from poller.forum.errors import ForumRefused, ForumUnavailable, ReplyRefused
-from poller.forum.pacing import DAY, Pacer
-from poller.forum.post import Post
-from poller.forum.transport import Request, Response, Transport, send_over_http
+from poller.forum.discourse.clock import Clock, StoppableClock
+from poller.forum.discourse.credentials import Credentials
+from poller.forum.discourse.errors import ForumRefused, ForumUnavailable, ReplyRefused
+from poller.forum.discourse.pacing import DAY, Pacer
+from poller.forum.discourse.post import Post
+from poller.forum.discourse.transport import Request, Response, Transport, send_over_http
 
 MAX_QUOTED_CHARACTERS = 200
 HEADERS = {

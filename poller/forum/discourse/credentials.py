@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, field
 
-from poller.forum.errors import ForumError
-from poller.forum.pacing import ADMIN_QUOTA, USER_QUOTA, Quota
+from poller.forum.discourse.errors import ForumError
+from poller.forum.discourse.pacing import ADMIN_QUOTA, USER_QUOTA, Quota
 
 
 @dataclass(frozen=True)

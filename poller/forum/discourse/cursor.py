@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Self
 
-from poller.forum.post import Post
+from poller.forum.discourse.post import Post
 
 # Every version of Discourse lists all the visible posts among the 49 ids below `before`. One more would be too many.
 WINDOW = 49

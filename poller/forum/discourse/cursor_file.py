@@ -5,9 +5,9 @@ from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from poller.forum.cursor import Cursor
-from poller.forum.errors import CursorError
-from roadie.files import read_fresh, write_atomically
+from poller.forum.discourse.cursor import Cursor
+from poller.forum.discourse.errors import CursorError
+from roadie.base.files import read_fresh, write_atomically
 
 
 class Saved(BaseModel, frozen=True):

@@ -7,14 +7,14 @@ from pathlib import Path
 
 import structlog
 
-from poller.forum.backoff import Backoff
-from poller.forum.client import ForumClient
-from poller.forum.clock import Stopped
-from poller.forum.cursor import Cursor
-from poller.forum.cursor_file import CursorFile
-from poller.forum.errors import ForumUnavailable, NowhereToStop
-from poller.forum.listener import Listener
-from poller.forum.post import Post
+from poller.forum.discourse.backoff import Backoff
+from poller.forum.discourse.client import ForumClient
+from poller.forum.discourse.clock import Stopped
+from poller.forum.discourse.cursor import Cursor
+from poller.forum.discourse.cursor_file import CursorFile
+from poller.forum.discourse.errors import ForumUnavailable, NowhereToStop
+from poller.forum.discourse.listener import Listener
+from poller.forum.discourse.post import Post
 
 log = structlog.get_logger()
 

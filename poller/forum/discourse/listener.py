@@ -2,9 +2,9 @@
 
 import structlog
 
-from poller.forum.backoff import Backoff
-from poller.forum.client import ForumClient
-from poller.forum.errors import ForumRefused, ForumUnavailable
+from poller.forum.discourse.backoff import Backoff
+from poller.forum.discourse.client import ForumClient
+from poller.forum.discourse.errors import ForumRefused, ForumUnavailable
 
 log = structlog.get_logger()
 

@@ -3,7 +3,7 @@
 import threading
 from dataclasses import dataclass
 
-from poller.forum.clock import Clock
+from poller.forum.discourse.clock import Clock
 
 MINUTE = 60
 DAY = 24 * 60 * 60

@@ -7,8 +7,8 @@ from dataclasses import dataclass, field
 
 import requests
 
-from poller.forum.clock import Stopped
-from poller.forum.errors import ForumUnavailable
+from poller.forum.discourse.clock import Stopped
+from poller.forum.discourse.errors import ForumUnavailable
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 60  # Well past the 25 s for which the forum holds a bus poll.

@@ -4,8 +4,8 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
-from poller.forum.song_requests import SongRequest
-from roadie.links import Link
+from poller.forum.requests.reading import SongRequest
+from roadie.model.links import Link
 
 
 class Decline(StrEnum):

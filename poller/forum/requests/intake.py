@@ -4,16 +4,16 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from poller.forum.caps import Caps
-from poller.forum.follower import Verdict
-from poller.forum.ledger import Entry, Ledger, Reply
-from poller.forum.post import Post
-from poller.forum.song_requests import SongRequest, find_requests
-from roadie.counters import Counters
-from roadie.links import Link
-from roadie.preloads import Preloads
-from roadie.settings import ForumSettings
-from roadie.songlist import Wish
+from poller.forum.discourse.follower import Verdict
+from poller.forum.discourse.post import Post
+from poller.forum.requests.caps import Caps
+from poller.forum.requests.reading import SongRequest, find_requests
+from poller.forum.requests.records import Entry, Ledger, Reply
+from roadie.base.counters import Counters
+from roadie.model.links import Link
+from roadie.preloads.batches import Preloads
+from roadie.preloads.lists import Wish
+from roadie.settings.groups import ForumSettings
 
 log = structlog.get_logger()
 

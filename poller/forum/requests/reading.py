@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass
 
-from poller.forum.prose import CODE_MARK, own_lines
-from roadie.links import Link, find_links
+from poller.forum.requests.prose import CODE_MARK, own_lines
+from roadie.model.links import Link, find_links
 
 # Anything longer is a sentence that happens to start with "request:".
 MAX_QUERY_LENGTH = 200

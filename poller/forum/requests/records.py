@@ -8,9 +8,9 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from poller.forum.caps import Decline
-from poller.forum.errors import LedgerError
-from roadie.files import read_fresh, write_atomically
+from poller.forum.discourse.errors import LedgerError
+from poller.forum.requests.caps import Decline
+from roadie.base.files import read_fresh, write_atomically
 
 
 class Reply(StrEnum):

@@ -5,13 +5,13 @@ from collections.abc import Callable, Iterable
 
 import structlog
 
-from poller.forum.caps import Caps
-from poller.forum.client import ForumClient
-from poller.forum.errors import ForumUnavailable, ReplyRefused
-from poller.forum.ledger import Entry, Ledger, Reply
-from poller.forum.reply_text import MAX_LISTED, Answer, answers_post, compose_reply
-from roadie.counters import Counters
-from roadie.preloads import Preload, Preloads, PreloadState, UnreadableBatch
+from poller.forum.discourse.client import ForumClient
+from poller.forum.discourse.errors import ForumUnavailable, ReplyRefused
+from poller.forum.requests.caps import Caps
+from poller.forum.requests.records import Entry, Ledger, Reply
+from poller.forum.requests.reply_text import MAX_LISTED, Answer, answers_post, compose_reply
+from roadie.base.counters import Counters
+from roadie.preloads.batches import Preload, Preloads, PreloadState, UnreadableBatch
 
 log = structlog.get_logger()
 

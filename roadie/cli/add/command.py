@@ -17,9 +17,9 @@ def add(
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Hand the list over, and don't watch it.")] = False,
 ) -> None:
     """Preload songs into the library. Given no songs and no file, it reads a list from standard input."""
-    from roadie.cli.add_progress import report_without_waiting, watch
-    from roadie.cli.add_wishes import gather_wishes
-    from roadie.cli.library_terminal import troubles_in_one_line
+    from roadie.cli.add.progress import report_without_waiting, watch
+    from roadie.cli.add.wishes import gather_wishes
+    from roadie.cli.terminal import troubles_in_one_line
     from roadie.services import Services
 
     with troubles_in_one_line():

@@ -9,15 +9,15 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
+from roadie.base.text import counted
 from roadie.board.overview import Overview
-from roadie.cli.library_preloads import describe, summarise
-from roadie.cli.library_terminal import fail, say, warn
-from roadie.jobs import Kind
-from roadie.preloads import Batch, PreloadState
+from roadie.cli.library.preloads import describe, summarise
+from roadie.cli.terminal import fail, say, warn
+from roadie.model.jobs import Kind
+from roadie.monitoring.status import is_poller_silent
+from roadie.monitoring.troubles import explain, printable
+from roadie.preloads.batches import Batch, PreloadState
 from roadie.services import Services
-from roadie.status import is_poller_silent
-from roadie.troubles import explain, printable
-from roadie.wording import counted
 
 _INTERRUPTED = 128 + signal.SIGINT
 

@@ -3,8 +3,8 @@
 import sys
 from pathlib import Path
 
-from roadie.cli.library_terminal import warn
-from roadie.songlist import MAX_BYTES, MAX_WISHES, SongListError, Wish, read_file, read_lines
+from roadie.cli.terminal import warn
+from roadie.preloads.lists import MAX_BYTES, MAX_WISHES, SongListError, Wish, read_file, read_lines
 
 
 def gather_wishes(arguments: list[str], files: list[Path]) -> list[Wish]:

@@ -6,8 +6,8 @@ from urllib.parse import urlencode
 
 import requests
 
-from roadie.announcement import Announcement
-from roadie.checkups import TEST_CLIP_ID, Finding
+from roadie.letsdj.announcement import Announcement
+from roadie.monitoring.checkups import TEST_CLIP_ID, Finding
 
 _ORIGIN = "https://lets.dj"
 _ANSWER_SECONDS = 10

@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from roadie import logs
+from roadie.base import logs
 
 
 def doctor(
@@ -13,8 +13,8 @@ def doctor(
     ] = False,
 ) -> None:
     """Check the whole installation, and name the fix for whatever is wrong. It is safe during a party."""
-    from roadie.doctor.examination import examine
-    from roadie.doctor.report import Report
+    from roadie.cli.doctor.examination import examine
+    from roadie.cli.doctor.report import Report
 
     # The report says everything that the log would.
     logs.configure("doctor", as_json=False, level="critical")

@@ -3,24 +3,24 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
-from roadie.announcement import Announcement, announcement
-from roadie.catalogue import stored_announcement
-from roadie.checkups import Checkups, Finding
-from roadie.connection import redis_time
-from roadie.doctor.address import check_address, clip_url
-from roadie.doctor.forum import check_forum_access
-from roadie.doctor.letsdj import check_sync, judge_polling
-from roadie.doctor.redis_server import check_redis
-from roadie.doctor.report import Report
-from roadie.doctor.settings import check_settings
-from roadie.doctor.storage import check_storage
-from roadie.doctor.workers import ask_workers, judge_pools, judge_warnings
-from roadie.forum_status import read_forum_status
-from roadie.health import judge_forum
+from roadie.base.connection import redis_time
+from roadie.cli.doctor.address import check_address, clip_url
+from roadie.cli.doctor.forum import check_forum_access
+from roadie.cli.doctor.letsdj import check_sync, judge_polling
+from roadie.cli.doctor.redis_server import check_redis
+from roadie.cli.doctor.report import Report
+from roadie.cli.doctor.settings import check_settings
+from roadie.cli.doctor.storage import check_storage
+from roadie.cli.doctor.workers import ask_workers, judge_pools, judge_warnings
+from roadie.letsdj.announcement import Announcement, announcement
+from roadie.letsdj.sync import stored_announcement
+from roadie.library.storage import Storage
+from roadie.monitoring.checkups import Checkups, Finding
+from roadie.monitoring.forum_status import read_forum_status
+from roadie.monitoring.health import judge_forum
+from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
-from roadie.settings import AnnouncementSettings, ForumSwitch, SettingsError, load
-from roadie.storage import Storage
-from roadie.troubles import TROUBLES, explain
+from roadie.settings.groups import AnnouncementSettings, ForumSwitch, SettingsError, load
 
 _NEEDS_REDIS = Finding("skip", "This needs Redis.")
 

@@ -2,8 +2,8 @@
 
 import subprocess
 
-from roadie.checkups import Finding
-from roadie.role import command
+from roadie.host.role import command
+from roadie.monitoring.checkups import Finding
 
 _ANSWER_SECONDS = 90
 

@@ -1,10 +1,10 @@
 """Checks that the poller reaches lets.dj, and that lets.dj accepts our sync."""
 
-from roadie.announcement import Announcement, addition
 from roadie.board import Overview
-from roadie.checkups import Finding
-from roadie.letsdj import LetsDj, Refused, Unavailable
-from roadie.status import POLL_OVERDUE_SECONDS
+from roadie.letsdj.announcement import Announcement, addition
+from roadie.letsdj.client import LetsDj, Refused, Unavailable
+from roadie.monitoring.checkups import Finding
+from roadie.monitoring.status import POLL_OVERDUE_SECONDS
 
 
 def judge_polling(overview: Overview) -> Finding:

@@ -7,9 +7,9 @@ import segno
 from rich.console import Console
 from rich.text import Text
 
-from roadie.checkups import Finding
-from roadie.logs import redact
-from roadie.troubles import printable
+from roadie.base.logs import redact
+from roadie.monitoring.checkups import Finding
+from roadie.monitoring.troubles import printable
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 

@@ -3,11 +3,10 @@
 import stat
 from collections.abc import Collection, Iterator
 
-from roadie import env_file
-from roadie.checkups import Finding
-from roadie.env_file import ENV_FILE, PREFIX
-from roadie.setting_names import misspelt_names
-from roadie.settings import (
+from roadie.monitoring.checkups import Finding
+from roadie.settings import env_file
+from roadie.settings.env_file import ENV_FILE, PREFIX
+from roadie.settings.groups import (
     ForumSwitch,
     Group,
     LetsDjSettings,
@@ -21,6 +20,7 @@ from roadie.settings import (
     WorkerSettings,
     load,
 )
+from roadie.settings.names import misspelt_names
 
 
 def check_settings() -> Iterator[Finding]:

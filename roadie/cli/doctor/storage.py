@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
-from roadie.checkups import Finding, require_writable
-from roadie.files import MEGABYTE
-from roadie.storage import Storage
+from roadie.base.files import MEGABYTE
+from roadie.library.storage import Storage
+from roadie.monitoring.checkups import Finding, require_writable
 
 # About what a long evening downloads.
 _LOW_BYTES = 2000 * MEGABYTE

@@ -5,13 +5,13 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 
-from roadie.checkups import Answer, Checkup, Checkups, Finding
-from roadie.failures import NEW_COOKIES, Failure
-from roadie.files import write_atomically
-from roadie.jobs import Kind
-from roadie.roster import CHECK_IN_SECONDS, Worker
-from roadie.storage import Storage
-from roadie.ytdlp_warnings import YtdlpWarning
+from roadie.base.files import write_atomically
+from roadie.library.storage import Storage
+from roadie.model.failures import NEW_COOKIES, Failure
+from roadie.model.jobs import Kind
+from roadie.monitoring.checkups import Answer, Checkup, Checkups, Finding
+from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
+from roadie.monitoring.ytdlp_warnings import YtdlpWarning
 
 _NO_ANSWER = Finding("fail", "It didn't answer in time.", "Read its log, and check that its mount isn't hanging.")
 

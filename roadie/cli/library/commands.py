@@ -18,7 +18,7 @@ _IDS_ARE_NOT_OPTIONS = {"ignore_unknown_options": True}
 @app.command("list", context_settings=_IDS_ARE_NOT_OPTIONS)
 def list_(query: Annotated[list[str] | None, typer.Argument(help="Words, an id or a link.")] = None) -> None:
     """List the songs, or those that match. It reads the files, so Roadie need not be running."""
-    from roadie.cli.library_songs import list_songs
+    from roadie.cli.library.songs import list_songs
 
     with _services() as services:
         list_songs(services.library, " ".join(query or []))
@@ -30,7 +30,7 @@ def remove(
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask. The sync token must be Roadie's own.")] = False,
 ) -> None:
     """Take songs out of lets.dj's catalogue, then delete their files."""
-    from roadie.cli.library_songs import remove_songs
+    from roadie.cli.library.songs import remove_songs
 
     with _services() as services:
         remove_songs(services, songs, confirmed=yes)
@@ -39,7 +39,7 @@ def remove(
 @app.command()
 def verify() -> None:
     """Check every song's files, and say how to repair any damage. It changes nothing."""
-    from roadie.cli.library_verify import verify_songs
+    from roadie.cli.library.verify import verify_songs
 
     with _services() as services:
         verify_songs(services)
@@ -48,7 +48,7 @@ def verify() -> None:
 @app.command()
 def sync() -> None:
     """Send every song to lets.dj again. It removes nothing."""
-    from roadie.cli.library_songs import sync_songs
+    from roadie.cli.library.songs import sync_songs
 
     with _services() as services:
         sync_songs(services)
@@ -57,7 +57,7 @@ def sync() -> None:
 @app.command()
 def preloads(batch: Annotated[str | None, typer.Argument(help="A batch to show line by line.")] = None) -> None:
     """List the unfinished batches of preloads, or show one batch."""
-    from roadie.cli.library_preloads import list_batches, show_batch
+    from roadie.cli.library.preloads import list_batches, show_batch
 
     with _services() as services:
         if batch:
@@ -72,7 +72,7 @@ def cancel(
     everything: Annotated[bool, typer.Option("--all", help="Every unfinished batch, the forum's too.")] = False,
 ) -> None:
     """Drop what is left of batches of preloads."""
-    from roadie.cli.library_preloads import cancel_batches
+    from roadie.cli.library.preloads import cancel_batches
 
     if bool(batches) == everything:
         raise typer.BadParameter("give either batches, as `roadie library preloads` lists them, or --all")
@@ -82,7 +82,7 @@ def cancel(
 
 @contextmanager
 def _services() -> Iterator["Services"]:
-    from roadie.cli.library_terminal import troubles_in_one_line
+    from roadie.cli.terminal import troubles_in_one_line
     from roadie.services import Services
 
     with troubles_in_one_line():

@@ -3,10 +3,10 @@
 import time
 from collections import Counter
 
-from roadie.cli.library_terminal import fail, say, warn
-from roadie.failures import POLICIES, Cause
-from roadie.preloads import Batch, Preload, Preloads, PreloadState, UnreadableBatch
-from roadie.wording import counted
+from roadie.base.text import counted
+from roadie.cli.terminal import fail, say, warn
+from roadie.model.failures import POLICIES, Cause
+from roadie.preloads.batches import Batch, Preload, Preloads, PreloadState, UnreadableBatch
 
 
 def list_batches(preloads: Preloads) -> None:

@@ -5,14 +5,14 @@ from contextlib import suppress
 
 import typer
 
-from roadie.cli.library_terminal import fail, say, warn
-from roadie.files import MEGABYTE
-from roadie.library import Library, UnreadableTrack
-from roadie.links import ForeignLink, parse_link
+from roadie.base.files import MEGABYTE
+from roadie.base.text import counted
+from roadie.cli.terminal import fail, say, warn
+from roadie.library.search import matching
+from roadie.library.songs import Library, UnreadableTrack
+from roadie.model.links import ForeignLink, parse_link
+from roadie.model.tracks import is_external_id
 from roadie.services import Services
-from roadie.track_search import matching
-from roadie.tracks import is_external_id
-from roadie.wording import counted
 
 _REPLACEMENT_WARNING = (
     "This replaces the provider's whole catalogue at lets.dj with what is left, so the sync token must be "

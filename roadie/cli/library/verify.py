@@ -14,13 +14,13 @@ from redis import RedisError
 from rich.console import Console
 from rich.progress import track as with_progress
 
-from roadie.cli.library_terminal import fail, say, warn
-from roadie.library import Library, UnreadableTrack
-from roadie.links import Link
+from roadie.base.text import counted
+from roadie.cli.terminal import fail, say, warn
+from roadie.library.songs import Library, UnreadableTrack
+from roadie.model.links import Link
+from roadie.model.soundness import PROBE_ARGUMENTS, Lengths, find_problem
+from roadie.model.tracks import id_of_stem, is_youtube_id
 from roadie.services import Services
-from roadie.soundness import PROBE_ARGUMENTS, Lengths, find_problem
-from roadie.tracks import id_of_stem, is_youtube_id
-from roadie.wording import counted
 
 # A party may be playing from the same disk.
 _PROBES_AT_ONCE = 2

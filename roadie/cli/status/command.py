@@ -4,7 +4,7 @@ from typing import Annotated
 
 import typer
 
-from roadie.role import running_as
+from roadie.host.role import running_as
 
 
 def status(
@@ -12,7 +12,7 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON: one line for each refresh.")] = False,
 ) -> None:
     """Show the workers, the queues, running jobs and recent failures."""
-    from roadie.cli import status_screen
+    from roadie.cli.status import screen as status_screen
     from roadie.services import Services
 
     with running_as("status"):

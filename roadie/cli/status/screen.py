@@ -11,10 +11,10 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from roadie.cli.status_view import render
+from roadie.cli.status.view import render
+from roadie.monitoring.status import Status
+from roadie.monitoring.troubles import one_line
 from roadie.services import Services
-from roadie.status import Status
-from roadie.troubles import one_line
 
 _REFRESH_SECONDS = 1
 

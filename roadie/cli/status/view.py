@@ -6,9 +6,9 @@ from rich.console import Group, RenderableType
 from rich.table import Column, Table
 from rich.text import Text
 
-from roadie.files import MEGABYTE
-from roadie.status import POLL_OVERDUE_SECONDS, Running, Status
-from roadie.troubles import printable
+from roadie.base.files import MEGABYTE
+from roadie.monitoring.status import POLL_OVERDUE_SECONDS, Running, Status
+from roadie.monitoring.troubles import printable
 
 _FAILURES_SHOWN = 5
 _SUBJECT_LENGTH = 60

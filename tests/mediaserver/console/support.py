@@ -6,10 +6,10 @@ from contextlib import contextmanager
 import requests
 from dotenv import dotenv_values
 
-from roadie.index import Index
-from roadie.library import Library
-from roadie.settings import StorageSettings
-from roadie.storage import Storage
+from roadie.library.index import Index
+from roadie.library.songs import Library
+from roadie.library.storage import Storage
+from roadie.settings.groups import StorageSettings
 from sandbox.cluster import wait_until
 from sandbox.installation import free_addresses
 from tests.support import PATIENCE

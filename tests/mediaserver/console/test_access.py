@@ -7,10 +7,10 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from mediaserver.console.attempts import MAX_ATTEMPTS
-from roadie.tracks import Track
+from mediaserver.console.access.attempts import MAX_ATTEMPTS
+from roadie.model.tracks import Track
 from sandbox.cluster import wait_until
-from tests.console.support import Client, another_server, library_of, media_token, signed_in, stock, words
+from tests.mediaserver.console.support import Client, another_server, library_of, media_token, signed_in, stock, words
 from tests.support import PATIENCE
 
 SONG = Track("aSongOfMine", "Paper Lanterns", "Harbour Lights")

@@ -5,13 +5,13 @@ import re
 import pytest
 from playwright.sync_api import expect
 
-from mediaserver.console.paging import PAGE_SIZE
-from roadie.index import Index
-from roadie.tracks import Track
+from mediaserver.console.views.paging import PAGE_SIZE
+from roadie.library.index import Index
+from roadie.model.tracks import Track
 from sandbox.cluster import wait_until
 from sandbox.youtube.quirks import ODD_TITLE
-from tests.console.proxy import PREFIX, behind_a_prefix
-from tests.console.support import library_of, stock
+from tests.mediaserver.console.proxy import PREFIX, behind_a_prefix
+from tests.mediaserver.console.support import library_of, stock
 from tests.support import PATIENCE
 
 SONGS = [

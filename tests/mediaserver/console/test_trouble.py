@@ -4,12 +4,12 @@ import pytest
 import requests
 from dotenv import unset_key
 
-from roadie.failures import Cause
-from roadie.preloads import Batch, Preload, PreloadState
-from roadie.songlist import MAX_BYTES, MAX_WISHES
-from roadie.tracks import Track
+from roadie.model.failures import Cause
+from roadie.model.tracks import Track
+from roadie.preloads.batches import Batch, Preload, PreloadState
+from roadie.preloads.lists import MAX_BYTES, MAX_WISHES
 from sandbox.cluster import wait_until
-from tests.console.support import Client, library_of, media_token, signed_in, stock, words
+from tests.mediaserver.console.support import Client, library_of, media_token, signed_in, stock, words
 from tests.support import PATIENCE
 
 SONG = Track("aSongOfMine", "Paper Lanterns", "Harbour Lights")

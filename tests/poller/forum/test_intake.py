@@ -7,19 +7,19 @@ from unittest.mock import Mock, call
 
 import pytest
 
-from poller.forum import request_line
-from poller.forum.clock import Stopped
-from poller.forum.errors import ForumUnavailable, LedgerError
-from poller.forum.follower import Follower
-from poller.forum.ledger import Ledger
-from poller.forum.replier import Replier
-from poller.forum.request_line import RequestLine
-from roadie.preloads import Preloads, PreloadState
-from roadie.settings import ForumSettings, StorageSettings
-from roadie.storage import Storage
+from poller.forum.discourse.clock import Stopped
+from poller.forum.discourse.errors import ForumUnavailable, LedgerError
+from poller.forum.discourse.follower import Follower
+from poller.forum.requests import intake as request_line
+from poller.forum.requests.intake import RequestLine
+from poller.forum.requests.records import Ledger
+from poller.forum.requests.replier import Replier
+from roadie.library.storage import Storage
+from roadie.preloads.batches import Preloads, PreloadState
+from roadie.settings.groups import ForumSettings, StorageSettings
 from sandbox.discourse import ADMIN_KEY, BOT
 from sandbox.discourse.api import Response
-from tests.forum.simulation import HOUR, MINUTE, Simulation
+from tests.poller.forum.simulation import HOUR, MINUTE, Simulation
 
 
 class Crash(Exception):
@@ -131,7 +131,9 @@ def test_a_playlist_is_declined_and_takes_up_no_cap(club):
     assert "Playlists aren't taken" in club.replies()[0]
 
 
-@pytest.mark.parametrize("step", ["roadie.preloads", "poller.forum.ledger", "poller.forum.cursor_file"])
+@pytest.mark.parametrize(
+    "step", ["roadie.preloads.batches", "poller.forum.requests.records", "poller.forum.discourse.cursor_file"]
+)
 def test_a_crash_before_any_write_neither_loses_nor_repeats_a_request(club, monkeypatch, step):
     club.forum.post(asking("a", "b"))
     with monkeypatch.context() as patch:

@@ -8,13 +8,13 @@ from contextlib import contextmanager
 import pytest
 from structlog.testing import capture_logs
 
-from poller.forum.client import ForumClient
-from poller.forum.credentials import Credentials
-from poller.forum.errors import ForumError, ForumRefused, ForumUnavailable
-from poller.forum.follower import Follower, Verdict
+from poller.forum.discourse.client import ForumClient
+from poller.forum.discourse.credentials import Credentials
+from poller.forum.discourse.errors import ForumError, ForumRefused, ForumUnavailable
+from poller.forum.discourse.follower import Follower, Verdict
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer, Forum
 from sandbox.discourse.api import Response
-from tests.forum.simulation import ADMIN, USER
+from tests.poller.forum.simulation import ADMIN, USER
 
 PATIENCE = 20
 

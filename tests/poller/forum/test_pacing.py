@@ -6,7 +6,7 @@ import pytest
 
 from sandbox.discourse import Visibility
 from sandbox.discourse.api import Response
-from tests.forum.simulation import ADMIN, DAY, HOUR, MINUTE, USER, Simulation, started
+from tests.poller.forum.simulation import ADMIN, DAY, HOUR, MINUTE, USER, Simulation, started
 
 
 @pytest.mark.parametrize("hold_seconds", [25, 0])

@@ -1,7 +1,7 @@
 import pytest
 
-from poller.forum.song_requests import Search, find_requests
-from roadie.links import Link
+from poller.forum.requests.reading import Search, find_requests
+from roadie.model.links import Link
 
 URL = "https://youtu.be/dQw4w9WgXcQ"
 VIDEO = Link("video", "dQw4w9WgXcQ")

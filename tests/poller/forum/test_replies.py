@@ -3,10 +3,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from poller.forum.errors import ForumUnavailable, ReplyRefused
-from poller.forum.reply_text import Answer, compose_reply
-from poller.forum.song_requests import find_requests
-from tests.forum.simulation import Simulation
+from poller.forum.discourse.errors import ForumUnavailable, ReplyRefused
+from poller.forum.requests.reading import find_requests
+from poller.forum.requests.reply_text import Answer, compose_reply
+from tests.poller.forum.simulation import Simulation
 
 TEXT = "Ready for the party: one song."
 

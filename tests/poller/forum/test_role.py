@@ -4,13 +4,13 @@ import subprocess
 
 import pytest
 
-from roadie.forum_status import read_forum_status
-from roadie.role import command
+from roadie.host.role import command
+from roadie.monitoring.forum_status import read_forum_status
 from sandbox.cluster import QUICK_SETTINGS, wait_until
 from sandbox.demo.stack import Stack
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.discourse.api import Response
-from tests.library.support import unmounted
+from tests.roadie.cli.library.support import unmounted
 from tests.support import PATIENCE
 
 

@@ -1,7 +1,7 @@
 import pytest
 
 from poller.forum.__main__ import check
-from roadie.settings import ForumSettings, SettingsError, load
+from roadie.settings.groups import ForumSettings, SettingsError, load
 from sandbox.discourse import USER_KEY, DiscourseServer
 
 

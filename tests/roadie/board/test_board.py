@@ -3,8 +3,8 @@ import random
 import pytest
 
 from roadie.board import Link
-from roadie.failures import Cause, Failure
-from roadie.jobs import PRELOAD_RANK, Job, Kind, Outcome, Progress
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Outcome, Progress
 
 
 def fetch(name, song, position):

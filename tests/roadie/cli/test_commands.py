@@ -17,7 +17,7 @@ import pytest
 import requests
 from dotenv import dotenv_values
 
-from roadie.settings import LetsDjSettings, MediaSettings, load
+from roadie.settings.groups import LetsDjSettings, MediaSettings, load
 from sandbox.cluster import QUICK_SETTINGS, wait_until
 from sandbox.demo import Stack
 from sandbox.installation import ROADIE, Installation

@@ -10,8 +10,8 @@ import pytest
 from redis import Redis, RedisError
 from structlog.testing import capture_logs
 
-from roadie import private_redis
-from roadie.settings import MachineSettings
+from roadie.host import private_redis
+from roadie.settings.groups import MachineSettings
 from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
 from tests.faults.disks import MountedDisk

@@ -6,17 +6,17 @@ import pytest
 from redis import RedisError
 from structlog.testing import capture_logs
 
-from poller.librarian import Librarian
-from roadie.announcement import addition, announcement
-from roadie.catalogue import store_announcement
-from roadie.connection import may_pass
-from roadie.jobs import Job, Kind, Outcome
-from roadie.letsdj import Refused, Unavailable
-from roadie.settings import AnnouncementSettings, load
-from roadie.troubles import one_line
+from poller.upkeep.sync import Librarian
+from roadie.base.connection import may_pass
+from roadie.letsdj.announcement import addition, announcement
+from roadie.letsdj.client import Refused, Unavailable
+from roadie.letsdj.sync import store_announcement
+from roadie.model.jobs import Job, Kind, Outcome
+from roadie.monitoring.troubles import one_line
+from roadie.settings.groups import AnnouncementSettings, load
 from sandbox.letsdj.api import Api
-from sandbox.letsdj.ledger import Answer
-from tests.library.support import shelve
+from sandbox.letsdj.records import Answer
+from tests.roadie.cli.library.support import shelve
 
 
 def refuse(monkeypatch, letsdj, call, when):
@@ -82,8 +82,8 @@ def test_a_sync_before_a_song_is_published_leaves_it_owed(announced):
 
 
 def test_a_replacement_may_take_longer_to_upload_than_a_connection_or_the_lock(announced, letsdj, monkeypatch):
-    monkeypatch.setattr("roadie.letsdj.CONNECT_SECONDS", 0.2)
-    monkeypatch.setattr("roadie.catalogue._LOCK_SECONDS", 0.8)
+    monkeypatch.setattr("roadie.letsdj.client.CONNECT_SECONDS", 0.2)
+    monkeypatch.setattr("roadie.letsdj.sync._LOCK_SECONDS", 0.8)
     # More than the kernel buffers, so that the client has to wait as it writes.
     shelve(announced, "huge_______", "x" * 20_000_000)
     shelve(announced, "doomed_____")

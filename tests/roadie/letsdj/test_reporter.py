@@ -6,11 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from roadie.announcement import addition, announcement
 from roadie.board import Link
-from roadie.failures import Cause, Failure
-from roadie.jobs import Job, Kind, Outcome, Phase, Progress
-from roadie.settings import AnnouncementSettings, load
+from roadie.letsdj.announcement import addition, announcement
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Job, Kind, Outcome, Phase, Progress
+from roadie.settings.groups import AnnouncementSettings, load
 from sandbox.cluster import wait_until
 
 

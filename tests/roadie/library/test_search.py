@@ -4,8 +4,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.track_search import matching
-from roadie.tracks import Track
+from roadie.library.search import matching
+from roadie.model.tracks import Track
 
 
 def song(title, artist=None, external_id="a" * 11):

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.links import ForeignLink, Link, find_links, parse_link
+from roadie.model.links import ForeignLink, Link, find_links, parse_link
 
 ID = "aB3-xYz_09Q"
 LIST = "PLx0sYbCqOb8TBPRdmBHs5Iftvv9TPboYG"

@@ -3,8 +3,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.jobs import Phase, Progress
-from roadie.reports import BARE, Told, next_report
+from roadie.model.jobs import Phase, Progress
+from roadie.model.reports import BARE, Told, next_report
 
 ORDER = ["starting", "downloading", "converting", "verifying", "finalizing"]
 

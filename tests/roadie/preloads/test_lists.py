@@ -4,8 +4,17 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.links import Link
-from roadie.songlist import MAX_BYTES, MAX_LINES, MAX_WISHES, SongListError, Wish, read_file, read_lines, read_text
+from roadie.model.links import Link
+from roadie.preloads.lists import (
+    MAX_BYTES,
+    MAX_LINES,
+    MAX_WISHES,
+    SongListError,
+    Wish,
+    read_file,
+    read_lines,
+    read_text,
+)
 
 ID = "aB3-xYz_09Q"
 VIDEO = Link("video", ID)

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import pytest
 
-from roadie import settings
-from roadie.settings import Group, SettingsError, load
+from roadie.settings import groups as settings
+from roadie.settings.groups import Group, SettingsError, load
 
 REQUIRED = """\
 ROADIE_SYNC_TOKEN=sync

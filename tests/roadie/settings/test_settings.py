@@ -3,7 +3,7 @@ from pathlib import Path
 
 import pytest
 
-from roadie.settings import LetsDjSettings, PollerSettings, SettingsError, Timings, load
+from roadie.settings.groups import LetsDjSettings, PollerSettings, SettingsError, Timings, load
 
 CLEAN = "ROADIE_SYNC_TOKEN=secret-token\nROADIE_API_URL=http://127.0.0.1:1\n"
 

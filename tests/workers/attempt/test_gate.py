@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roadie.board import Contender, Link, Standing
-from roadie.jobs import PRELOAD_RANK
-from workers.gate import Pace, may_transfer, must_give_up_slot
+from roadie.model.jobs import PRELOAD_RANK
+from workers.attempt.gate import Pace, may_transfer, must_give_up_slot
 
 
 def standing(*running, limit=1, next_rank=None, waited=1):

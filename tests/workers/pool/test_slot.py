@@ -2,10 +2,10 @@ import errno
 import threading
 from contextlib import closing
 
-from roadie.jobs import Kind
-from roadie.settings import WorkerSettings, load
+from roadie.model.jobs import Kind
+from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until
-from workers.slot import Slot
+from workers.pool.slot import Slot
 
 
 def test_a_slot_checks_in_while_its_runner_cannot_be_started(make_cluster, services_of, monkeypatch):

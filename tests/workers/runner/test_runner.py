@@ -4,12 +4,12 @@ from contextlib import closing
 
 import pytest
 
-from roadie.failures import Failure
+from roadie.model.failures import Failure
 from tests.faults.rig import song
 from workers.runner.handle import Runner
-from workers.runner.song import make_song
-from workers.runner.youtube import extract
-from workers.streams import choose
+from workers.sources.youtube.questions import extract
+from workers.sources.youtube.song import make_song
+from workers.sources.youtube.streams import choose
 
 
 def test_the_reply_to_a_broken_call_never_answers_the_next(youtube, tmp_path):

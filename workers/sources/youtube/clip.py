@@ -7,14 +7,14 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from roadie.soundness import Lengths
-from workers.runner.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_PICTURE, ffmpeg
-from workers.runner.loudness import sound_options
-from workers.runner.segment_index import SegmentIndex, read_index
+from roadie.model.soundness import Lengths
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_PICTURE, ffmpeg
+from workers.media.loudness import sound_options
+from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
-from workers.runner.transfer import Transfer, transferring
-from workers.runner.verify import verifier
-from workers.streams import Choice, Stream
+from workers.sources.youtube.segment_index import SegmentIndex, read_index
+from workers.sources.youtube.streams import Choice, Stream
+from workers.sources.youtube.transfer import Transfer, transferring
 
 T = TypeVar("T")
 

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from roadie.failures import Cause, Failure
+from roadie.model.failures import Cause, Failure
 
 _LIMITED = r"try again later|rate-limited|http error 429"
 _BLOCKED = r"ip is likely being blocked|skipping player responses"

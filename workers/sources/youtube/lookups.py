@@ -10,16 +10,16 @@ import structlog
 from pydantic import TypeAdapter, ValidationError
 from redis import RedisError
 
-from roadie.failures import POLICIES, Failure
-from roadie.jobs import Kind, fold
+from roadie.model.failures import POLICIES, Failure
+from roadie.model.jobs import Kind, fold
+from roadie.model.tracks import Track
 from roadie.services import Services
-from roadie.tracks import Track
-from workers.attempt import Attempt
+from workers.attempt.attempt import Attempt
 from workers.names import clean_name
-from workers.runner import youtube
 from workers.runner.handle import Runner
 from workers.runner.toolbox import Toolbox
-from workers.videos import Video
+from workers.sources.youtube import questions as youtube
+from workers.sources.youtube.videos import Video
 
 log = structlog.get_logger()
 

@@ -6,14 +6,14 @@ from dataclasses import replace
 from itertools import islice
 from typing import Any
 
-from roadie.failures import Cause, Failure
-from roadie.links import Link
-from roadie.tracks import is_youtube_id
-from workers.runner.errors import setback_in, tells_of_lost_streams
+from roadie.model.failures import Cause, Failure
+from roadie.model.links import Link
+from roadie.model.tracks import is_youtube_id
 from workers.runner.toolbox import Toolbox
-from workers.runner.ytdlp_cookies import SignIn
-from workers.streams import Stream, has_picture_and_sound, has_separate_streams
-from workers.videos import Video
+from workers.sources.youtube.cookies import SignIn
+from workers.sources.youtube.errors import setback_in, tells_of_lost_streams
+from workers.sources.youtube.streams import Stream, has_picture_and_sound, has_separate_streams
+from workers.sources.youtube.videos import Video
 
 _SMALLEST_THUMBNAIL = 320
 # A search stops here even if too few of its results were songs.

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from concurrent.futures import Future, wait
 from pathlib import Path
 
-from workers.runner import loudness
-from workers.runner.ffmpeg import (
+from workers.media import loudness
+from workers.media.ffmpeg import (
     AS_WEB_MP4,
     BLOCK_BYTES,
     COPY_PICTURE,
@@ -14,10 +14,10 @@ from workers.runner.ffmpeg import (
     ENCODE_PICTURE,
     ffmpeg,
 )
+from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
-from workers.runner.transfer import Abandoned, Transfer, transferring
-from workers.runner.verify import verifier
-from workers.streams import Choice, Stream
+from workers.sources.youtube.streams import Choice, Stream
+from workers.sources.youtube.transfer import Abandoned, Transfer, transferring
 
 _FOLLOW_SECONDS = 0.01
 # With its default of 8 packets, ffmpeg sleeps whenever a pipe's queue runs dry, and falls behind the download.

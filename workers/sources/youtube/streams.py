@@ -5,8 +5,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from roadie.failures import Cause, Failure
-from roadie.soundness import Lengths
+from roadie.model.failures import Cause, Failure
+from roadie.model.soundness import Lengths
 
 _DIRECT = ("http", "https")
 _IN_FRAGMENTS = ("m3u8", "m3u8_native", "http_dash_segments")

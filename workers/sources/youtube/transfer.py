@@ -9,8 +9,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
 
-from roadie.failures import Cause, Failure
-from roadie.files import MEGABYTE
+from roadie.base.files import MEGABYTE
+from roadie.model.failures import Cause, Failure
 from workers.runner.messages import Transferred
 from workers.runner.toolbox import Toolbox
 

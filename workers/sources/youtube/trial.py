@@ -6,10 +6,10 @@ from pathlib import Path
 
 from packaging.version import Version
 
-from roadie.failures import Cause, Failure
-from roadie.settings import Timings, WorkerSettings, load
-from workers.runner import youtube
+from roadie.model.failures import Cause, Failure
+from roadie.settings.groups import Timings, WorkerSettings, load
 from workers.runner.handle import Runner
+from workers.sources.youtube import questions as youtube
 
 
 def main(state_dir: Path, expected: Version) -> None:

@@ -2,8 +2,8 @@
 
 from dataclasses import dataclass
 
-from roadie.failures import Cause, Failure
-from workers.streams import Stream
+from roadie.model.failures import Cause, Failure
+from workers.sources.youtube.streams import Stream
 
 
 @dataclass(frozen=True)

@@ -14,10 +14,10 @@ from yt_dlp.extractor import youtube
 from yt_dlp.networking.exceptions import RequestError, TransportError
 from yt_dlp.utils import DownloadCancelled, YoutubeDLError
 
-from roadie.failures import Cause, Failure
-from workers.runner.errors import classify
-from workers.runner.ytdlp_cookies import Account, SignIn
-from workers.runner.ytdlp_plugins import load_plugins
+from roadie.model.failures import Cause, Failure
+from workers.sources.youtube.cookies import Account, SignIn
+from workers.sources.youtube.errors import classify
+from workers.sources.youtube.plugins import load_plugins
 
 Info = dict[str, Any]
 

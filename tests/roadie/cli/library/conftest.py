@@ -1,7 +1,7 @@
 import pytest
 from typer.testing import CliRunner
 
-from roadie import logs
+from roadie.base import logs
 from roadie.cli import app
 from sandbox.installation import Installation
 from tests.support import quick_cluster

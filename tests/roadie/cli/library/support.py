@@ -1,8 +1,8 @@
 import subprocess
 from contextlib import contextmanager
 
-from roadie.songlist import read_lines
-from roadie.tracks import Track
+from roadie.model.tracks import Track
+from roadie.preloads.lists import read_lines
 from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
 

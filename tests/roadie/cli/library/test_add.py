@@ -1,10 +1,10 @@
 import re
 import signal
 
-from roadie.preloads import PreloadState
-from roadie.songlist import read_lines
+from roadie.preloads.batches import PreloadState
+from roadie.preloads.lists import read_lines
 from sandbox.cluster import wait_until
-from tests.library.support import finished, link, preload, run, start
+from tests.roadie.cli.library.support import finished, link, preload, run, start
 
 
 def running_fetches(services):

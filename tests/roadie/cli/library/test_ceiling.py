@@ -3,18 +3,18 @@ from dataclasses import replace
 
 import pytest
 
-from poller.janitor import Janitor
-from roadie.announcement import announcement
+from poller.upkeep.cleanup import Janitor
+from roadie.base.connection import redis_time
+from roadie.base.files import MEGABYTE
 from roadie.board import Link
-from roadie.catalogue import correct, store_announcement
-from roadie.connection import redis_time
-from roadie.files import MEGABYTE
-from roadie.jobs import PRELOAD_RANK, Job, Kind, Progress
-from roadie.settings import PollerSettings, load
+from roadie.letsdj.announcement import announcement
+from roadie.letsdj.sync import correct, store_announcement
+from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Progress
+from roadie.settings.groups import PollerSettings, load
 from sandbox.cluster import wait_until
-from tests.library.support import shelve
+from tests.roadie.cli.library.support import shelve
 from tests.support import PATIENCE
-from workers.gate import must_give_up_slot
+from workers.attempt.gate import must_give_up_slot
 
 DAY = 86400
 SONGS = ["played_last", "played_1st_", "never_old__", "never_new__"]

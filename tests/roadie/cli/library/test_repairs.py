@@ -8,9 +8,9 @@ from pathlib import Path
 import pytest
 import requests
 
-from roadie.catalogue import correct
+from roadie.letsdj.sync import correct
 from sandbox.cluster import wait_until
-from tests.library.support import shelve
+from tests.roadie.cli.library.support import shelve
 from tests.support import DONE, PATIENCE, quick_cluster
 
 

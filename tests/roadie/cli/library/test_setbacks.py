@@ -4,11 +4,11 @@ from dataclasses import replace
 
 import pytest
 
-from poller.preloader import MOST_RETRIES, after_outcome, next_up
-from roadie.failures import Cause, Failure
-from roadie.jobs import Outcome
-from roadie.preloads import Batch, Preload, PreloadState
-from tests.library.support import link, shelve, start
+from poller.upkeep.preloads import MOST_RETRIES, after_outcome, next_up
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Outcome
+from roadie.preloads.batches import Batch, Preload, PreloadState
+from tests.roadie.cli.library.support import link, shelve, start
 from tests.support import PATIENCE
 
 PAUSE = 300

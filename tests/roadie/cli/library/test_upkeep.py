@@ -10,10 +10,10 @@ from dataclasses import replace
 
 import pytest
 
-from roadie.catalogue import Busy
-from roadie.failures import Failure
+from roadie.letsdj.sync import Busy
+from roadie.model.failures import Failure
 from sandbox.cluster import wait_until
-from tests.library.support import finished, link, preload, run, shelve, unmounted
+from tests.roadie.cli.library.support import finished, link, preload, run, shelve, unmounted
 from tests.support import PATIENCE
 
 

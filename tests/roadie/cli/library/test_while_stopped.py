@@ -5,7 +5,7 @@ import os
 import pytest
 
 from sandbox.cluster import wait_until
-from tests.library.support import link, shelve, unmounted
+from tests.roadie.cli.library.support import link, shelve, unmounted
 
 
 def test_a_list_is_kept_and_the_command_says_what_is_not_running(make_cluster, services_of, roadie):

@@ -12,13 +12,13 @@ import pytest
 import requests
 import segno
 
-from roadie.catalogue import stored_announcement
-from roadie.doctor.address import check_address
-from roadie.roster import Roster
+from roadie.cli.doctor.address import check_address
+from roadie.letsdj.sync import stored_announcement
+from roadie.monitoring.workers import Roster
 from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
+from tests.roadie.cli.tools.tls_proxy import TlsProxy
 from tests.support import probe, quick_cluster
-from tests.tools.tls_proxy import TlsProxy
 
 
 @pytest.fixture(scope="module")

@@ -8,18 +8,18 @@ from pathlib import Path
 
 import pytest
 
-from roadie.checkups import Checkup, Checkups
-from roadie.doctor.address import judge_response
-from roadie.failures import Cause, Failure
-from roadie.forum_status import ForumStatus, write_forum_status
-from roadie.health import judge_forum
-from roadie.jobs import Job, Kind
-from roadie.settings import WorkerSettings, load
+from roadie.cli.doctor.address import judge_response
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Job, Kind
+from roadie.monitoring.checkups import Checkup, Checkups
+from roadie.monitoring.forum_status import ForumStatus, write_forum_status
+from roadie.monitoring.health import judge_forum
+from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.installation import free_addresses
 from tests.support import quick_cluster
-from workers.checkup import answer_any_checkup, judge_ytdlp
+from workers.pool.checkup import answer_any_checkup, judge_ytdlp
 
 
 @pytest.fixture(scope="module")

@@ -5,12 +5,12 @@ from contextlib import closing
 import pytest
 from packaging.version import Version
 
-from roadie.roster import Roster
-from roadie.ytdlp_releases import installed_upgrade, name_release, prune, switch_to
+from roadie.host.ytdlp_releases import installed_upgrade, name_release, prune, switch_to
+from roadie.monitoring.workers import Roster
 from sandbox.cluster import wait_until
+from tests.roadie.cli.tools.wheels import publish
 from tests.support import PATIENCE, quick_cluster
-from tests.tools.wheels import publish
-from workers.runner import youtube as youtube_calls
+from workers.sources.youtube import questions as youtube_calls
 from workers.runner.handle import Runner
 
 HANG_UNTIL_ORPHANED = """

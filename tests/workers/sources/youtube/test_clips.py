@@ -7,12 +7,13 @@ import pytest
 from yt_dlp.downloader.external import FFmpegFD
 
 from tests.support import probe, quick_youtube
-from workers.runner import clip, youtube
 from workers.runner.handle import Runner
-from workers.runner.song import make_song
 from workers.runner.toolbox import Toolbox
-from workers.runner.ytdlp import Ytdlp
-from workers.streams import choose
+from workers.sources.youtube import clip
+from workers.sources.youtube import questions as youtube
+from workers.sources.youtube.song import make_song
+from workers.sources.youtube.streams import choose
+from workers.sources.youtube.ytdlp import Ytdlp
 
 SECONDS = 40
 LIMIT = 10**9

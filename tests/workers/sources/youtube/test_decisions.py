@@ -4,12 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.failures import Cause
-from roadie.soundness import Lengths, find_problem
-from workers.preview import window_for
-from workers.runner.errors import classify
-from workers.runner.loudness import PEAK_CEILING_DB, Loudness, correction
-from workers.runner.segment_index import read_index
+from roadie.model.failures import Cause
+from roadie.model.soundness import Lengths, find_problem
+from workers.media.loudness import PEAK_CEILING_DB, Loudness, correction
+from workers.pipelines.preview import window_for
+from workers.sources.youtube.errors import classify
+from workers.sources.youtube.segment_index import read_index
 
 
 @pytest.mark.parametrize(

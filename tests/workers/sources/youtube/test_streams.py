@@ -1,7 +1,7 @@
 import pytest
 
-from roadie.failures import Failure
-from workers.streams import Stream, choose
+from roadie.model.failures import Failure
+from workers.sources.youtube.streams import Stream, choose
 
 H264, VP9, AV1, AAC, OPUS = "avc1.4d401f", "vp9", "av01.0.05M.08", "mp4a.40.2", "opus"
 

@@ -6,15 +6,16 @@ import threading
 
 import pytest
 
-from roadie.cli.library_verify import _probe
-from roadie.failures import Failure
+from roadie.cli.library.verify import _probe
+from roadie.model.failures import Failure
 from tests.support import probe, quick_youtube
-from workers.preview import window_for
-from workers.runner import clip, youtube
-from workers.runner.song import make_song
+from workers.pipelines.preview import window_for
 from workers.runner.toolbox import Toolbox
-from workers.runner.ytdlp import Ytdlp
-from workers.streams import choose
+from workers.sources.youtube import clip
+from workers.sources.youtube import questions as youtube
+from workers.sources.youtube.song import make_song
+from workers.sources.youtube.streams import choose
+from workers.sources.youtube.ytdlp import Ytdlp
 
 SECONDS = 40
 LIMIT = 10**9

@@ -7,15 +7,15 @@ from contextlib import ExitStack, closing
 
 import pytest
 
-from roadie.failures import Cause, Failure
+from roadie.model.failures import Cause, Failure
 from sandbox.youtube.moods import HANG_UP, HEADSET, TV, Mood
 from tests.support import quick_youtube, write_cookies
-from workers.runner import youtube
 from workers.runner.handle import Runner
-from workers.runner.song import make_song
 from workers.runner.toolbox import Toolbox
-from workers.runner.ytdlp import Ytdlp
-from workers.streams import choose
+from workers.sources.youtube import questions as youtube
+from workers.sources.youtube.song import make_song
+from workers.sources.youtube.streams import choose
+from workers.sources.youtube.ytdlp import Ytdlp
 
 SONG = "anysong____"
 WITHHELD = {TV: "withhold", HEADSET: "withhold"}

@@ -1,0 +1,1 @@
+"""Following a forum: every post, once and in order."""

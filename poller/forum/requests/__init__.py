@@ -1,0 +1,1 @@
+"""What a post asks for, and the answer to it."""

@@ -1,0 +1,1 @@
+"""What one poller does for the whole cluster."""

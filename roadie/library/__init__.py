@@ -1,0 +1,1 @@
+"""Songs and previews on shared storage, and their index in Redis."""

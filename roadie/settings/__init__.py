@@ -1,0 +1,1 @@
+"""What the owner can set, and how it is read."""

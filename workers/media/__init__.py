@@ -1,0 +1,1 @@
+"""ffmpeg, loudness and verification. These run in a runner."""

@@ -1,0 +1,1 @@
+"""What each kind of work does, whatever the song's source."""
