@@ -76,7 +76,7 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
             kind = "preview" if is_preview else "song"
             file.send_from(span.start, lambda sent: services.counters.add("served_bytes", sent, kind=kind))
             resp.stream = file
-            (services.previews.plays if is_preview else services.plays).note(external_id)
+            (services.previews.last_used if is_preview else services.last_used).note(external_id)
     finally:
         if resp.stream is None:
             file.close()

@@ -1,25 +1,22 @@
 """`roadie poller`."""
 
 import os
-import threading
-import time
 from collections.abc import Callable
 
 from poller.intake import Intake
-from poller.loops import repeat
+from poller.lead import RENEWALS_PER_LEASE, Lead
+from poller.loops import finish_briefly, repeat
 from poller.metrics import health
 from poller.metrics.collector import ClusterCollector
 from poller.metrics.server import MetricsPort
 from poller.sweep import Sweeper
-from poller.upkeep.cleanup import Janitor
-from poller.upkeep.preloads import Preloader
+from poller.upkeep.cleanup import Cleanup
+from poller.upkeep.preloads import Preloading
 from poller.upkeep.repairs import Repairs
-from poller.upkeep.sync import Librarian
+from poller.upkeep.sync import LibrarySync
 from roadie.host.role import running_as, stop_on_signals
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings, load
-
-_STOP_SECONDS = 2
 
 
 def main() -> None:
@@ -28,20 +25,28 @@ def main() -> None:
     services.require("letsdj", "storage")
     stop = stop_on_signals()
     intake = Intake(services, settings)
-    sweeper = Sweeper(services, intake, settings.max_transfers)
+    lead = Lead(services.storage, "poller", services.timings.lease_seconds)
+    sweeper = Sweeper(services, intake, lead, settings.max_transfers)
 
-    def when_leading(step: Callable[[], None]) -> Callable[[], None]:
-        return lambda: step() if sweeper.leads else None
+    def keep_lead() -> None:
+        if not lead.renew():
+            lead.leave()
+
+    def unless_another_leads(step: Callable[[], None]) -> Callable[[], None]:
+        """These do no harm twice, and must also run on a disk that is too full for a claim."""
+        return lambda: None if lead.stands_by else step()
 
     beat = services.timings.poll_seconds
     polling = repeat("poll", intake.step, beat, stop)
+    leading = repeat("lead", keep_lead, services.timings.lease_seconds / RENEWALS_PER_LEASE, stop)
     loops = [
         polling,
+        leading,
         repeat("sweep", sweeper.step, beat, stop),
-        repeat("library", when_leading(Librarian(services).step), beat, stop),
-        repeat("repairs", when_leading(Repairs(services).step), beat, stop),
-        repeat("preloads", when_leading(Preloader(services).step), beat / 2, stop),
-        repeat("clean-up", when_leading(Janitor(services, settings).step), beat * 2, stop),
+        repeat("library", unless_another_leads(LibrarySync(services).step), beat, stop),
+        repeat("repairs", unless_another_leads(Repairs(services).step), beat, stop),
+        repeat("clean-up", unless_another_leads(Cleanup(services, settings).step), beat * 2, stop),
+        repeat("preloads", Preloading(services, lead).step, beat / 2, stop),
     ]
     metrics = MetricsPort(
         settings.metrics_bind, ClusterCollector(services), lambda: health.trouble(services, sweeper, loops)
@@ -49,12 +54,14 @@ def main() -> None:
     repeat("metrics", metrics.step, beat, stop)
     stop.wait()
 
-    # A page that is being claimed should reach the board, and a report in flight should end its turn.
-    closing = threading.Thread(target=sweeper.close, daemon=True)
-    closing.start()
-    give_up_at = time.monotonic() + _STOP_SECONDS
-    for thread in (polling, closing):
-        thread.join(give_up_at - time.monotonic())
+    def close() -> None:
+        leading.join()
+        lead.leave()
+        # A page that is being claimed should reach the board, and a report in flight should end its turn.
+        polling.join()
+        sweeper.close()
+
+    finish_briefly(close)
     services.counters.flush()
     # A normal exit would wait for every request to a hung lets.dj.
     os._exit(0)

@@ -1,67 +1,104 @@
-"""Lets one process at a time act on the forum, with neither Redis nor file locks.
+"""Lets one process at a time do a duty, with neither Redis nor file locks.
 
-A process leaves a claim in a folder on shared storage, and acts only while it finds no other claim there.
-Of two that claim at once, at least one sees the other.
+A process makes a folder on shared storage, its claim, and leads while it finds no other claim there. Of two that
+claim at once, at least one sees the other. One without the mount can't answer a rival's call, and so loses the lead.
 """
 
 import os
 import secrets
+import shutil
 import time
-from contextlib import suppress
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from roadie.base.files import open_fresh
+from roadie.library.storage import Storage
 
-_SUFFIX = ".claim"
+RENEWALS_PER_LEASE = 4
 
 
-class Seat:
-    def __init__(self, folder: Path, lease_seconds: float, *, urgent: bool) -> None:
-        """An urgent process takes the seat from its holder. Any other waits until it is free."""
-        self._folder = folder
+class Lead:
+    def __init__(self, storage: Storage, duty: str, lease_seconds: float, *, urgent: bool = False) -> None:
+        """An urgent process takes the lead from its holder. Any other waits until it is free."""
+        self._storage = storage
+        self._duty = duty
         self._lease_seconds = lease_seconds
-        self._urgent = urgent
         # Claims rank by name, so the latest urgent one comes first.
-        self._claim = folder / f"{time.time_ns() if urgent else 0:020}-{secrets.token_hex(4)}{_SUFFIX}"
-        self._sightings: dict[Path, tuple[int, float]] = {}
+        self._urgency = time.time_ns() if urgent else 0
+        self._claim = self._new_claim()
+        self._call = storage.leaders / f"{duty}.call"
+        self._rivals: dict[Path, tuple[int, float]] = {}
+        self.stands_by = True
+        """Another process is known to lead. Without the mount, none is."""
 
     def renew(self) -> bool:
         """Call several times in each lease period. False means: stop acting, then `leave`."""
-        rivals = self._living_rivals()
-        if any(rival > self._claim for rival in rivals):
-            return False
-        if rivals and not self._urgent and not self._claim.exists():
-            return False
-        self._claim.touch()
-        return True
+        try:
+            may_stay = self._renew()
+            self.stands_by = not (may_stay and self.is_held())
+        except BaseException:
+            self.stands_by = False
+            raise
+        return may_stay
 
     def is_held(self) -> bool:
         return self._claims() == [self._claim]
 
+    @contextmanager
+    def fence(self) -> Iterator[Path]:
+        """A folder for drafts. A successor deletes it, so a process that wakes from a freeze has nothing to rename."""
+        claim = self._claim
+        try:
+            yield claim
+        except FileNotFoundError:
+            if claim.exists():
+                raise
+
     def leave(self) -> None:
         # A claim that can't be removed runs out.
-        with suppress(OSError):
-            self._claim.unlink()
+        shutil.rmtree(self._claim, ignore_errors=True)
+
+    def _renew(self) -> bool:
+        self._storage.require_mounted()
+        rivals, has_claimed = self._living_rivals(), self._claim.exists()
+        if any(rival > self._claim for rival in rivals) or (rivals and not self._urgency and not has_claimed):
+            self._call.touch()
+            return False
+        if not has_claimed:
+            self._claim = self._new_claim()
+            self._claim.mkdir()
+        # Only when called, so that a process without rivals lets the disk sleep.
+        elif rivals or self._call in self._storage.leaders.iterdir():
+            self._call.unlink(missing_ok=True)
+            os.utime(self._claim)
+        return True
+
+    def _new_claim(self) -> Path:
+        return self._storage.leaders / f"{self._duty}-{self._urgency:020}-{secrets.token_hex(4)}"
 
     def _claims(self) -> list[Path]:
-        return [path for path in self._folder.iterdir() if path.suffix == _SUFFIX and not path.name.startswith(".")]
+        return list(self._storage.leaders.glob(f"{self._duty}-*"))
 
     def _living_rivals(self) -> list[Path]:
         """A claim is dead once we have watched it stand still for a lease, so the machines' clocks may differ."""
-        now, sightings = time.monotonic(), {}
+        now, living = time.monotonic(), {}
         for rival in set(self._claims()) - {self._claim}:
             with suppress(FileNotFoundError):
                 stamp = _stamp(rival)
-                known_stamp, since = self._sightings.get(rival, (stamp, now))
+                known_stamp, since = self._rivals.get(rival, (stamp, now))
                 if stamp == known_stamp and now - since > self._lease_seconds:
-                    rival.unlink()
+                    shutil.rmtree(rival)
                 else:
-                    sightings[rival] = (stamp, since if stamp == known_stamp else now)
-        self._sightings = sightings
-        return list(sightings)
+                    living[rival] = (stamp, since if stamp == known_stamp else now)
+        self._rivals = living
+        return list(living)
 
 
 def _stamp(path: Path) -> int:
     # Opening makes a network disk ask its server, where a plain stat may answer from a cache.
-    with os.fdopen(open_fresh(path), "rb") as file:
-        return os.fstat(file.fileno()).st_mtime_ns
+    descriptor = open_fresh(path)
+    try:
+        return os.fstat(descriptor).st_mtime_ns
+    finally:
+        os.close(descriptor)

@@ -5,14 +5,12 @@ import time
 from collections.abc import Callable
 
 import structlog
-from redis import ConnectionError as RedisConnectionError
-from redis import RedisError
-from redis import TimeoutError as RedisTimeoutError
 
-from roadie.model.failures import Failure
-from roadie.monitoring.troubles import one_line
+from roadie.monitoring.troubles import TROUBLES, explain
 
 log = structlog.get_logger()
+
+_STOP_SECONDS = 2
 
 
 def repeat(duty: str, step: Callable[[], None], seconds: float, stop: threading.Event) -> threading.Thread:
@@ -22,6 +20,13 @@ def repeat(duty: str, step: Callable[[], None], seconds: float, stop: threading.
     return thread
 
 
+def finish_briefly(close: Callable[[], None]) -> None:
+    """In a thread, so that a hung disk can't hold up the exit."""
+    closing = threading.Thread(target=close, daemon=True)
+    closing.start()
+    closing.join(_STOP_SECONDS)
+
+
 def _repeat(duty: str, step: Callable[[], None], seconds: float, stop: threading.Event) -> None:
     trouble: str | None = None
     while not stop.is_set():
@@ -29,24 +34,14 @@ def _repeat(duty: str, step: Callable[[], None], seconds: float, stop: threading
         try:
             step()
         except Exception as error:
-            # An outage shows as several kinds of error.
-            kind = "outage" if isinstance(error, RedisConnectionError | RedisTimeoutError) else type(error).__name__
-            if kind != trouble:
-                _log_trouble(duty, error)
-            trouble = kind
+            if (found := explain(error)).text != trouble:
+                if isinstance(error, TROUBLES):
+                    log.warning("waiting", duty=duty, reason=found.in_full, remedy=found.fix)
+                else:
+                    log.exception("unexpected error", duty=duty)
+            trouble = found.text
         else:
             if trouble:
                 log.info("working again", duty=duty)
             trouble = None
         stop.wait(max(seconds - (time.monotonic() - started_at), 0))
-
-
-def _log_trouble(duty: str, error: Exception) -> None:
-    if isinstance(error, OSError):
-        error = Failure.of_disk(error)
-    if isinstance(error, RedisError):
-        log.warning("waiting for Redis", duty=duty, reason=one_line(error))
-    elif isinstance(error, Failure):
-        log.warning("waiting for storage", duty=duty, reason=str(error), remedy=error.policy.remedy)
-    else:
-        log.error("unexpected error", duty=duty, exc_info=error)

@@ -1,6 +1,5 @@
 """Sweeps the board, and reports for the jobs that no worker speaks for."""
 
-import secrets
 import time
 from collections.abc import Callable
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -10,6 +9,7 @@ import structlog
 from redis import RedisError
 
 from poller.intake import Intake
+from poller.lead import Lead
 from roadie.board import JobState, News
 from roadie.letsdj.client import CONNECTIONS, LetsDjError
 from roadie.services import Services
@@ -18,11 +18,11 @@ log = structlog.get_logger()
 
 
 class Sweeper:
-    def __init__(self, services: Services, intake: Intake, max_transfers: int) -> None:
+    def __init__(self, services: Services, intake: Intake, lead: Lead, max_transfers: int) -> None:
         self._services = services
         self._intake = intake
         self._max_transfers = max_transfers
-        self._name = secrets.token_hex(8)
+        self._lead = lead
         self._senders = ThreadPoolExecutor(CONNECTIONS, "report")
         self._sending: dict[str, Future[None]] = {}
         self._heard_at: dict[str, float] = {}
@@ -30,25 +30,21 @@ class Sweeper:
         self._news = News(services.redis)
         self._epoch: str | None = None
         self._missing: set[str] = set()
-        self._led_last_sweep = False
         self.swept_at: float | None = None
-        self.leads = False
 
     def step(self) -> None:
         board, polled_at = self._services.board, self._intake.polled_at
         self._read_news()
         try:
             self._services.reporter.catch_up()
-            sweep = board.sweep(self._name, max_transfers=self._max_transfers, polled=polled_at != self._noted_poll)
+            sweep = board.sweep(max_transfers=self._max_transfers, polled=polled_at != self._noted_poll)
         except RedisError:
-            self.leads = False
-            if board.is_away:
+            if board.is_away and not self._lead.stands_by:
                 self._keep_alive_without_board()
             raise
         now = self.swept_at = time.monotonic()
         self._noted_poll = polled_at
-        self.leads = self._led_last_sweep = sweep.leads
-        self._heard_at = {job_id: now - silent for job_id, silent in sweep.waiting.items() if sweep.leads}
+        self._heard_at = {job_id: now - silent for job_id, silent in sweep.waiting.items()}
         self._track_open_jobs({*sweep.waiting, *sweep.running})
         for job_id in sweep.due:
             self._send(job_id, self._report)
@@ -60,8 +56,7 @@ class Sweeper:
     def _read_news(self) -> None:
         news = self._news.read(self._epoch)
         self._intake.open_jobs.forget(job_id for job_id, state in news.items() if state == "ended")
-        if self._led_last_sweep:
-            self._note_waiting(news)
+        self._note_waiting(news)
 
     def _track_open_jobs(self, on_board: set[str]) -> None:
         open_jobs, epoch = self._intake.open_jobs, self._services.board.epoch

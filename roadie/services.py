@@ -10,17 +10,19 @@ from roadie.base.connection import connect
 from roadie.base.counters import Counters
 from roadie.board import Board
 from roadie.board.tickets import Tickets
+from roadie.board.titles import Titles
 from roadie.letsdj.client import LetsDj
 from roadie.letsdj.reporter import Reporter
 from roadie.letsdj.sync import Catalogue
 from roadie.library.index import Index
-from roadie.library.last_used import Plays
+from roadie.library.last_used import LastUsed
 from roadie.library.previews import Previews
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
-from roadie.monitoring.workers import Roster
+from roadie.monitoring.checks import Checks
+from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 from roadie.preloads.batches import Preloads
 from roadie.settings.groups import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
@@ -33,10 +35,15 @@ class Services:
         self.redis: Redis = connect(self.machine.redis_address)
         self.board = Board(self.redis, self.timings)
         self.counters = Counters(self.redis)
+        self.titles = Titles(self.redis)
         self.index = Index(self.redis)
-        self.roster = Roster(self.redis)
-        self.plays = Plays(self.redis, "library")
+        self.workers = Workers(self.redis)
+        self.last_used = LastUsed(self.redis, "library")
         self.ytdlp_warnings = YtdlpWarnings(self.redis)
+
+    @cached_property
+    def checks(self) -> Checks:
+        return Checks(self.redis, self.board, self.storage if self.machine.data_dir else None)
 
     @cached_property
     def tickets(self) -> Tickets:

@@ -101,7 +101,7 @@ class Cluster(Installation):
 
     def slots(self) -> int:
         """How many have checked in, which each does once its runner is warm."""
-        return self.redis.hlen("roadie:roster")
+        return self.redis.hlen("roadie:workers")
 
     def spawn(self, command: Sequence[str], **settings: str) -> subprocess.Popen[bytes]:
         with self.log_file.open("ab") as log:

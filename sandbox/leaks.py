@@ -20,7 +20,7 @@ BOUNDED_KEYS = (
     "roadie:plays:library",
     "roadie:plays:previews",
     "roadie:previews:bytes",
-    "roadie:roster",
+    "roadie:workers",
     *(
         f"roadie:tickets:{part}{kind}"
         for part in ("", "_kombu.binding.", "_kombu.binding_permanent.")

@@ -11,7 +11,7 @@ from roadie.services import Services
 from roadie.settings.groups import SettingsError, WorkerSettings, load
 from workers.pool.pool import Pool
 from workers.pool.slot import new_runner
-from workers.sources.youtube import questions as youtube
+from workers.sources.youtube.warm import warm_up
 
 
 def check_setup(kind: Kind, services: Services, settings: WorkerSettings) -> None:
@@ -24,7 +24,7 @@ def check_setup(kind: Kind, services: Services, settings: WorkerSettings) -> Non
         with closing(new_runner(services, settings)) as runner:
             runner.refresh()
             try:
-                runner.call(youtube.check_options)
+                runner.call(warm_up)
             except Failure as failure:
                 raise SettingsError(f"ROADIE_YTDLP_ARGS is wrong: {failure.detail}") from None
 

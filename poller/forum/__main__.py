@@ -7,7 +7,8 @@ import structlog
 
 from poller.forum.discourse.errors import ForumError
 from poller.forum.role import ForumRole, connect
-from poller.loops import repeat
+from poller.lead import RENEWALS_PER_LEASE
+from poller.loops import finish_briefly, repeat
 from roadie.base.logs import redact
 from roadie.host.role import running_as, stop_on_signals
 from roadie.services import Services
@@ -17,8 +18,6 @@ log = structlog.get_logger()
 
 _UNSET = "ROADIE_FORUM_URL is not set"
 _STATUS_SECONDS = 1
-_RENEWALS_PER_LEASE = 4
-_STOP_SECONDS = 2
 
 
 def main(backfill_from: int | None) -> None:
@@ -32,7 +31,7 @@ def main(backfill_from: int | None) -> None:
         return
     services = Services()
     role = ForumRole(services, url, load(ForumSettings), backfill_from)
-    stepping = repeat("forum", role.step, services.timings.lease_seconds / _RENEWALS_PER_LEASE, stop)
+    stepping = repeat("forum", role.step, services.timings.lease_seconds / RENEWALS_PER_LEASE, stop)
     repeat("status", role.publish_status, _STATUS_SECONDS, stop)
     stop.wait()
 
@@ -41,10 +40,7 @@ def main(backfill_from: int | None) -> None:
         role.leave()
         services.counters.flush()
 
-    # In a thread, so that a hung disk can't hold up the exit.
-    closing = threading.Thread(target=close, daemon=True)
-    closing.start()
-    closing.join(_STOP_SECONDS)
+    finish_briefly(close)
 
 
 def check() -> tuple[bool, str]:

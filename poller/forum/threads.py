@@ -1,4 +1,4 @@
-"""One spell in the seat: a thread that follows the forum and, if replies are on, one that replies."""
+"""What runs while this process leads: a thread that follows the forum and, if replies are on, one that replies."""
 
 import threading
 from collections.abc import Callable
@@ -10,17 +10,17 @@ from poller.forum.discourse.clock import Stopped
 from poller.forum.discourse.errors import NowhereToStop
 from poller.forum.discourse.follower import Follower, Verdict
 from poller.forum.discourse.post import Post
-from poller.forum.requests.intake import RequestLine
-from poller.forum.requests.records import Ledger
+from poller.forum.requests.intake import Intake
+from poller.forum.requests.records import Records
 from poller.forum.requests.replier import Replier
-from poller.lead import Seat
+from poller.lead import Lead
 from roadie.services import Services
 from roadie.settings.groups import ForumSettings
 
 log = structlog.get_logger()
 
 
-class Shift:
+class Threads:
     """It ends when `over` is set, by the caller or by an error. `client` must stop on the same event."""
 
     def __init__(
@@ -28,14 +28,14 @@ class Shift:
         services: Services,
         settings: ForumSettings,
         client: ForumClient,
-        seat: Seat,
+        lead: Lead,
         over: threading.Event,
         backfill_from: int | None,
     ) -> None:
         self._services = services
         self._settings = settings
         self._client = client
-        self._seat = seat
+        self._lead = lead
         self._over = over
         self._threads: list[threading.Thread] = []
         self.backfill_from = backfill_from  # None once it is done.
@@ -64,15 +64,17 @@ class Shift:
 
     def _follow(self) -> None:
         services, settings = self._services, self._settings
-        ledger = Ledger(services.storage.forum / "requests")
-        line = RequestLine(settings, ledger, services.preloads, services.counters)
+        records = Records(services.storage.forum / "requests")
+        line = Intake(settings, records, services.preloads, services.counters)
 
         def handle(post: Post) -> Verdict:
-            self._require_seat()
+            self._require_lead()
             return line.handle(post)
 
         if settings.forum_replies:
-            replier = Replier(self._client, ledger, services.preloads, services.counters, line.caps, self._require_seat)
+            replier = Replier(
+                self._client, records, services.preloads, services.counters, line.caps, self._require_lead
+            )
             self._start(lambda: replier.run(settings.forum_reply_seconds))
         self.follower = Follower(self._client, services.storage.forum, handle)
         if self.backfill_from:
@@ -84,12 +86,12 @@ class Shift:
             follower.backfill(first_id)
         except NowhereToStop as error:
             log.warning("Skipping the backfill", cause=str(error))
-        self._require_seat()
+        self._require_lead()
         self.backfill_from = None
 
-    def _require_seat(self) -> None:
+    def _require_lead(self) -> None:
         """Checked before each write, as this process may have been frozen for longer than its lease."""
         self._services.storage.require_mounted()
-        if self._over.is_set() or not self._seat.is_held():
+        if self._over.is_set() or not self._lead.is_held():
             self._over.set()
             raise Stopped

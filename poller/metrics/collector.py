@@ -1,7 +1,9 @@
 """Reads the cluster afresh for each scrape. No read grows with the library."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
+from typing import TypeVar
 
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
@@ -12,8 +14,11 @@ from roadie.base.probe import Probe
 from roadie.board import Overview
 from roadie.library.index import Totals
 from roadie.monitoring.forum_status import ForumStatus, read_forum_status
+from roadie.monitoring.troubles import TROUBLES
 from roadie.monitoring.workers import Worker
 from roadie.services import Services
+
+T = TypeVar("T")
 
 _PATIENCE_SECONDS = 2
 
@@ -42,9 +47,9 @@ class ClusterCollector(Collector):
         free_bytes = self._free_bytes.start(_PATIENCE_SECONDS)
         preview_bytes = self._preview_bytes.start(_PATIENCE_SECONDS)
 
-        read = from_redis()
+        read = _if_readable(from_redis)
         yield gauges.single("redis_up", "Whether Redis answered this poller.", read is not None)
-        yield from gauges.of_storage(free_bytes(), preview_bytes())
+        yield from gauges.of_storage(_if_readable(free_bytes), _if_readable(preview_bytes))
         if read:
             yield from gauges.of_board(read.overview)
             yield from gauges.of_workers(read.workers, read.overview)
@@ -57,7 +62,7 @@ class ClusterCollector(Collector):
         return _InRedis(
             overview=services.board.overview(),
             counts=services.counters.read(),
-            workers=services.roster.workers(),
+            workers=services.workers.alive(),
             library=services.index.totals(),
             forum=read_forum_status(services.redis),
         )
@@ -66,3 +71,9 @@ class ClusterCollector(Collector):
         # Under a missing mount, this would measure the wrong disk.
         self._services.storage.require_mounted()
         return self._services.storage.free_bytes()
+
+
+def _if_readable(answer: Callable[[], T]) -> T | None:
+    with suppress(*TROUBLES):  # The poller's loops log them.
+        return answer()
+    return None

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from redis import RedisError
 
 from poller.sweep import Sweeper
-from roadie.monitoring.troubles import one_line
+from roadie.monitoring.troubles import explain
 from roadie.services import Services
 
 
@@ -17,7 +17,7 @@ def trouble(services: Services, sweeper: Sweeper, loops: Sequence[threading.Thre
     try:
         services.redis.ping()
     except RedisError as error:
-        return one_line(error)
+        return str(explain(error))
     longest_gap = services.timings.poll_seconds + services.timings.lease_seconds
     if sweeper.swept_at is None or time.monotonic() - sweeper.swept_at > longest_gap:
         return "The board has not been swept lately."

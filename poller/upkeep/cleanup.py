@@ -8,7 +8,7 @@ import structlog
 from roadie.base.files import MEGABYTE
 from roadie.letsdj.client import LetsDjError
 from roadie.letsdj.sync import Busy
-from roadie.library.previews import Stored, choose_evictions
+from roadie.library.eviction import Stored, choose_evictions
 from roadie.library.songs import UnreadableTrack
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings
@@ -18,7 +18,7 @@ log = structlog.get_logger()
 _AFTER_FAILED_REMOVAL = 300  # In units of ROADIE_RETRY_SECONDS.
 
 
-class Janitor:
+class Cleanup:
     def __init__(self, services: Services, settings: PollerSettings) -> None:
         self._services = services
         self._settings = settings
@@ -43,7 +43,7 @@ class Janitor:
         services = self._services
         if services.index.totals().size_bytes <= ceiling or self._may_be_in_use():
             return
-        played, lost = services.plays.times(), services.index.lost()
+        played, lost = services.last_used.times(), services.index.lost()
         songs = [
             Stored(track.external_id, track.size_bytes, max(track.added_at, played.get(track.external_id, 0)))
             for track in services.index.tracks()
@@ -61,5 +61,5 @@ class Janitor:
         """We can't see which library songs a room has queued, so any sign of a party counts for hours."""
         services = self._services
         overview = services.board.overview()
-        played = [*services.plays.times().values(), *services.previews.plays.times().values()]
+        played = [*services.last_used.times().values(), *services.previews.last_used.times().values()]
         return overview.now - max([overview.party_at, *played]) < self._settings.library_idle_seconds

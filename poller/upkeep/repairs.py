@@ -9,10 +9,10 @@ from itertools import islice
 
 import structlog
 
-from poller.upkeep.preloads import NOT_THE_SONGS_FAULT
 from roadie.library.songs import UnreadableTrack
 from roadie.model.jobs import OWNER_RANK, PRELOAD_RANK, Job, Kind
 from roadie.model.tracks import Track
+from roadie.preloads.steps import NOT_THE_SONGS_FAULT
 from roadie.services import Services
 
 log = structlog.get_logger()

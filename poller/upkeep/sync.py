@@ -22,7 +22,7 @@ _AFTER_REFUSAL = 60
 _MOST_REFUSED_SONGS = 3
 
 
-class Librarian:
+class LibrarySync:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._unit = services.timings.retry_seconds

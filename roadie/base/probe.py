@@ -3,12 +3,8 @@
 import threading
 import time
 from collections.abc import Callable
-from concurrent.futures import Future, wait
+from concurrent.futures import Future
 from typing import Generic, TypeVar
-
-from redis import RedisError
-
-from roadie.model.failures import Failure
 
 T = TypeVar("T")
 
@@ -19,22 +15,20 @@ class Probe(Generic[T]):
     def __init__(self, ask: Callable[[], T]) -> None:
         self._ask = ask
         self._lock = threading.Lock()
-        self._pending: Future[T | None] | None = None
+        self._pending: Future[T] | None = None
 
-    def start(self, seconds: float) -> Callable[[], T | None]:
-        """Returns a function that waits for the answer, and gives None if it fails or takes over `seconds` from now."""
+    def start(self, seconds: float) -> Callable[[], T]:
+        """Returns a function that waits for the answer. It raises TimeoutError `seconds` from now."""
         give_up_at = time.monotonic() + seconds
         with self._lock:
             if self._pending is None or self._pending.done():
                 self._pending = Future()
                 threading.Thread(target=self._answer, args=(self._pending,), daemon=True).start()
             pending = self._pending
-        return lambda: pending.result() if wait([pending], give_up_at - time.monotonic()).done else None
+        return lambda: pending.result(give_up_at - time.monotonic())
 
-    def _answer(self, pending: Future[T | None]) -> None:
+    def _answer(self, pending: Future[T]) -> None:
         try:
             pending.set_result(self._ask())
-        except (RedisError, OSError, Failure):
-            pending.set_result(None)  # The poller's loops log the outage.
         except Exception as error:
             pending.set_exception(error)

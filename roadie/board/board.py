@@ -1,25 +1,29 @@
 """Every change to the board. Each method runs one script in `lua/`, and raises RedisError in an outage."""
 
-import random
+import math
 import secrets
 import time
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import asdict
-from typing import Literal
+from functools import cache
+from typing import Any, Literal, TypeVar
 
 import structlog
+from pydantic import TypeAdapter
 from redis import Redis
 
+from roadie.base.backoff import backoff
 from roadie.board.overview import Overview
-from roadie.board.records import Contender, Ending, JobStatus, Lease, Link, Standing, Sweep, Turn
+from roadie.board.records import Demand, Ending, JobStatus, Lease, Standing, Sweep, Turn
 from roadie.board.scripts import Scripts, milliseconds
-from roadie.letsdj.client import ANSWER_SECONDS, CONNECT_SECONDS
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Job, Kind, Outcome, Phase, Progress
+from roadie.model.jobs import Job, Kind, Outcome, Progress
 from roadie.model.reports import Told
 from roadie.settings.groups import Timings
 
 log = structlog.get_logger()
+
+T = TypeVar("T")
 
 
 class Board:
@@ -41,7 +45,7 @@ class Board:
 
     def add(self, jobs: Iterable[Job]) -> list[Kind]:
         """Returns the kind of each new piece of work, which needs a ticket."""
-        return [Kind(kind) for kind in self._run("add", jobs=[_job_fields(job) for job in jobs])]
+        return [Kind(kind) for kind in self._run("add", jobs=[_job_fields(job) for job in jobs]) or ()]
 
     def refuse(self, failures: Mapping[str, Failure]) -> None:
         """Fail jobs that can't be started, by their ids."""
@@ -52,92 +56,59 @@ class Board:
     def cancel(self, job_ids: Iterable[str]) -> None:
         self._run("cancel", ids=list(job_ids))
 
-    def sweep(self, poller: str, *, max_transfers: int, polled: bool) -> Sweep:
+    def sweep(self, *, max_transfers: int, polled: bool) -> Sweep:
         crash = Failure(Cause.CRASHED)
         reply = self._run(
             "sweep",
-            poller=poller,
             polled=polled,
             max_transfers=max_transfers,
             keepalive_ms=milliseconds(self._timings.keepalive_seconds),
             crash=_failure_fields(crash),
             crash_tries=crash.policy.tries,
         )
-        for lost in reply["expired"]:
+        for lost in reply.get("expired", ()):
             log.warning("lease expired", work=lost["work"], worker=lost["worker"], job=",".join(lost["job_ids"]))
-        return Sweep(
-            due=tuple(reply["due"]),
-            waiting={job_id: silent_ms / 1000 for job_id, silent_ms in reply["waiting"].items()},
-            running=tuple(reply["running"]),
-            takeable={Kind(kind): count for kind, count in reply["takeable"].items()},
-            leads=reply["leads"],
-        )
+        return _read(Sweep, reply)
 
     def take(self, kind: Kind, worker: str) -> Lease | None:
         reply = self._run("take", kind=kind, worker=worker, token=secrets.token_hex(8))
-        if reply is None:
-            return None
-        reply |= {"job_ids": tuple(reply["job_ids"]), "reported_ids": tuple(reply["reported_ids"])}
-        waited_seconds = reply.pop("waited_ms") / 1000
-        return Lease(kind=kind, waited_seconds=waited_seconds, **reply)
+        return _read(Lease, reply) if reply else None
 
-    def renew(self, lease: Lease, progress: Progress, link: Link, rate: float | None = None) -> Standing | None:
+    def renew(self, lease: Lease, progress: Progress, demand: Demand, rate: float | None = None) -> Standing | None:
         """None if the lease has ended: the work was cancelled, expired or given to another."""
         reply = self._run(
-            "renew", **_lease_fields(lease), phase=progress.phase, percent=progress.percent, link=link, rate=rate
+            "renew", **_lease_fields(lease), phase=progress.phase, percent=progress.percent, demand=demand, rate=rate
         )
-        if reply is None:
-            return None
-        next_up = reply.get("next_up")
-        return Standing(
-            reported_ids=tuple(reply["reported_ids"]),
-            running=tuple(
-                Contender(it["work"], float(it["rank"]), int(it["sequence"]), Link(it["link"]), it["silent_ms"] / 1000)
-                for it in reply["running"]
-            ),
-            next_rank=float(next_up["rank"]) if next_up else None,
-            next_waited_seconds=next_up["waited_ms"] / 1000 if next_up else 0,
-            max_transfers=reply["max_transfers"],
-            usual_rate=reply["usual_rate"],
-        )
+        return _read(Standing, reply) if reply else None
 
     def finish(self, lease: Lease, result: Outcome | Failure) -> Ending | None:
         """Store the outcome for every job of the work, or queue a retry if the failure allows one."""
         if isinstance(result, Outcome):
             reply = self._run("finish", **_lease_fields(lease), outcome=_outcome_fields(result))
         else:
-            policy = result.policy
+            policy, first = result.policy, result.policy.wait * self._timings.retry_seconds
             reply = self._run(
                 "finish",
                 **_lease_fields(lease),
                 outcome=_failure_fields(result),
                 tries=policy.tries,
-                rest_ms=milliseconds(policy.wait * self._timings.retry_seconds * random.uniform(0.75, 1.25)),
+                rests_ms=[milliseconds(backoff(n, first=first, longest=math.inf)) for n in range(1, policy.tries)],
                 pause_ms=milliseconds(self._timings.pause_seconds) if policy.pauses_speculation else None,
             )
-        return None if reply is None else Ending(reply["retried"], tuple(reply["to_report"]))
+        return _read(Ending, reply) if reply else None
 
     def hand_back(self, lease: Lease) -> None:
         self._run("hand_back", **_lease_fields(lease))
 
-    def take_turn(self, job_id: str, lease: Lease | None) -> Turn | None:
+    def take_turn(self, job_id: str, lease: Lease | None, seconds: float) -> Turn | None:
         reply = self._run(
             "take_turn",
             id=job_id,
             lease=lease and lease.token,
             report_ms=milliseconds(self._timings.report_seconds),
-            turn_ms=milliseconds(CONNECT_SECONDS + ANSWER_SECONDS),
+            turn_ms=milliseconds(seconds),
         )
-        if reply is None:
-            return None
-        progress = reply["progress"]
-        return Turn(
-            job_id=job_id,
-            told=Told(**reply["told"]),
-            progress=Progress(progress["restarts"], _phase(progress.get("phase")), progress.get("percent")),
-            outcome=Outcome.parse(reply["outcome"]) if "outcome" in reply else None,
-            sends=reply["sends"],
-        )
+        return _read(Turn, reply) if reply else None
 
     def end_turn(self, turn: Turn, *, told: Told | None = None, resend_in: float | None = None) -> None:
         resend_ms = None if resend_in is None else milliseconds(resend_in)
@@ -152,27 +123,24 @@ class Board:
 
     def follow(self, job_ids: Iterable[str]) -> dict[str, JobStatus]:
         """Jobs that the board doesn't know are left out. A local job's outcome stays for ten minutes."""
-        return {
-            job_id: JobStatus(
-                Outcome.parse(found["outcome"]) if "outcome" in found else None,
-                _phase(found.get("phase")),
-                found.get("percent"),
-            )
-            for job_id, found in self._run("follow", ids=list(job_ids)).items()
-        }
+        return _read(dict[str, JobStatus], self._run("follow", ids=list(job_ids)) or {})
 
     def holds(self, job_id: str) -> bool:
         return job_id in self.follow([job_id])
 
     def overview(self) -> Overview:
-        return Overview.of(self._run("overview"))
+        return _read(Overview, self._run("overview"))
 
     def sync_lock(self, action: Literal["add", "replace", "extend", "release"], token: str, seconds: float = 0) -> bool:
         return bool(self._run("sync_lock", action=action, token=token, hold_ms=milliseconds(seconds)))
 
 
-def _phase(name: str | None) -> Phase | None:
-    return Phase(name) if name else None
+_adapter: Callable[[Any], TypeAdapter[Any]] = cache(TypeAdapter)
+
+
+def _read(record: type[T], reply: object) -> T:
+    result: T = _adapter(record).validate_python(reply)
+    return result
 
 
 def _lease_fields(lease: Lease) -> dict[str, str]:
@@ -180,7 +148,12 @@ def _lease_fields(lease: Lease) -> dict[str, str]:
 
 
 def _outcome_fields(outcome: Outcome) -> dict[str, object]:
-    return {"text": outcome.dump(), "state": outcome.state, "cause": outcome.cause, "error": outcome.error}
+    return {
+        "text": _adapter(Outcome).dump_json(outcome).decode(),
+        "state": outcome.state,
+        "cause": outcome.cause,
+        "error": outcome.error,
+    }
 
 
 def _failure_fields(failure: Failure) -> dict[str, object]:

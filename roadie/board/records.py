@@ -1,13 +1,15 @@
 """What the board hands to those who work on it."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
+
+from pydantic import Json
 
 from roadie.model.jobs import Kind, Outcome, Phase, Progress
 from roadie.model.reports import Told
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Lease:
     """The right to make one attempt at a piece of work."""
 
@@ -20,12 +22,12 @@ class Lease:
     is_paused: bool
     """Speculative work was paused when the lease began."""
     waited_seconds: float
-    job_ids: tuple[str, ...]
-    reported_ids: tuple[str, ...]
+    job_ids: tuple[str, ...] = ()
+    reported_ids: tuple[str, ...] = ()
     """Those of the jobs that came from lets.dj."""
 
 
-class Link(StrEnum):
+class Demand(StrEnum):
     """What running work needs of the internet connection."""
 
     PREPARING = auto()  # It will want the link in a moment.
@@ -41,55 +43,53 @@ class Contender:
     work: str
     rank: float
     sequence: int
-    link: Link
+    demand: Demand
     silent_seconds: float
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Standing:
     """What a renewal shows: whom to report to, and who else wants a slot or the link."""
 
-    reported_ids: tuple[str, ...]
+    reported_ids: tuple[str, ...] = ()
     running: tuple[Contender, ...]
-    next_rank: float | None
+    next_rank: float | None = None
     """Of the most urgent work that has no slot."""
-    next_waited_seconds: float
+    next_waited_seconds: float = 0
     max_transfers: int
     usual_rate: float
     """Bytes a second in the latest finished transfer."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Ending:
     retried: bool
-    to_report: tuple[str, ...]
+    to_report: tuple[str, ...] = ()
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Turn:
     """The sole right to send one report on a job."""
 
     job_id: str
     told: Told
     progress: Progress
-    outcome: Outcome | None
+    outcome: Json[Outcome] | None = None
     sends: int
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Sweep:
-    due: tuple[str, ...]
+    due: tuple[str, ...] = ()
     """Jobs that need a report."""
-    waiting: dict[str, float]
+    waiting: dict[str, float] = field(default_factory=dict)
     """Jobs that no worker holds, and the seconds for which each has been silent."""
-    running: tuple[str, ...]
+    running: tuple[str, ...] = ()
     takeable: dict[Kind, int]
-    leads: bool
-    """Of several pollers, this one does what must be done only once."""
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class JobStatus:
-    outcome: Outcome | None
-    phase: Phase | None
-    percent: int | None
+    outcome: Json[Outcome] | None = None
+    phase: Phase | None = None
+    percent: int | None = None

@@ -23,6 +23,10 @@ def _without_nulls(value: Any) -> Any:
     return [_without_nulls(item) for item in value] if isinstance(value, list) else value
 
 
+def _without_empties(table: dict[str, Any]) -> dict[str, Any]:
+    return {name: value for name, value in table.items() if value != {}}
+
+
 class Scripts:
     def __init__(self, redis: Redis, lease_seconds: float) -> None:
         sources = {path.name.removesuffix(".lua"): path.read_text() for path in (files(__package__) / "lua").iterdir()}
@@ -40,11 +44,13 @@ class Scripts:
         self.outage: Outage | None = None
 
     def run(self, script: str, /, **arguments: object) -> Any:
-        """The script's result. Lua can't tell an empty list from an empty table, so both arrive as `{}`."""
+        """The script's result. Lua can't tell an empty list from an empty table, so both are left out."""
         arguments |= {"epoch": self.epoch, "lease_ms": self._lease_ms, "caller": self._caller, "channel": CHANNEL}
         called_at = time.monotonic()
         try:
-            reply = json.loads(self._scripts[script](args=[json.dumps(_without_nulls(arguments))]))
+            reply = json.loads(
+                self._scripts[script](args=[json.dumps(_without_nulls(arguments))]), object_hook=_without_empties
+            )
         except RedisError:
             self.outage = (self.outage or Outage(called_at, time.monotonic())).after_failure(called_at)
             raise

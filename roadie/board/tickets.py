@@ -61,6 +61,8 @@ class Tickets:
         with suppress(OperationalError, RedisError):
             for kind in kinds:
                 self._app.send_task(TASK, queue=str(kind), priority=0)
+                # Or they would pile up while a pool is down.
+                self._redis.ltrim(_KEY_PREFIX + kind, 0, _MOST_OUTSTANDING - 1)
 
     def replace_lost(self, takeable: Mapping[Kind, int]) -> None:
         for kind, waiting in takeable.items():

@@ -1,24 +1,28 @@
 """Songs that searches found lately. A job names its song only by id, and the owner would rather read a title."""
 
-import json
 from collections.abc import Iterable
-from dataclasses import asdict
 
+from pydantic import TypeAdapter
 from redis import Redis
 
 from roadie.model.tracks import Track
 
-_KEY = "roadie:sighting:{}"
+_KEY = "roadie:title:{}"
 _SECONDS = 6 * 3600
+_TRACK = TypeAdapter(Track)
 
 
-def note_sightings(redis: Redis, tracks: Iterable[Track]) -> None:
-    with redis.pipeline(transaction=False) as pipeline:
-        for track in tracks:
-            pipeline.set(_KEY.format(track.external_id), json.dumps(asdict(track)), ex=_SECONDS)
-        pipeline.execute()
+class Titles:
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
 
+    def note(self, tracks: Iterable[Track]) -> None:
+        with self._redis.pipeline(transaction=False) as pipeline:
+            for track in tracks:
+                pipeline.set(_KEY.format(track.external_id), _TRACK.dump_json(track), ex=_SECONDS)
+            pipeline.execute()
 
-def sighted(redis: Redis, external_ids: Iterable[str]) -> list[Track]:
-    keys = [_KEY.format(external_id) for external_id in external_ids]
-    return [Track(**json.loads(text)) for text in (redis.mget(keys) if keys else []) if text]
+    def get(self, external_ids: Iterable[str]) -> dict[str, Track]:
+        keys = [_KEY.format(external_id) for external_id in external_ids]
+        tracks = map(_TRACK.validate_json, filter(None, self._redis.mget(keys) if keys else []))
+        return {track.external_id: track for track in tracks}

@@ -1,14 +1,13 @@
 """Commands that start roles. Roles are other packages, so each runs in a process of its own."""
 
-import os
 import sys
-from typing import Annotated, NoReturn
+from typing import Annotated
 
 import structlog
 import typer
 
 from roadie.host import private_redis
-from roadie.host.role import command, running_as, stop_on_signals
+from roadie.host.role import become, command, running_as, stop_on_signals
 from roadie.host.supervisor import Supervisor
 from roadie.model.jobs import Kind
 from roadie.settings.groups import (
@@ -34,7 +33,7 @@ def demo(
 ) -> None:
     """Try Roadie against a stand-in lets.dj, in a temporary folder."""
     flags = ["--check"] * check + ["--youtube"] * youtube + ([] if port is None else ["--port", str(port)])
-    _become(command("sandbox.demo", *flags))
+    become(command("sandbox.demo", *flags))
 
 
 def up() -> None:
@@ -61,13 +60,13 @@ def up() -> None:
 
 def poller() -> None:
     """Claim jobs from lets.dj, sweep the board, run preloads and export metrics."""
-    _become(command("poller"))
+    become(command("poller"))
 
 
 def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="KIND...", help="fetch, search or preview.")]) -> None:
     """Run one pool for each kind named."""
     if len(set(kinds)) == 1:
-        _become(command("workers", kinds[0]))
+        become(command("workers", kinds[0]))
     with running_as("worker"):
         for group in (LetsDjSettings, StorageSettings, WorkerSettings, MachineSettings, Timings):
             load(group)
@@ -79,7 +78,7 @@ def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="KIND...", help="
 
 def serve() -> None:
     """Serve the media and the console."""
-    _become(command("mediaserver"))
+    become(command("mediaserver"))
 
 
 def forum(
@@ -87,7 +86,7 @@ def forum(
     from_id: Annotated[int, typer.Option("--from", min=1, help="The post id at which a backfill begins.")] = 1,
 ) -> None:
     """Take song requests from a Discourse forum. It idles if ROADIE_FORUM_URL is unset."""
-    _become(command("poller.forum", *([str(from_id)] if backfill or from_id > 1 else [])))
+    become(command("poller.forum", *([str(from_id)] if backfill or from_id > 1 else [])))
 
 
 def redis() -> None:
@@ -95,7 +94,7 @@ def redis() -> None:
     with running_as("redis"):
         machine = load(MachineSettings)
         if not machine.redis_url:
-            _become(private_redis.claim(machine))
+            become(private_redis.claim(machine))
         # Exiting would make a Procfile's runner stop every other role.
         stop_on_signals().wait()
 
@@ -107,7 +106,3 @@ def _supervisor() -> Supervisor:
     import roadie.services  # noqa: F401
 
     return Supervisor()
-
-
-def _become(arguments: list[str]) -> NoReturn:
-    os.execv(arguments[0], arguments)

@@ -1,4 +1,4 @@
-"""How `roadie add` and `roadie library` speak: in plain lines, whatever the titles hold."""
+"""How the owner's commands speak: in plain lines, whatever the titles hold."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -7,12 +7,8 @@ from typing import NoReturn
 import typer
 
 from roadie.base import logs
-from roadie.letsdj.client import LetsDjError
-from roadie.letsdj.sync import Busy
-from roadie.model.failures import Failure
-from roadie.monitoring.troubles import TROUBLES, one_line, printable
-from roadie.preloads.batches import UnreadableBatch
-from roadie.preloads.lists import SongListError
+from roadie.base.text import printable
+from roadie.monitoring.troubles import TROUBLES, explain
 
 
 def say(line: str) -> None:
@@ -36,9 +32,5 @@ def troubles_in_one_line() -> Iterator[None]:
         yield
     except BrokenPipeError:
         raise  # As after `| head`. Typer ends quietly.
-    except OSError as error:
-        fail(one_line(Failure.of_disk(error)))
     except TROUBLES as trouble:
-        fail(one_line(trouble))
-    except (SongListError, UnreadableBatch, Busy, LetsDjError) as error:
-        fail(str(error))
+        fail(str(explain(trouble)))

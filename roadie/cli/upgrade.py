@@ -39,8 +39,8 @@ def upgrade(
 
 def _try_once(state_dir: Path) -> bool:
     from roadie.base.logs import redact
+    from roadie.base.text import printable
     from roadie.host.upgrades import UpgradeFailed, upgrade_ytdlp
-    from roadie.monitoring.troubles import printable
 
     try:
         upgrade_ytdlp(state_dir, lambda line: typer.echo(printable(line)))

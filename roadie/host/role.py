@@ -6,6 +6,7 @@ import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import NoReturn
 
 from roadie.base import logs
 from roadie.settings.groups import LogSettings, SettingsError, load
@@ -36,3 +37,7 @@ def stop_on_signals() -> threading.Event:
 def command(module: str, *arguments: str) -> list[str]:
     # -P keeps a folder called "workers" in the owner's directory from shadowing ours.
     return [sys.executable, "-P", "-m", module, *arguments]
+
+
+def become(arguments: list[str]) -> NoReturn:
+    os.execv(arguments[0], arguments)

@@ -11,6 +11,7 @@ from pathlib import Path
 from packaging.version import Version
 
 from roadie.base.files import flush
+from roadie.base.trouble import Trouble
 from roadie.host.role import command
 from roadie.host.ytdlp_releases import (
     environment_for,
@@ -27,7 +28,7 @@ _LONGEST_STEP_SECONDS = 1800
 _CHECK_INDEX = "Check this machine's connection, its free space and pip's settings."
 
 
-class UpgradeFailed(Exception):
+class UpgradeFailed(Trouble):
     """Nothing was changed."""
 
 

@@ -17,12 +17,11 @@ import requests
 import structlog
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection
-from urllib3.exceptions import InvalidHeader
-from urllib3.util import Retry
 
-from roadie.base.backoff import backoff
+from roadie.base.backoff import backoff, retry_after
 from roadie.base.counters import Counters
 from roadie.base.logs import redact
+from roadie.base.trouble import Trouble
 from roadie.settings.groups import LetsDjSettings, Timings
 
 log = structlog.get_logger()
@@ -39,7 +38,7 @@ _SLOWEST_BYTES_PER_SECOND = 25_000
 _LONGEST_RETRY_AFTER = 600
 
 
-class LetsDjError(Exception):
+class LetsDjError(Trouble):
     pass
 
 
@@ -157,7 +156,8 @@ class LetsDj:
     def _read(self, call: Call, response: requests.Response) -> dict[str, Any]:
         status = response.status_code
         if status in (HTTPStatus.TOO_MANY_REQUESTS, HTTPStatus.REQUEST_TIMEOUT) or status >= 500:
-            self._honour_retry_after(response.headers.get("Retry-After", ""))
+            until = time.monotonic() + retry_after(response.headers, longest=_LONGEST_RETRY_AFTER)
+            self._retry_after_until = max(self._retry_after_until, until)
             raise self._unavailable(call, "server" if status >= 500 else "rate_limit", f"status {status}")
         if _is_from_a_go_between(response):
             fix = "check ROADIE_API_URL, ROADIE_SYNC_PATH and any proxy"
@@ -180,11 +180,6 @@ class LetsDj:
         if call == "poll" or (call == "report" and refusal.is_about_token):
             self._back_off(call)
         return refusal
-
-    def _honour_retry_after(self, header: str) -> None:
-        with suppress(InvalidHeader):
-            seconds = min(Retry().parse_retry_after(header), _LONGEST_RETRY_AFTER)
-            self._retry_after_until = max(self._retry_after_until, time.monotonic() + seconds)
 
     def _unavailable(self, call: Call, reason: str, detail: str) -> Unavailable:
         self._counters.add("letsdj_errors", call=call, reason=reason)

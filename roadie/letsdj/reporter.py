@@ -14,7 +14,7 @@ from redis import RedisError
 from roadie.base.backoff import backoff
 from roadie.base.connection import may_pass
 from roadie.board import Board, Lease, Turn
-from roadie.letsdj.client import ANSWER_SECONDS, LetsDj, LetsDjError, Refused
+from roadie.letsdj.client import ANSWER_SECONDS, CONNECT_SECONDS, LetsDj, LetsDjError, Refused
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.model.reports import BARE, next_report
@@ -79,7 +79,7 @@ class Reporter:
 
     def _take_turn_and_send(self, job_id: str, lease: Lease | None) -> bool:
         send_by = self._send_by()
-        turn = self._board.take_turn(job_id, lease)
+        turn = self._board.take_turn(job_id, lease, CONNECT_SECONDS + ANSWER_SECONDS)
         if turn is None:
             return False
         if turn.outcome:

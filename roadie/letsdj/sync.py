@@ -12,11 +12,12 @@ import structlog
 from redis import Redis, RedisError, ResponseError
 
 from roadie.base.connection import cannot_save, redis_time
+from roadie.base.trouble import Trouble
 from roadie.board import Board
 from roadie.letsdj.announcement import TRACKS_PER_SYNC, Announcement, addition, replacement
 from roadie.letsdj.client import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable
 from roadie.library.index import Index
-from roadie.library.last_used import Plays
+from roadie.library.last_used import LastUsed
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.library.storage import Storage
 from roadie.model.tracks import Track
@@ -32,7 +33,7 @@ _RECENT_SECONDS = 600
 _LOCK_SECONDS = CONNECT_SECONDS + SYNC_ANSWER_SECONDS + 5
 
 
-class Busy(Exception):
+class Busy(Trouble):
     """The sync can't go out just now. Nothing was changed."""
 
 
@@ -100,7 +101,12 @@ class Catalogue:
         with self._replacing(wait_seconds) as still_alone:
             lately = {str(name) for key in (_RECENT, _OWED) for name in self._redis.zrange(key, 0, -1)}
             staying = sorted((set(self._library.ids()) | lately) - set(external_ids))
-            kept = [track for external_id in staying if (track := self._library.playable(external_id))]
+            try:
+                kept = [track for external_id in staying if (track := self._library.playable(external_id))]
+            except UnreadableTrack as error:
+                raise UnreadableTrack(
+                    f"Nothing was removed, as lets.dj would also lose another song: {error}"
+                ) from None
             # The mount may have gone while we read, leaving every song looking deleted.
             self._storage.require_mounted()
             if unless():
@@ -116,7 +122,7 @@ class Catalogue:
                 self.owe(external_ids)
                 raise
             _once_redis_can_save(lambda: self._index.drop(external_ids))
-            Plays(self._redis, "library").forget(external_ids)
+            LastUsed(self._redis, "library").forget(external_ids)
         self._send_recent_again()
 
     @contextmanager

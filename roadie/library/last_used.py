@@ -10,7 +10,7 @@ from roadie.base.batcher import Batcher
 from roadie.base.connection import redis_time
 
 
-class Plays:
+class LastUsed:
     def __init__(self, redis: Redis, shelf: Literal["library", "previews"]) -> None:
         self._redis = redis
         self._key = f"roadie:plays:{shelf}"

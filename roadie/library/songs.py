@@ -11,6 +11,7 @@ from pathlib import Path
 from pydantic import TypeAdapter
 
 from roadie.base.files import move_into_place, open_fresh, read_fresh, write_atomically
+from roadie.base.trouble import Trouble
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.tracks import Track, file_stem, id_of_stem
@@ -18,8 +19,10 @@ from roadie.model.tracks import Track, file_stem, id_of_stem
 _TRACK = TypeAdapter(Track)
 
 
-class UnreadableTrack(Exception):
+class UnreadableTrack(Trouble):
     """The song is there, but its description is missing or damaged."""
+
+    remedy = "Run `roadie library verify`."
 
 
 class Library:

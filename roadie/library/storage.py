@@ -27,8 +27,16 @@ class Storage:
         self.finished_preloads = self.preloads / "finished"
         self.forum = self.root / "forum"
         self.scratch = self.root / "scratch"
+        self.leaders = self.root / "leaders"
         # Backups drop empty folders, and owners delete these to free space. A missing `library` may be a missing disk.
-        self._replaceable = (self.previews, self.preloads, self.finished_preloads, self.forum, self.scratch)
+        self._replaceable = (
+            self.previews,
+            self.preloads,
+            self.finished_preloads,
+            self.forum,
+            self.scratch,
+            self.leaders,
+        )
         self._reserve = settings.min_free_mb * MEGABYTE
 
     def create(self) -> None:
@@ -63,6 +71,15 @@ class Storage:
         if (free := self.free_bytes()) < size + self._reserve:
             needed = f"{size // MEGABYTE} MB needed, and ROADIE_MIN_FREE_MB to spare"
             raise Failure(Cause.DISK_FULL, detail=f"{free // MEGABYTE} MB free; {needed}")
+
+    def require_writable(self) -> None:
+        """Do as publishing does: write in the scratch folder, then rename into place."""
+        self.require_mounted()
+        self.require_room(0)
+        for folder in (self.library, self.previews):
+            probe = folder / f".checkup-{secrets.token_hex(8)}"
+            write_atomically(probe, b"checkup", drafts=self.scratch)
+            probe.unlink()
 
     @contextmanager
     def scratch_folder(self, name: str) -> Iterator[Path]:

@@ -4,6 +4,8 @@ import errno
 from dataclasses import dataclass
 from enum import StrEnum, auto
 
+from roadie.base.trouble import Trouble
+
 
 class Cause(StrEnum):
     BAD_REQUEST = auto()
@@ -124,7 +126,7 @@ POLICIES = {
 }
 
 
-class Failure(Exception):
+class Failure(Trouble):
     """`message` is for the singer; `detail` is for the owner's log."""
 
     def __init__(self, cause: Cause, message: str = "", detail: str = "") -> None:
@@ -133,6 +135,7 @@ class Failure(Exception):
         self.policy = POLICIES[cause]
         self.message = message or self.policy.message
         self.detail = detail
+        self.remedy = self.policy.remedy
 
     def __str__(self) -> str:
         return f"{self.message} ({self.detail})" if self.detail else self.message

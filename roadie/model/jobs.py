@@ -1,13 +1,13 @@
 """Jobs, their progress and their outcomes."""
 
 import hashlib
-import json
 import unicodedata
 import uuid
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass
 from enum import StrEnum, auto
 from typing import Literal, Self
 
+from roadie.base.text import one_line
 from roadie.model.failures import Cause, Failure
 from roadie.model.links import ForeignLink, parse_link
 from roadie.model.tracks import Track, is_youtube_id
@@ -90,20 +90,6 @@ class Outcome:
             return {"state": "done"}
         return {"state": "done", "results": [track.for_letsdj() for track in self.results[:MAX_RESULTS]]}
 
-    def dump(self) -> str:
-        return json.dumps(asdict(self))
-
-    @classmethod
-    def parse(cls, text: str) -> Self:
-        fields = json.loads(text)
-        return cls(
-            state=fields["state"],
-            results=None if fields["results"] is None else tuple(Track(**track) for track in fields["results"]),
-            track=fields["track"] and Track(**fields["track"]),
-            cause=fields["cause"] and Cause(fields["cause"]),
-            error=fields["error"],
-        )
-
 
 def check_subject(kind: Kind, subject: object) -> str:
     """The subject in its clean form. Raises Failure if no job of this kind can have it."""
@@ -115,10 +101,9 @@ def check_subject(kind: Kind, subject: object) -> str:
         raise Failure(Cause.BAD_REQUEST, "The search has no term.")
     if len(subject) > MAX_TERM_LENGTH:
         raise Failure(Cause.BAD_REQUEST, f"The search is too long: the limit is {MAX_TERM_LENGTH} characters.")
-    words = "".join(" " if unicodedata.category(letter) in ("Cc", "Cs") else letter for letter in subject).split()
-    if not words:
+    if not (term := one_line(subject)):
         raise Failure(Cause.BAD_REQUEST, "The search is empty: type a song or an artist.")
-    return unicodedata.normalize("NFC", " ".join(words))
+    return term
 
 
 def fold(term: str) -> str:

@@ -1,31 +1,16 @@
 """The doctor's questions to the workers, and their findings. The doctor may run where there is no worker."""
 
-import secrets
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
-from typing import Literal, Self
 
 from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.base.files import write_atomically
-from roadie.library.storage import Storage
-from roadie.model.failures import Failure
+from roadie.monitoring.troubles import Finding
 
 TEST_CLIP_ID = "roadie.test"
 
 _KEPT_SECONDS = 300
-
-
-@dataclass(frozen=True)
-class Finding:
-    verdict: Literal["ok", "warn", "fail", "skip"]
-    text: str
-    fix: str = ""
-
-    @classmethod
-    def of_failure(cls, failure: Failure) -> Self:
-        return cls("fail", str(failure), failure.policy.remedy)
 
 
 @dataclass(frozen=True)
@@ -78,19 +63,6 @@ class Checkups:
     def withdraw(self, checkup: Checkup, workers: Sequence[str]) -> None:
         for worker in workers:
             self._redis.lrem(_requests(worker), 0, _CHECKUP.dump_json(checkup).decode())
-
-
-def require_writable(storage: Storage) -> None:
-    """Do as publishing does: write in the scratch folder, then rename into place. Raises Failure."""
-    storage.require_mounted()
-    storage.require_room(0)
-    try:
-        for folder in (storage.library, storage.previews):
-            probe = folder / f".checkup-{secrets.token_hex(8)}"
-            write_atomically(probe, b"checkup", drafts=storage.scratch)
-            probe.unlink()
-    except OSError as error:
-        raise Failure.of_disk(error) from None
 
 
 def _requests(worker: str) -> str:

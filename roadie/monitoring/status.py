@@ -9,15 +9,8 @@ from roadie.board import Overview, Work
 from roadie.library.index import Totals
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Kind, Phase
+from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import Worker
-from roadie.monitoring.ytdlp_warnings import YtdlpWarning
-
-# Longer than a poll that waits out every timeout.
-POLL_OVERDUE_SECONDS = 30
-
-
-def is_poller_silent(overview: Overview) -> bool:
-    return overview.polled_at is None or overview.now - overview.polled_at > POLL_OVERDUE_SECONDS
 
 
 @dataclass(frozen=True)
@@ -73,12 +66,10 @@ class Status:
     queues: tuple[Queue, ...]
     running: tuple[Running, ...]
     failures: tuple[RecentFailure, ...]
-    warnings: tuple[YtdlpWarning, ...]
+    troubles: tuple[Finding, ...]
 
     @classmethod
-    def of(
-        cls, overview: Overview, workers: Sequence[Worker], library: Totals, warnings: Sequence[YtdlpWarning]
-    ) -> Self:
+    def of(cls, overview: Overview, workers: Sequence[Worker], library: Totals, troubles: Sequence[Finding]) -> Self:
         running = [work for work in overview.works if work.state == "running"]
         busy = Counter(work.worker for work in running)
         return cls(
@@ -90,12 +81,12 @@ class Status:
             queues=tuple(_queue(kind, overview.works, workers) for kind in Kind),
             running=tuple(map(_running, running)),
             failures=_failures(overview),
-            warnings=tuple(warnings),
+            troubles=tuple(troubles),
         )
 
 
 def _worker(worker: Worker, running: int) -> WorkerStatus:
-    # A dead slot's lease can outlast its place on the roster.
+    # A dead slot's lease can outlast its last check-in.
     busy = min(running, worker.slots)
     return WorkerStatus(worker.name, worker.kind, busy, worker.slots - busy, worker.ytdlp_version or None)
 

@@ -1,6 +1,5 @@
 """What yt-dlp has warned of lately. A call may succeed in spite of a warning, so no failure would tell the owner."""
 
-import json
 import re
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -9,6 +8,7 @@ from redis import Redis
 
 from roadie.base.logs import redact
 from roadie.model.failures import NEW_COOKIES, POLICIES, UPGRADE, Cause
+from roadie.monitoring.troubles import Finding
 
 PLUGINS_REMEDY = "Check --plugin-dirs in ROADIE_YTDLP_ARGS, and that the PO-token provider runs. See docs/settings.md."
 
@@ -56,44 +56,25 @@ _PASSING = re.compile(
 _PREFIX_OR_COLOUR = re.compile(r"^(ERROR: )?\[youtube[\w:]*\] ([\w-]{11}: )?|\x1b\[[\d;]*m")
 
 
-@dataclass(frozen=True)
-class YtdlpWarning:
-    kind: str
-    message: str
-    remedy: str
-    detail: str
-    """yt-dlp's own words, the last time."""
-    host: str
-    seconds_ago: int = 0
-
-
 class YtdlpWarnings:
     """One key for each kind, which lasts an hour past the last warning of that kind."""
 
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
-    def note(self, texts: Iterable[str], host: str) -> list[YtdlpWarning]:
+    def note(self, texts: Iterable[str], host: str) -> list[Finding]:
         """Returns those of a kind that was not already known."""
         details = (redact(_PREFIX_OR_COLOUR.sub("", text).partition("\n")[0])[:_LONGEST_DETAIL] for text in texts)
-        latest = {kind: detail for detail in details if (kind := _kind_of(detail))}
+        latest = {kind: f"on {host}: {detail}" for detail in details if (kind := _kind_of(detail))}
         return [
-            _warning(kind, detail, host)
+            _warning(kind, detail)
             for kind, detail in latest.items()
-            if not self._redis.set(_KEY.format(kind), json.dumps([detail, host]), ex=_KEPT_SECONDS, get=True)
+            if not self._redis.set(_KEY.format(kind), detail, ex=_KEPT_SECONDS, get=True)
         ]
 
-    def recent(self) -> list[YtdlpWarning]:
-        with self._redis.pipeline() as pipeline:
-            for kind in _KINDS:
-                pipeline.get(_KEY.format(kind))
-                pipeline.ttl(_KEY.format(kind))
-            answers = pipeline.execute()
-        return [
-            _warning(kind, *json.loads(text), seconds_ago=_KEPT_SECONDS - seconds_left)
-            for kind, text, seconds_left in zip(_KINDS, answers[::2], answers[1::2], strict=True)
-            if text
-        ]
+    def recent(self) -> list[Finding]:
+        details = zip(_KINDS, self._redis.mget(map(_KEY.format, _KINDS)), strict=True)
+        return [_warning(kind, f"in the last hour, {detail!s}") for kind, detail in details if detail]
 
 
 def _kind_of(detail: str) -> str | None:
@@ -101,5 +82,6 @@ def _kind_of(detail: str) -> str | None:
     return None if name == "other" and _PASSING.search(detail) else name
 
 
-def _warning(kind: str, detail: str, host: str, *, seconds_ago: int = 0) -> YtdlpWarning:
-    return YtdlpWarning(kind, _KINDS[kind].message, _KINDS[kind].remedy, detail, host, seconds_ago)
+def _warning(kind: str, detail: str) -> Finding:
+    """None fails, since a warning outlasts its repair."""
+    return Finding("warn", _KINDS[kind].message, _KINDS[kind].remedy, detail)

@@ -16,6 +16,7 @@ from pydantic import TypeAdapter
 
 from roadie.base.files import move_into_place, read_fresh, write_atomically
 from roadie.base.text import song_name
+from roadie.base.trouble import Trouble
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause
 from roadie.preloads.lists import Wish
@@ -85,7 +86,7 @@ class Batch:
         return f"preload-{self.id}-{preload.key}-{preload.state}-{preload.retries}"
 
 
-class UnreadableBatch(Exception):
+class UnreadableBatch(Trouble):
     pass
 
 
@@ -130,9 +131,9 @@ class Preloads:
     def finished_ids(self) -> list[str]:
         return _ids(self._finished)
 
-    def save(self, batch: Batch) -> None:
+    def save(self, batch: Batch, drafts: Path | None = None) -> None:
         path = self._path(batch.id, ".json")
-        write_atomically(path, _BATCH.dump_json(batch, exclude_none=True))
+        write_atomically(path, _BATCH.dump_json(batch, exclude_none=True), drafts)
         if not batch.is_open:
             self.close(batch.id)
 

@@ -7,6 +7,7 @@ from dataclasses import dataclass, replace
 
 from charset_normalizer import from_bytes
 
+from roadie.base.trouble import Trouble
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
 from roadie.preloads.tables import Entry, numbered, read_table
 
@@ -56,7 +57,7 @@ class Wish:
     """Why this line can't be preloaded."""
 
 
-class SongListError(ValueError):
+class SongListError(Trouble):
     """The list as a whole can't be read. The message is fit to show to a user."""
 
 

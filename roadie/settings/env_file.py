@@ -11,6 +11,8 @@ from dotenv import set_key
 from dotenv.parser import parse_stream
 from dotenv.variables import Variable, parse_variables
 
+from roadie.base.trouble import Trouble
+
 ENV_FILE = Path(".env")
 PREFIX = "ROADIE_"
 
@@ -19,7 +21,7 @@ _SWALLOWED_SETTING = re.compile(rf"\n\s*(export\s+)?{PREFIX}\w+\s*=", re.IGNOREC
 _CURLY_QUOTES = re.compile("[“”„‘’‚].*[“”‘’]")
 
 
-class SettingsError(Exception):
+class SettingsError(Trouble):
     """One line that names the setting to fix."""
 
 

@@ -7,15 +7,15 @@ from urllib.parse import parse_qsl, unquote, urlsplit
 
 from sandbox.letsdj import rules
 from sandbox.letsdj.faults import Faults
-from sandbox.letsdj.records import Answer, Ledger
+from sandbox.letsdj.records import Answer, Records
 from sandbox.serving import Handler
 
 
 class Api(Handler):
     """One connection."""
 
-    def __init__(self, ledger: Ledger, faults: Faults, *connection: Any) -> None:
-        self.ledger, self.faults = ledger, faults
+    def __init__(self, records: Records, faults: Faults, *connection: Any) -> None:
+        self.records, self.faults = records, faults
         self.not_before = 0.0
         super().__init__(*connection)
 
@@ -25,7 +25,7 @@ class Api(Handler):
             # The client hung up part way, and no web server passes that on as a request.
             self.close_connection = True
             return
-        self.ledger.bad_requests.extend(rules.check_retry_after(self.not_before, arrived_at))
+        self.records.bad_requests.extend(rules.check_retry_after(self.not_before, arrived_at))
         answer = self.faults.answer or self.route(content, arrived_at)
         time.sleep(delay)
         headers = {"Content-Type": answer.content_type}
@@ -38,18 +38,18 @@ class Api(Handler):
         self.do_GET()
 
     def route(self, content: bytes, arrived_at: float) -> Answer:
-        if self.headers.get("Authorization") != f"Bearer {self.ledger.token}":
+        if self.headers.get("Authorization") != f"Bearer {self.records.token}":
             return Answer.of(401, error="invalid sync token")
         url = urlsplit(self.path)
         match self.command, url.path.split("/")[1:]:
             case "GET", ["providers", "jobs"]:
-                return self.ledger.answer_poll(dict(parse_qsl(url.query)).get("max"))
+                return self.records.answer_poll(dict(parse_qsl(url.query)).get("max"))
             case "POST", ["providers", "jobs", job_id]:
-                return self.ledger.answer_report(unquote(job_id), self.parse(content), arrived_at)
+                return self.records.answer_report(unquote(job_id), self.parse(content), arrived_at)
             case "POST", ["providers", "sync"]:
                 if hold := self.faults.hold:
                     hold.detain()
-                return self.faults.sync_answer or self.ledger.answer_sync(self.parse(content))
+                return self.faults.sync_answer or self.records.answer_sync(self.parse(content))
         return Answer.of(404, error="not found")
 
     def parse(self, content: bytes) -> Any:

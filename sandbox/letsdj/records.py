@@ -35,7 +35,7 @@ class Poll:
 
 
 @dataclass(eq=False)
-class Ledger:
+class Records:
     token: str
     quiet_seconds: float
     allow_replacement: bool = False

@@ -13,13 +13,13 @@ from sandbox.letsdj import rules
 from sandbox.letsdj.api import Api
 from sandbox.letsdj.faults import Faults
 from sandbox.letsdj.jobs import Job, Json, Via
-from sandbox.letsdj.records import Ledger
+from sandbox.letsdj.records import Records
 from sandbox.serving import Server
 
 TICK_SECONDS = 0.1
 
 
-class LetsDj(Ledger):
+class LetsDj(Records):
     """Serves in a thread for the length of a `with` block.
 
     A job without a `room` or a `person` has its own, so no limit on those refuses it.

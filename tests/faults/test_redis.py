@@ -85,7 +85,7 @@ def test_the_poller_says_nothing_of_a_job_that_ended_just_before_an_outage(make_
     assert "private" in ending.wait(PATIENCE)["error"]
     wait_until(lambda: not rig.board.holds(ending.id))
     with restarted(rig.cluster):
-        rig.wait_for_log("waiting for Redis")
+        rig.wait_for_log("Redis is not answering")
         wait_for_reports(unanswered, 1)
     letsdj.cancel(unanswered)
     rig.assert_sound()
@@ -102,7 +102,7 @@ def test_a_turn_that_an_outage_left_open_is_given_up_afterwards(make_cluster, se
         wait_until(lambda: job.reports, "the report to arrive")
         with restarted(cluster), pytest.raises(RedisError):
             reporting.result()
-    assert other.board.take_turn(job.id, None) is None
+    assert other.board.take_turn(job.id, None, 13) is None
     speaker.reporter.catch_up()
     assert cluster.redis.hget(f"roadie:board:job:{job.id}", "turn") is None
 

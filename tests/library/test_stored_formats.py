@@ -9,7 +9,7 @@ import pytest
 from poller.forum.discourse.cursor import Cursor
 from poller.forum.discourse.cursor_file import CursorFile
 from poller.forum.discourse.follower import CURSOR_NAME
-from poller.forum.requests.records import Ledger, Reply
+from poller.forum.requests.records import Records, Reply
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
@@ -56,9 +56,9 @@ def test_the_forums_files_open(storage):
     cursors = {CURSOR_NAME: Cursor(42, 40, (41, 42)), "forum-backfill-1.json": Cursor(7, 0, (7,))}
     for name, cursor in cursors.items():
         assert CursorFile(storage.forum / name, "https://forum.example").load().cursor == cursor
-    ledger = Ledger(storage.forum / "requests")
-    waiting = {reply.value: [entry.post_id for entry in ledger.awaiting(reply)] for reply in Reply}
+    records = Records(storage.forum / "requests")
+    waiting = {reply.value: [entry.post_id for entry in records.awaiting(reply)] for reply in Reply}
     assert waiting == {"owed": [41], "in_doubt": [42], "settled": [7]}
-    assert ledger.taken_on(date(2026, 12, 30), "member") == 1
-    (owed,) = ledger.awaiting(Reply.OWED)
+    assert records.taken_on(date(2026, 12, 30), "member") == 1
+    (owed,) = records.awaiting(Reply.OWED)
     assert Preloads(storage).get(owed.batch_id).preloads[0].cause is Cause.PRIVATE

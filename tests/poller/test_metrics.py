@@ -49,7 +49,7 @@ def test_the_series_follow_the_board_and_the_counters(cluster, services_of, lets
 
     services.board.take(Kind.FETCH, "fetch@nas")
     for slot in "abc":
-        services.roster.check_in(slot, Worker("fetch@nas", Kind.FETCH, "2020.01.02", "deno"))
+        services.workers.check_in(slot, Worker("fetch@nas", Kind.FETCH, "2020.01.02", "deno"))
     busy = scrape_until(cluster)
     assert [busy("worker_slots", worker="fetch@nas", state=state) for state in ("busy", "free")] == [1, 2]
     assert busy("worker_info", ytdlp_version="2020.01.02") == 1

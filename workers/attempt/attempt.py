@@ -9,7 +9,7 @@ from typing import TypeVar
 from redis import RedisError
 
 from roadie.base.connection import may_pass
-from roadie.board import Lease, Link
+from roadie.board import Demand, Lease
 from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Phase, Progress
 from roadie.services import Services
@@ -64,18 +64,18 @@ class Attempt:
     def wait_until_available(self, available_at: float) -> None:
         """Sit out a wait that YouTube imposes, without holding up the link."""
         if (seconds := available_at - time.time()) > 0:
-            self._heartbeat.link = Link.DELAYED if seconds > 1 else Link.PREPARING
+            self._heartbeat.demand = Demand.DELAYED if seconds > 1 else Demand.PREPARING
             self.sleep(seconds)
 
     def pass_gate(self) -> None:
-        self._heartbeat.link = Link.WAITING
+        self._heartbeat.demand = Demand.WAITING
         self._heartbeat.wake()
         while not self._heartbeat.admitted.wait(0.02):
             self.sleep(0)
-        self._heartbeat.link = Link.TRANSFERRING
+        self._heartbeat.demand = Demand.TRANSFERRING
 
     def release_link(self) -> None:
-        self._heartbeat.link = Link.FINISHED
+        self._heartbeat.demand = Demand.FINISHED
         self._heartbeat.wake()
 
     def confirm_lease(self) -> None:

@@ -2,7 +2,7 @@
 
 from collections import deque
 
-from roadie.board import Contender, Link, Standing
+from roadie.board import Contender, Demand, Standing
 from roadie.model.jobs import PRELOAD_RANK
 
 # A holder that hasn't renewed for this long is dead or frozen, though its lease has yet to run out.
@@ -22,13 +22,13 @@ _CRAWLING_SHARE_OF_USUAL = 0.1
 def may_transfer(work: str, standing: Standing) -> bool:
     """Whether fewer than the allowed number of more urgent fetches need the link."""
     me = _find(work, standing)
-    in_the_way = {Link.WAITING, Link.TRANSFERRING}
+    in_the_way = {Demand.WAITING, Demand.TRANSFERRING}
     ahead = 0
-    if me.link not in (Link.TRANSFERRING, Link.LAGGING):
+    if me.demand not in (Demand.TRANSFERRING, Demand.LAGGING):
         # Don't start just ahead of more urgent work. Once started, use the link until that work is ready.
-        in_the_way.add(Link.PREPARING)
+        in_the_way.add(Demand.PREPARING)
         ahead += _is_outranked_by_queue(me, standing)
-    ahead += sum(_place(other) < _place(me) and other.link in in_the_way for other in _present(standing))
+    ahead += sum(_place(other) < _place(me) and other.demand in in_the_way for other in _present(standing))
     return ahead < standing.max_transfers
 
 
@@ -38,14 +38,14 @@ def must_give_up_slot(work: str, standing: Standing) -> bool:
     if not _is_outranked_by_queue(me, standing) or standing.next_waited_seconds < _NO_FREE_SLOT_SECONDS:
         return False
     able = [it for it in _present(standing) if _can_make_way(it, standing.next_waited_seconds)]
-    return me == max(able, key=lambda it: (it.link is not Link.FINISHED, _place(it)), default=None)
+    return me == max(able, key=lambda it: (it.demand is not Demand.FINISHED, _place(it)), default=None)
 
 
 def _can_make_way(contender: Contender, waited_seconds: float) -> bool:
     """A party's fetch makes way only while it has nothing to lose. A preload with all its bytes gets a moment."""
     if contender.rank < PRELOAD_RANK:
-        return contender.link is Link.WAITING
-    return contender.link is not Link.FINISHED or waited_seconds > _FINISHING_SECONDS
+        return contender.demand is Demand.WAITING
+    return contender.demand is not Demand.FINISHED or waited_seconds > _FINISHING_SECONDS
 
 
 def _is_outranked_by_queue(me: Contender, standing: Standing) -> bool:

@@ -10,7 +10,7 @@ from typing import Self
 import structlog
 from redis import RedisError
 
-from roadie.board import Lease, Link, Standing
+from roadie.board import Demand, Lease, Standing
 from roadie.letsdj.client import LetsDjError, Unreachable
 from roadie.model.jobs import Kind, Progress
 from roadie.services import Services
@@ -38,7 +38,7 @@ class Heartbeat:
         self._runner = runner
         self._is_stopping = is_stopping
         self.progress = Progress(lease.restarts)
-        self.link = Link.PREPARING
+        self.demand = Demand.PREPARING
         self.done_bytes = 0
         self.admitted = threading.Event()
         self.interrupted = threading.Event()
@@ -81,7 +81,7 @@ class Heartbeat:
             if self.interrupted.is_set():
                 return False
             try:
-                standing = self._services.board.renew(self._lease, self.progress, self._link(), self._final_rate())
+                standing = self._services.board.renew(self._lease, self.progress, self._demand(), self._final_rate())
             except RedisError:
                 if time.monotonic() - self._renewed_at > _LONGEST_OUTAGE_SECONDS:
                     self._interrupt("Redis has been away too long")
@@ -105,7 +105,7 @@ class Heartbeat:
 
     def _keep_lease(self) -> None:
         while not self.interrupted.is_set():
-            self._wake.wait(_BEAT_AT_GATE_SECONDS if self.link is Link.WAITING else _BEAT_SECONDS)
+            self._wake.wait(_BEAT_AT_GATE_SECONDS if self.demand is Demand.WAITING else _BEAT_SECONDS)
             self._wake.clear()
             if self._ended.is_set():
                 return
@@ -118,7 +118,7 @@ class Heartbeat:
         self._reported_ids, self._usual_rate = standing.reported_ids, standing.usual_rate
         if not self._is_ending and gate.must_give_up_slot(self._lease.work, standing):
             self._hand_back("making way for more urgent work")
-        elif self._lease.kind is Kind.FETCH and self.link in (Link.WAITING, Link.TRANSFERRING):
+        elif self._lease.kind is Kind.FETCH and self.demand in (Demand.WAITING, Demand.TRANSFERRING):
             is_open = gate.may_transfer(self._lease.work, standing)
             self._runner.set_gate(is_open)
             if is_open:
@@ -127,15 +127,15 @@ class Heartbeat:
             else:
                 self._pace.reset()
 
-    def _link(self) -> Link:
-        if self.link is Link.TRANSFERRING and self._pace.is_crawling(self._usual_rate):
-            return Link.LAGGING
-        if self.link is Link.PREPARING and time.monotonic() - self._started_at > gate.SLOW_PREPARATION_SECONDS:
-            return Link.DELAYED
-        return self.link
+    def _demand(self) -> Demand:
+        if self.demand is Demand.TRANSFERRING and self._pace.is_crawling(self._usual_rate):
+            return Demand.LAGGING
+        if self.demand is Demand.PREPARING and time.monotonic() - self._started_at > gate.SLOW_PREPARATION_SECONDS:
+            return Demand.DELAYED
+        return self.demand
 
     def _final_rate(self) -> float | None:
-        return self._pace.rate(over_seconds=0.5) if self.link is Link.FINISHED else None
+        return self._pace.rate(over_seconds=0.5) if self.demand is Demand.FINISHED else None
 
     def _hand_back(self, reason: str) -> None:
         self._interrupt(reason)

@@ -7,9 +7,14 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from roadie.model.failures import Cause, Failure
-from workers.sources.youtube.errors import classify
 
 BLOCK_BYTES = 1 << 20
+
+_DISK_SIGNS = {
+    "No space left": Cause.DISK_FULL,
+    "quota exceeded": Cause.DISK_FULL,
+    "Read-only file system": Cause.STORAGE_UNWRITABLE,
+}
 
 COPY_PICTURE = ("-c:v", "copy")
 COPY_SOUND = ("-c:a", "copy")
@@ -58,7 +63,6 @@ def _checked(program: str, code: int, output: str) -> str:
         raise Failure(Cause.CRASHED, detail=f"{program} died of signal {-code}")
     # ffmpeg can run out of disk while it moves the index, and still exit with 0.
     if code or "No space left" in output:
-        failure = classify(output[-2000:], default=Cause.DAMAGED)
-        on_disk = failure.cause in (Cause.DISK_FULL, Cause.STORAGE_UNWRITABLE)
-        raise failure if on_disk else Failure(Cause.DAMAGED, detail=failure.detail)
+        cause = next((cause for sign, cause in _DISK_SIGNS.items() if sign in output), Cause.DAMAGED)
+        raise Failure(cause, detail=output[-2000:])
     return output

@@ -3,17 +3,17 @@
 import re
 import unicodedata
 
+from roadie.base.text import one_line
+
 # YouTube allows 100 characters. The cut bounds the time that any pattern here can take.
 MAX_LENGTH = 300
 
-_PLAIN_FORMS = str.maketrans("（）［］【】〔〕{}｜／⧸－–—―‒−＂“”„«»：", '()[][][]()|//------"""""":')
-_JOINERS = "\u200c\u200d"
+_PLAIN_FORMS = str.maketrans("（）［］【】〔〕{}｜／⧸－–—―‒−＂“”„«»：", '()[][][]()|//------"""""":', "\ufe0e\ufe0f")
 
 
 def tidy(text: str) -> str:
     """One line of bounded length, with plain brackets, dashes and quotes, and nothing invisible."""
-    text = unicodedata.normalize("NFC", text[:MAX_LENGTH]).translate(_PLAIN_FORMS)
-    return " ".join("".join(filter(_is_visible, text)).split())
+    return one_line(text[:MAX_LENGTH].translate(_PLAIN_FORMS))
 
 
 def fold(text: str) -> str:
@@ -30,12 +30,6 @@ def any_word(alternatives: str) -> str:
     """A pattern for folded text that matches whole Latin words, and other scripts anywhere."""
     whole = r"(?:(?<![a-z0-9'’])|(?![a-z0-9])){}(?:(?![a-z0-9'’])|(?<![a-z0-9]))"
     return whole.format("(?:" + re.sub(r"\s*\n\s*", "", alternatives) + ")")
-
-
-def _is_visible(character: str) -> bool:
-    if character.isspace() or character in _JOINERS:
-        return True
-    return unicodedata.category(character) not in ("Cc", "Cf", "Cs") and character not in "\ufe0e\ufe0f"
 
 
 def _fold_letter(letter: str) -> str:

@@ -24,7 +24,8 @@ from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
-from workers.sources.youtube import questions as youtube
+from workers.sources.youtube import questions
+from workers.sources.youtube.warm import warm_up
 
 log = structlog.get_logger()
 
@@ -32,7 +33,7 @@ PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.S
 
 
 def new_runner(services: Services, settings: WorkerSettings) -> Runner:
-    return Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir)
+    return Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir, warm_up)
 
 
 class Slot:
@@ -66,7 +67,7 @@ class Slot:
         self._runner.close()
         self._services.counters.flush()
         with suppress(RedisError):
-            self._services.roster.check_out(self._id)
+            self._services.workers.check_out(self._id)
 
     def _attempt(self, lease: Lease) -> None:
         services, started_at = self._services, time.monotonic()
@@ -99,7 +100,7 @@ class Slot:
                     self._using_runner.release()
             with suppress(RedisError):
                 # A slot that took work at once has not been asked for its versions yet.
-                self._services.roster.check_in(self._id, self._described or Worker(self._name, self._kind, "", None))
+                self._services.workers.check_in(self._id, self._described or Worker(self._name, self._kind, "", None))
                 # Whoever outlives Redis's data tells the board so with any call, in case the poller didn't.
                 self._services.board.follow([])
                 self._reporter.catch_up()
@@ -110,7 +111,7 @@ class Slot:
         try:
             self._refresh_runner()
             if not self._is_described:
-                self._described = Worker(self._name, self._kind, *self._runner.call(youtube.describe_tools))
+                self._described = Worker(self._name, self._kind, *self._runner.call(questions.describe_tools))
                 self._is_described = True
         except (Failure, OSError) as error:
             log.error("the runner can't start", reason=str(error))

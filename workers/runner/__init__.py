@@ -1,5 +1,4 @@
 """The runner: a warm process, in its own group, that runs yt-dlp and ffmpeg for one slot.
 
-Killing the group is the one cancellation that works in every state. The slot calls this package's functions
-through `Runner.call`; only `ytdlp` imports yt-dlp, so that the slot's own process never loads it.
+Killing the group is the one cancellation that works in every state. The slot calls functions in it with `Runner.call`.
 """

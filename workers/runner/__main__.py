@@ -7,13 +7,12 @@ import sys
 import threading
 import time
 import traceback
+from contextlib import suppress
 from multiprocessing.connection import Connection
 
 from roadie.model.failures import Cause, Failure
 from workers.runner.messages import Call, Gate, Reply
 from workers.runner.toolbox import Toolbox
-from workers.sources.youtube import dual_stack
-from workers.sources.youtube.ytdlp import Ytdlp
 
 _WIND_DOWN_SECONDS = 0.2
 
@@ -35,7 +34,7 @@ def listen(slot: Connection, calls: queue.SimpleQueue[Call], gate: threading.Eve
 def answer(call: Call, tools: Toolbox) -> Reply:
     threads_before = set(threading.enumerate())
     try:
-        return Reply(call.function(tools, *call.arguments))
+        return Reply(call.function(tools, *call.arguments, **call.keywords))
     except Failure as error:
         failure = error
     except OSError as error:
@@ -51,17 +50,13 @@ def answer(call: Call, tools: Toolbox) -> Reply:
 
 def main() -> None:
     slot = Connection(int(sys.argv[1]))
-    ytdlp_args, stall_seconds = slot.recv()
-    dual_stack.install(stall_seconds)
+    ytdlp_args, stall_seconds, warm_up = slot.recv()
     calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
     gate = threading.Event()
     threading.Thread(target=listen, args=(slot, calls, gate), daemon=True).start()
-    try:
-        tools = Toolbox(Ytdlp(ytdlp_args, stall_seconds), gate, slot.send, stall_seconds)
-    except Failure as failure:
-        calls.get()
-        slot.send(Reply(failure=failure, spent=True))
-        return
+    tools = Toolbox(ytdlp_args, gate, slot.send, stall_seconds)
+    with suppress(Failure):  # The call that needs it says so.
+        warm_up(tools)
     while True:
         slot.send(answer(calls.get(), tools))
 

@@ -27,10 +27,17 @@ _LONGEST_SILENCE_SECONDS = 1800
 _ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
 
 
+def _stay_cold(_tools: Toolbox) -> None:
+    """For a runner that makes one call."""
+
+
 class Runner:
     """One thread makes the calls. Any thread may `interrupt` one, or move the gate."""
 
-    def __init__(self, ytdlp_args: str, stall_seconds: float, state_dir: Path) -> None:
+    def __init__(
+        self, ytdlp_args: str, stall_seconds: float, state_dir: Path, warm_up: Callable[[Toolbox], None] = _stay_cold
+    ) -> None:
+        self._warm_up = warm_up
         self._ytdlp_args = ytdlp_args
         self._stall_seconds = stall_seconds
         self._state_dir = state_dir
@@ -55,10 +62,10 @@ class Runner:
             self._start(upgrade)
             return True
 
-    def call(self, function: Callable[Concatenate[Toolbox, P], R], /, *arguments: P.args, **_: P.kwargs) -> R:
-        """Run a function of this package in the runner. Raises Failure."""
+    def call(self, function: Callable[Concatenate[Toolbox, P], R], /, *arguments: P.args, **keywords: P.kwargs) -> R:
+        """Run a function in the runner. Raises Failure."""
         try:
-            reply = self._exchange(Call(function, arguments))
+            reply = self._exchange(Call(function, arguments, keywords))
         except (EOFError, OSError):
             reply = Reply(failure=Failure(Cause.CRASHED, detail="the runner died"), spent=True)
         except BaseException:
@@ -131,7 +138,7 @@ class Runner:
         self._connection, self._upgrade = Connection(ours.detach()), upgrade
         # Over the socket, since the options may hold a proxy's password, and anyone can read a command line.
         with suppress(OSError):
-            self._send((arguments_for(upgrade, self._ytdlp_args), self._stall_seconds))
+            self._send((arguments_for(upgrade, self._ytdlp_args), self._stall_seconds, self._warm_up))
 
     def _kill_group(self) -> None:
         if self._process:

@@ -11,6 +11,7 @@ from roadie.model.failures import Failure
 class Call:
     function: Callable[..., Any]
     arguments: tuple[Any, ...]
+    keywords: dict[str, Any]
 
 
 @dataclass(frozen=True)

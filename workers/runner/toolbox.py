@@ -3,19 +3,15 @@
 import threading
 from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 from roadie.model.jobs import Phase
 from workers.runner.messages import Transferred
 
-if TYPE_CHECKING:
-    from workers.sources.youtube.ytdlp import Ytdlp
 
-
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Toolbox:
-    ytdlp: "Ytdlp"
+    ytdlp_args: str
     gate: threading.Event
-    """Set while the download may use the link."""
+    """Set while the work may go on."""
     tell: Callable[[Transferred | Phase], None]
     stall_seconds: float

@@ -14,8 +14,7 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import MAX_TERM_LENGTH, Job, Kind, Outcome, check_subject
 from roadie.model.links import ForeignLink, Link, parse_link
 from roadie.model.tracks import Track
-from roadie.preloads import lists as songlist
-from roadie.preloads.lists import SongListError, Wish
+from roadie.preloads.lists import MAX_BYTES, MAX_WISHES, SongListError, Wish, read_file, read_text
 from roadie.services import Services
 
 _TIMEOUT_SECONDS = 45
@@ -68,8 +67,8 @@ class Add:
         return self._ask(Kind.SEARCH, query).results or ()
 
     def _ask(self, kind: Kind, subject: str) -> Outcome:
-        if not any(worker.kind is kind for worker in self._services.roster.workers()):
-            raise Failure(Cause.TIMEOUT, f"No {kind} worker is running.")
+        if (found := next(self._services.checks.check_workers([kind]))).is_trouble:
+            raise Failure(Cause.TIMEOUT, found.text)
         outcome = self._services.ask(Job.of_owner(kind, subject, _TIMEOUT_SECONDS))
         if outcome.cause:
             raise Failure(outcome.cause, outcome.error or "")
@@ -87,8 +86,8 @@ class Add:
             owned={track.external_id for track in results or () if services.library.find(track.external_id)},
             summaries=[Summary.of(batch) for batch in batches],
             max_term_length=MAX_TERM_LENGTH,
-            max_wishes=songlist.MAX_WISHES,
-            max_bytes=songlist.MAX_BYTES,
+            max_wishes=MAX_WISHES,
+            max_bytes=MAX_BYTES,
             **values,
         )
 
@@ -96,10 +95,10 @@ class Add:
 def _read_lists(form: Form) -> list[tuple[str, list[Wish]]]:
     """Each list's origin and wishes."""
     lists = []
-    if wishes := songlist.read_text(form.text("list")):
+    if wishes := read_text(form.text("list")):
         lists.append(("Pasted list", wishes))
     if upload := form.upload:
-        if not (wishes := songlist.read_file(upload.data, upload.name)):
+        if not (wishes := read_file(upload.data, upload.name)):
             raise SongListError(f"{upload.name} has no songs in it.")
         lists.append((upload.name, wishes))
     if not lists:

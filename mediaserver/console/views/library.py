@@ -1,7 +1,6 @@
 """The Library pages: find a song, play it, correct its name, remove it."""
 
 import threading
-import unicodedata
 from dataclasses import replace
 
 import falcon
@@ -11,13 +10,13 @@ from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import go_to, link, render
 from mediaserver.console.views.paging import page_of
 from mediaserver.media import send_media
-from roadie.letsdj.client import LetsDjError, Unavailable
-from roadie.letsdj.sync import Busy, correct
+from roadie.base.text import one_line
+from roadie.base.trouble import Trouble
+from roadie.letsdj.sync import correct
 from roadie.library.search import TrackSearch
-from roadie.library.songs import UnreadableTrack
 from roadie.model.tracks import Track, is_external_id
+from roadie.monitoring.troubles import explain
 from roadie.services import Services
-from roadie.settings.groups import SettingsError
 
 MAX_NAME_LENGTH = 300
 
@@ -61,7 +60,7 @@ class Song:
             self._offer_correction(req, resp, self._find(req))
 
     def on_post(self, req: Visit, resp: Response) -> None:
-        title, artist = _one_line(req.form.text("title")), _one_line(req.form.text("artist"))
+        title, artist = one_line(req.form.text("title")), one_line(req.form.text("artist"))
         track = replace(self._find(req), title=title, artist=artist or None)
         if not title or max(len(title), len(artist)) > MAX_NAME_LENGTH:
             resp.status = falcon.HTTP_400
@@ -78,9 +77,9 @@ class Song:
         track = self._lost(req) or self._find(req)
         try:
             self._services.catalogue.remove([track.external_id], wait_seconds=_REMOVAL_WAIT_SECONDS)
-        except (SettingsError, Busy, UnreadableTrack, LetsDjError) as error:
+        except Trouble as error:
             resp.status = falcon.HTTP_409
-            self._offer_removal(req, resp, track, _why_not_removed(error))
+            self._offer_removal(req, resp, track, str(explain(error)))
         else:
             go_to(req, resp, link("library", **_place(req), done="removed"))
 
@@ -119,21 +118,3 @@ class Play:
 
 def _place(req: Visit) -> dict[str, str]:
     return {name: req.text(name) for name in ("q", "page")}
-
-
-def _one_line(text: str) -> str:
-    spaced = "".join(" " if unicodedata.category(letter) == "Cc" else letter for letter in text)
-    return unicodedata.normalize("NFC", " ".join(spaced.split()))
-
-
-def _why_not_removed(error: Exception) -> str:
-    match error:
-        case SettingsError():
-            return f"This machine can't talk to lets.dj: {error}. Or run `roadie library remove` beside the poller."
-        case UnreadableTrack():
-            return f"lets.dj would lose another song too, because {error}. Run `roadie library verify`."
-        case Unavailable():
-            return f"lets.dj did not answer ({error}). Try again in a moment."
-        case Busy():
-            return f"The library is busy: {error}."
-    return str(error)

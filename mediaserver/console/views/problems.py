@@ -7,14 +7,11 @@ from typing import Any, Self
 import falcon
 import structlog
 from falcon import Response
-from redis import RedisError
 
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import render
-from roadie.library.songs import UnreadableTrack
 from roadie.model.failures import Cause, Failure
-from roadie.monitoring import troubles
-from roadie.preloads.batches import UnreadableBatch
+from roadie.monitoring.troubles import TROUBLES, explain
 
 log = structlog.get_logger()
 
@@ -26,36 +23,19 @@ class Problem:
     remedy: str = ""
 
     @classmethod
-    def of(cls, failure: Failure) -> Self:
-        if failure.cause is Cause.BAD_REQUEST:
-            return cls(400, failure.message)
-        return cls(503, failure.message, failure.policy.remedy)
-
-
-def explain(error: Exception) -> Problem | None:
-    """None for a bug."""
-    match error:
-        case falcon.HTTPError():
+    def of(cls, error: Exception) -> Self:
+        if isinstance(error, falcon.HTTPError):
             headline = error.title if error.title != error.status else HTTPStatus(error.status_code).phrase
-            return Problem(error.status_code, headline, error.description or "")
-        case RedisError():
-            headline, remedy = troubles.explain(error)
-            return Problem(503, headline, f"{remedy} Songs that are in the library still play at the party.")
-        case Failure():
-            return Problem.of(error)
-        case OSError():
-            return Problem.of(Failure.of_disk(error))
-        case UnreadableTrack():
-            return Problem(409, "A song can't be read", f"{error}. Run `roadie library verify`.")
-        case UnreadableBatch():
-            return Problem(409, "This list can't be read", f"{error}.")
-    return None
+            return cls(error.status_code, headline, error.description or "")
+        if isinstance(error, Failure) and error.cause is Cause.BAD_REQUEST:
+            return cls(400, error.message)
+        found = explain(error)
+        return cls(503 if isinstance(error, TROUBLES) else 500, found.text, found.fix)
 
 
 def show(req: Visit, resp: Response, error: Exception, _params: dict[str, Any]) -> None:
-    if (problem := explain(error)) is None:
+    if (problem := Problem.of(error)).status == 500:
         log.error("request failed", method=req.method, path=req.path, exc_info=error)
-        problem = Problem(500, "The console ran into a bug of its own", "Report it, with the media server's log.")
     resp.status = problem.status
     if isinstance(error, falcon.HTTPError) and error.headers:
         resp.set_headers(error.headers)

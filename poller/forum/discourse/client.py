@@ -15,6 +15,7 @@ from poller.forum.discourse.errors import ForumRefused, ForumUnavailable, ReplyR
 from poller.forum.discourse.pacing import DAY, Pacer
 from poller.forum.discourse.post import Post
 from poller.forum.discourse.transport import Request, Response, Transport, send_over_http
+from roadie.base.backoff import retry_after
 
 MAX_QUOTED_CHARACTERS = 200
 HEADERS = {
@@ -105,7 +106,8 @@ class ForumClient:
             )
         if response.status != 200:
             raise ForumUnavailable(
-                f"The forum at {self.url} answered {self._describe(response)}.", _retry_after(response)
+                f"The forum at {self.url} answered {self._describe(response)}.",
+                retry_after(response.headers, longest=DAY),
             )
         try:
             return shape.model_validate_json(response.body)
@@ -127,8 +129,3 @@ def _cause(response: Response) -> str:
         return " ".join("; ".join(_Complaint.model_validate_json(response.body).errors).split())
     except ValidationError:
         return ""
-
-
-def _retry_after(response: Response) -> float:
-    seconds = response.headers.get("Retry-After", "").strip()
-    return min(float(seconds), DAY) if seconds.isdecimal() else 0

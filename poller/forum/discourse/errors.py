@@ -1,7 +1,9 @@
 """What can go wrong in following a forum. Each message is written for the owner, and holds no key."""
 
+from roadie.base.trouble import Trouble
 
-class ForumError(Exception):
+
+class ForumError(Trouble):
     pass
 
 
@@ -29,5 +31,5 @@ class NowhereToStop(ForumError):
     """A backfill runs up to the newest post, and the forum shows none."""
 
 
-class LedgerError(ForumError):
+class RecordError(ForumError):
     """A record of earlier requests can't be read. Going on could repeat them."""

@@ -8,7 +8,7 @@ from poller.forum.discourse.follower import Verdict
 from poller.forum.discourse.post import Post
 from poller.forum.requests.caps import Caps
 from poller.forum.requests.reading import SongRequest, find_requests
-from poller.forum.requests.records import Entry, Ledger, Reply
+from poller.forum.requests.records import Entry, Records, Reply
 from roadie.base.counters import Counters
 from roadie.model.links import Link
 from roadie.preloads.batches import Preloads
@@ -24,10 +24,10 @@ MAX_OPEN_BATCHES = 50
 REPLY_WITHIN = timedelta(days=7)
 
 
-class RequestLine:
-    def __init__(self, settings: ForumSettings, ledger: Ledger, preloads: Preloads, counters: Counters) -> None:
+class Intake:
+    def __init__(self, settings: ForumSettings, records: Records, preloads: Preloads, counters: Counters) -> None:
         self._settings = settings
-        self._ledger = ledger
+        self._records = records
         self._preloads = preloads
         self._counters = counters
         self.caps = Caps(settings.forum_songs_per_post, settings.forum_songs_per_day)
@@ -42,12 +42,12 @@ class RequestLine:
 
     def _is_for_us(self, post: Post) -> bool:
         is_listed = post.topic_id in self._settings.forum_topics or post.category_id in self._settings.forum_categories
-        return is_listed and not post.yours and post.id not in self._ledger
+        return is_listed and not post.yours and post.id not in self._records
 
     def _take(self, post: Post, requests: list[SongRequest]) -> None:
         # The day of writing, so that a week's posts that are read at once don't count as one day's.
         day = post.created_at.astimezone(UTC).date()
-        taken, declined = self.caps.divide(requests, self._ledger.taken_on(day, post.username))
+        taken, declined = self.caps.divide(requests, self._records.taken_on(day, post.username))
         # The batch comes first. After a crash between the two writes, adding it again changes nothing.
         batch_id = self._preload(post, taken) if taken else None
         wants_reply = self._settings.forum_replies and datetime.now(UTC) - post.created_at < REPLY_WITHIN
@@ -62,7 +62,7 @@ class RequestLine:
             declined={reason: tuple(map(_text, some)) for reason, some in declined.items()},
             reply=Reply.OWED if wants_reply else Reply.SETTLED,
         )
-        self._ledger.store(entry)
+        self._records.store(entry)
         counts = {"accepted": len(taken)} | {reason.value: len(some) for reason, some in declined.items()}
         for result, count in counts.items():
             self._counters.add("forum_requests", count, result=result)

@@ -8,7 +8,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from poller.forum.discourse.errors import LedgerError
+from poller.forum.discourse.errors import RecordError
 from poller.forum.requests.caps import Decline
 from roadie.base.files import read_fresh, write_atomically
 
@@ -35,8 +35,8 @@ class Entry(BaseModel, frozen=True):
         return self.model_copy(update={"reply": reply})
 
 
-class Ledger:
-    """A file for each post, all read once. Only the holder of the seat may have one. Threads may share it."""
+class Records:
+    """A file for each post, all read once. Only the holder of the lead may have one. Threads may share it."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)
@@ -67,4 +67,4 @@ def _read(path: Path) -> Entry:
     try:
         return Entry.model_validate_json(read_fresh(path))
     except ValidationError:
-        raise LedgerError(f"{path} is damaged, or from a newer Roadie. Restore it, or delete it.") from None
+        raise RecordError(f"{path} is damaged, or from a newer Roadie. Restore it, or delete it.") from None

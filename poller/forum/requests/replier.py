@@ -8,7 +8,7 @@ import structlog
 from poller.forum.discourse.client import ForumClient
 from poller.forum.discourse.errors import ForumUnavailable, ReplyRefused
 from poller.forum.requests.caps import Caps
-from poller.forum.requests.records import Entry, Ledger, Reply
+from poller.forum.requests.records import Entry, Records, Reply
 from poller.forum.requests.reply_text import MAX_LISTED, Answer, answers_post, compose_reply
 from roadie.base.counters import Counters
 from roadie.preloads.batches import Preload, Preloads, PreloadState, UnreadableBatch
@@ -23,18 +23,18 @@ class Replier:
     def __init__(
         self,
         client: ForumClient,
-        ledger: Ledger,
+        records: Records,
         preloads: Preloads,
         counters: Counters,
         caps: Caps,
-        require_seat: Callable[[], None],
+        require_lead: Callable[[], None],
     ) -> None:
         self._client = client
-        self._ledger = ledger
+        self._records = records
         self._preloads = preloads
         self._counters = counters
         self._caps = caps
-        self._require_seat = require_seat
+        self._require_lead = require_lead
 
     def run(self, every_seconds: float) -> None:
         """Raises `Stopped` in the end."""
@@ -50,7 +50,7 @@ class Replier:
                 self._client.clock.sleep(error.retry_after)
 
     def _resolve_doubts(self) -> None:
-        if not (doubtful := self._ledger.awaiting(Reply.IN_DOUBT)):
+        if not (doubtful := self._records.awaiting(Reply.IN_DOUBT)):
             return
         page = self._client.posts()
         for entry in doubtful:
@@ -62,7 +62,7 @@ class Replier:
     def _ready_by_topic(self) -> list[tuple[list[Entry], list[Answer]]]:
         """The posts whose requests have all ended, as many as one reply can list. The others wait for the next."""
         topics: defaultdict[int, tuple[list[Entry], list[Answer]]] = defaultdict(lambda: ([], []))
-        for entry in self._ledger.awaiting(Reply.OWED):
+        for entry in self._records.awaiting(Reply.OWED):
             preloads = self._preloads_of(entry)
             if any(preload.is_open for preload in preloads):
                 continue
@@ -76,7 +76,7 @@ class Replier:
         return list(topics.values())
 
     def _preloads_of(self, entry: Entry) -> tuple[Preload, ...]:
-        self._require_seat()  # A missing mount must not read as a forgotten batch.
+        self._require_lead()  # A missing mount must not read as a forgotten batch.
         try:
             batch = self._preloads.get(entry.batch_id) if entry.batch_id else None
         except UnreadableBatch:
@@ -100,9 +100,9 @@ class Replier:
         self._mark(entries, Reply.SETTLED)
 
     def _mark(self, entries: Iterable[Entry], reply: Reply) -> None:
-        self._require_seat()
+        self._require_lead()
         for entry in entries:
-            self._ledger.store(entry.with_reply(reply))
+            self._records.store(entry.with_reply(reply))
 
 
 def _answers(entry: Entry, preloads: Iterable[Preload], caps: Caps) -> list[Answer]:

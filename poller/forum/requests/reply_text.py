@@ -1,15 +1,13 @@
 """Writes the one reply that answers a batch of requests."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+
+from roadie.base.text import one_line
 
 # Together these keep a reply well under the 32,000 characters that a post may have.
 MAX_LISTED = 40
 MAX_TEXT_LENGTH = 200
-
-# Control characters, halves of surrogate pairs, and the marks that would reverse the text around them.
-_UNPRINTABLE = re.compile("[\x00-\x1f\x7f-\x9f\ud800-\udfff\u202a-\u202e\u2066-\u2069]")
 
 
 @dataclass(frozen=True)
@@ -49,7 +47,7 @@ def _line(answer: Answer) -> str:
 
 def _as_code(text: str) -> str:
     """Discourse makes no mention, link or markup inside inline code. Only a backtick or a new line could end it."""
-    plain = " ".join(_UNPRINTABLE.sub(" ", text).replace("`", "'").split())
+    plain = one_line(text).replace("`", "'")
     if len(plain) > MAX_TEXT_LENGTH:
         plain = plain[: MAX_TEXT_LENGTH - 1] + "…"
     return f"`{plain or '?'}`"

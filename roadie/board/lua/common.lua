@@ -133,7 +133,7 @@ local function settle(id, job, outcome, send_at)
   tally('job', job.kind, outcome.state, outcome.cause or 'none')
   if outcome.cause then
     redis.call('LPUSH', FAILURES, cjson.encode(
-      {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now}))
+      {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now / 1000}))
     redis.call('LTRIM', FAILURES, 0, 49)
   end
   if job['local'] then
@@ -170,7 +170,7 @@ end
 local function release(name, work, restarts, rest_ms)
   for _, id in ipairs(reported_jobs(name)) do publish(id, 'waiting') end
   redis.call('ZREM', RUNNING, name)
-  save(work_key(name), {lease = false, worker = false, phase = false, percent = false, link = false})
+  save(work_key(name), {lease = false, worker = false, phase = false, percent = false, demand = false})
   if restarts then redis.call('HINCRBY', work_key(name), 'restarts', 1) end
   if rest_ms > 0 then
     save(work_key(name), {state = 'resting'})

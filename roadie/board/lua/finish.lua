@@ -4,7 +4,7 @@ if not work then return nil end
 if args.pause_ms then set_state({paused_until = now + args.pause_ms}) end
 if args.tries and may_retry(args.work, work, args.outcome.cause, args.tries) then
   local failures = redis.call('HGET', work_key(args.work), 'failed:' .. args.outcome.cause)
-  release(args.work, work, true, math.floor(args.rest_ms * 2 ^ (failures - 1)))
+  release(args.work, work, true, args.rests_ms[tonumber(failures)])
   return {retried = true, to_report = {}}
 end
 -- The holder sends the outcome at once; the poller steps in only if it doesn't.

@@ -4,7 +4,7 @@ local function show(name)
   table.insert(works, {
     name = name, kind = work.kind, subject = work.subject, state = work.state, rank = work.rank, lease = work.lease,
     worker = work.worker, phase = work.phase, percent = tonumber(work.percent), restarts = tonumber(work.restarts),
-    for_ms = now - (work.state == 'running' and work.started_at or work.queued_at),
+    seconds = (now - (work.state == 'running' and work.started_at or work.queued_at)) / 1000,
     job_ids = redis.call('SMEMBERS', jobs_key(name))})
 end
 for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do show(name) end
@@ -13,6 +13,6 @@ for _, kind in ipairs(KINDS) do
 end
 for _, name in ipairs(redis.call('ZRANGE', RESTING, 0, -1)) do show(name) end
 
-return {now = now, works = works, failures = redis.call('LRANGE', FAILURES, 0, -1), tally = load(TALLY) or {},
-        unsent_outcomes = redis.call('ZCARD', OUTBOX), polled_at = tonumber(state.polled_at),
-        party_at = tonumber(state.party_at), paused_ms = math.max(0, number(state.paused_until) - now)}
+return {now = now / 1000, works = works, failures = redis.call('LRANGE', FAILURES, 0, -1), tally = load(TALLY) or {},
+        unsent_outcomes = redis.call('ZCARD', OUTBOX), polled_at = state.polled_at and state.polled_at / 1000,
+        party_at = state.party_at / 1000, paused_seconds = math.max(0, number(state.paused_until) - now) / 1000}

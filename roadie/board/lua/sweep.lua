@@ -28,11 +28,6 @@ for _, name in ipairs(redis.call('ZRANGEBYSCORE', RESTING, '-inf', now)) do
   enqueue(name, load(work_key(name)))
 end
 
--- One poller leads, and does what must not be done twice.
-if not is_on('leader_until') or state.leader == args.poller then
-  set_state({leader = args.poller, leader_until = now + args.lease_ms / 2})
-end
-
 local due = redis.call('ZRANGEBYSCORE', OUTBOX, '-inf', now)
 local waiting, running = {}, {}
 for _, id in ipairs(redis.call('ZRANGE', DEADLINES, 0, -1)) do
@@ -42,11 +37,10 @@ for _, id in ipairs(redis.call('ZRANGE', DEADLINES, 0, -1)) do
     local silent_ms = now - (job.told_at or job.claimed_at)
     local owes_retrying = work.state ~= 'running' and work.restarts ~= job.told_restarts and not job.forgotten
     if silent_ms >= args.keepalive_ms or owes_retrying then table.insert(due, id) end
-    if work.state == 'running' then table.insert(running, id) else waiting[id] = silent_ms end
+    if work.state == 'running' then table.insert(running, id) else waiting[id] = silent_ms / 1000 end
   end
 end
 
 local ready = {}
 for _, kind in ipairs(KINDS) do ready[kind] = takeable(kind) end
-return {due = due, waiting = waiting, running = running, takeable = ready, expired = expired,
-        leads = state.leader == args.poller}
+return {due = due, waiting = waiting, running = running, takeable = ready, expired = expired}

@@ -4,10 +4,11 @@ local name = work_of_entry(redis.call('ZPOPMIN', queue_key(args.kind))[1])
 local attempt = redis.call('HINCRBY', work_key(name), 'attempt', 1)
 local lease = args.token .. '-' .. attempt
 save(work_key(name), {state = 'running', lease = lease, worker = args.worker, started_at = now, renewed_at = now,
-                      link = 'preparing'})
+                      demand = 'preparing'})
 redis.call('ZADD', RUNNING, now + args.lease_ms, name)
 local work = load(work_key(name))
 for _, id in ipairs(reported_jobs(name)) do publish(id, 'running') end
-return {work = name, token = lease, subject = work.subject, restarts = tonumber(work.restarts),
-        is_preload = is_preload(work.rank), waited_ms = now - work.queued_at, job_ids = redis.call('SMEMBERS', jobs_key(name)),
+return {work = name, token = lease, kind = args.kind, subject = work.subject, restarts = tonumber(work.restarts),
+        is_preload = is_preload(work.rank), waited_seconds = (now - work.queued_at) / 1000,
+        job_ids = redis.call('SMEMBERS', jobs_key(name)),
         reported_ids = reported_jobs(name), is_paused = is_on('paused_until')}

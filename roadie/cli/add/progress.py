@@ -9,13 +9,12 @@ from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
-from roadie.base.text import counted
+from roadie.base.text import counted, printable
 from roadie.board.overview import Overview
 from roadie.cli.library.preloads import describe, summarise
 from roadie.cli.terminal import fail, say, warn
 from roadie.model.jobs import Kind
-from roadie.monitoring.status import is_poller_silent
-from roadie.monitoring.troubles import explain, printable
+from roadie.monitoring.checks import Topic
 from roadie.preloads.batches import Batch, PreloadState
 from roadie.services import Services
 
@@ -111,19 +110,10 @@ def _describe_work(batch: Batch, overview: Overview) -> str:
 
 def _obstacle(services: Services, batch: Batch) -> str | None:
     """Why nothing will happen to the batch for now."""
-    try:
-        overview = services.board.overview()
-        present = {worker.kind for worker in services.roster.workers()}
-    except RedisError as error:
-        return " ".join(explain(error))
-    if is_poller_silent(overview):
-        return "No poller is running, or it can't reach lets.dj. Start `roadie up`, or run `roadie doctor`."
-    needs_search = any(preload.state is PreloadState.SEARCHING for preload in batch.preloads)
-    if absent := [kind for kind in [Kind.FETCH, *[Kind.SEARCH] * needs_search] if kind not in present]:
-        return f"No {' or '.join(absent)} worker is running. Start `roadie worker {' '.join(absent)}`."
-    if overview.paused_seconds:
-        return "Preloads are paused for a few minutes, because YouTube is limiting the provider."
-    return None
+    kinds = [Kind.FETCH, *[Kind.SEARCH] * any(it.state is PreloadState.SEARCHING for it in batch.preloads)]
+    checks = services.checks
+    troubles = checks.troubles(Topic.POLLER) or [*checks.check_workers(kinds), *checks.troubles(Topic.PAUSE)]
+    return next((str(it) for it in troubles if it.is_trouble), None)
 
 
 def _kept(obstacle: str) -> str:

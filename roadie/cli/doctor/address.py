@@ -7,7 +7,8 @@ from urllib.parse import urlencode
 import requests
 
 from roadie.letsdj.announcement import Announcement
-from roadie.monitoring.checkups import TEST_CLIP_ID, Finding
+from roadie.monitoring.checkups import TEST_CLIP_ID
+from roadie.monitoring.troubles import Finding
 
 _ORIGIN = "https://lets.dj"
 _ANSWER_SECONDS = 10

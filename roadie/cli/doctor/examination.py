@@ -6,19 +6,20 @@ from contextlib import contextmanager, suppress
 from roadie.base.connection import redis_time
 from roadie.cli.doctor.address import check_address, clip_url
 from roadie.cli.doctor.forum import check_forum_access
-from roadie.cli.doctor.letsdj import check_sync, judge_polling
+from roadie.cli.doctor.letsdj import check_sync
 from roadie.cli.doctor.redis_server import check_redis
 from roadie.cli.doctor.report import Report
 from roadie.cli.doctor.settings import check_settings
-from roadie.cli.doctor.storage import check_storage
-from roadie.cli.doctor.workers import ask_workers, judge_pools, judge_warnings
+from roadie.cli.doctor.workers import ask_workers
 from roadie.letsdj.announcement import Announcement, announcement
 from roadie.letsdj.sync import stored_announcement
 from roadie.library.storage import Storage
-from roadie.monitoring.checkups import Checkups, Finding
+from roadie.model.failures import NEW_COOKIES
+from roadie.monitoring.checks import Topic
+from roadie.monitoring.checkups import Checkups
 from roadie.monitoring.forum_status import read_forum_status
 from roadie.monitoring.health import judge_forum
-from roadie.monitoring.troubles import TROUBLES, explain
+from roadie.monitoring.troubles import TROUBLES, Finding, explain
 from roadie.services import Services
 from roadie.settings.groups import AnnouncementSettings, ForumSwitch, SettingsError, load
 
@@ -46,7 +47,7 @@ def _section(report: Report, title: str) -> Iterator[None]:
         if isinstance(trouble, SettingsError) and title != "Settings":
             report.add(Finding("skip", str(trouble)))  # It has been counted under Settings.
         else:
-            report.add(Finding("fail", *explain(trouble)))
+            report.add(explain(trouble))
 
 
 class _Examination:
@@ -67,9 +68,9 @@ class _Examination:
         with _section(report, "Storage"):
             self._check_storage()
         with _section(report, "Workers"):
-            self._check_workers(youtube=youtube)
+            self._check_workers(youtube=youtube) if self._has_redis else report.add(_NEEDS_REDIS)
         with _section(report, "lets.dj"):
-            self._check_letsdj()
+            self._check_letsdj() if self._has_redis else report.add(_NEEDS_REDIS)
         with _section(report, "Public address"):
             self._check_address()
         with suppress(SettingsError):
@@ -80,35 +81,34 @@ class _Examination:
         if self._has_clip and self._announced:
             report.show_code(clip_url(self._announced))
 
+    def _add(self, topic: Topic) -> bool:
+        """Whether it passed."""
+        findings = [it for found in self._services.checks.run(topic).values() for it in found]
+        self._report.add(*findings)
+        return all(it.verdict in ("ok", "warn") for it in findings)
+
     def _check_storage(self) -> None:
-        if not self._services.machine.data_dir:
-            self._report.add(Finding("skip", "ROADIE_DATA_DIR is not set. Only search workers can do without it."))
-            return
-        self._report.add(*check_storage(self._services.storage))
-        self._storage = self._services.storage
+        if self._add(Topic.STORAGE):
+            self._services.storage.require_writable()
+            self._storage = self._services.storage
+        if self._has_redis:
+            self._add(Topic.LIBRARY)
 
     def _check_workers(self, *, youtube: bool) -> None:
-        if not self._has_redis:
-            self._report.add(_NEEDS_REDIS)
-            return
-        workers = self._services.roster.workers()
-        self._report.add(*judge_pools(workers))
-        names = [worker.name for worker in workers]
-        reported: list[Finding] = []
+        self._add(Topic.WORKERS)
+        names, fixes = [worker.name for worker in self._services.workers.alive()], set()
         for name, answer in ask_workers(Checkups(self._services.redis), names, self._storage, youtube=youtube):
             self._report.heading(f"Worker {name}")
             self._report.add(*answer.findings)
-            reported += answer.findings
             self._has_clip |= answer.published_clip
-        if warnings := judge_warnings(self._services.ytdlp_warnings.recent(), reported):
-            self._report.heading("Warnings of the last hour")
-            self._report.add(*warnings)
+            fixes |= {finding.fix for finding in answer.findings}
+        troubles = self._services.checks.troubles(Topic.PAUSE, Topic.WARNINGS)
+        if unsaid := [it for it in troubles if not (it.fix == NEW_COOKIES and it.fix in fixes)]:
+            self._report.heading("YouTube")
+            self._report.add(*unsaid)
 
     def _check_letsdj(self) -> None:
-        if not self._has_redis:
-            self._report.add(_NEEDS_REDIS)
-            return
-        self._report.add(judge_polling(self._services.board.overview()))
+        self._add(Topic.POLLER)
         self._report.add(check_sync(self._services.letsdj, self._announced))
 
     def _check_address(self) -> None:
@@ -129,5 +129,4 @@ class _Examination:
         self._report.add(check_forum_access())
         if self._has_redis:
             redis = self._services.redis
-            health = judge_forum(read_forum_status(redis), redis_time(redis))
-            self._report.add(Finding("ok" if health.is_good else "fail", health.detail))
+            self._report.add(judge_forum(read_forum_status(redis), redis_time(redis)))

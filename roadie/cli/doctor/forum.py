@@ -3,7 +3,7 @@
 import subprocess
 
 from roadie.host.role import command
-from roadie.monitoring.checkups import Finding
+from roadie.monitoring.troubles import Finding
 
 _ANSWER_SECONDS = 90
 

@@ -1,19 +1,8 @@
-"""Checks that the poller reaches lets.dj, and that lets.dj accepts our sync."""
+"""Checks that lets.dj accepts our sync."""
 
-from roadie.board import Overview
 from roadie.letsdj.announcement import Announcement, addition
 from roadie.letsdj.client import LetsDj, Refused, Unavailable
-from roadie.monitoring.checkups import Finding
-from roadie.monitoring.status import POLL_OVERDUE_SECONDS
-
-
-def judge_polling(overview: Overview) -> Finding:
-    fix = "Start `roadie poller` or `roadie up`. If it runs, its log says what lets.dj answers."
-    if overview.polled_at is None:
-        return Finding("fail", "No poll for jobs has succeeded yet.", fix)
-    if (seconds := overview.now - overview.polled_at) > POLL_OVERDUE_SECONDS:
-        return Finding("fail", f"The last good poll for jobs was {seconds:.0f} s ago.", fix)
-    return Finding("ok", "The poller is collecting jobs.")
+from roadie.monitoring.troubles import Finding
 
 
 def check_sync(letsdj: LetsDj, announced: Announcement | None) -> Finding:

@@ -5,7 +5,7 @@ from typing import Any
 
 from redis import Redis
 
-from roadie.monitoring.checkups import Finding
+from roadie.monitoring.troubles import Finding
 
 
 def check_redis(redis: Redis) -> Iterator[Finding]:

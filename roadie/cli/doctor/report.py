@@ -7,9 +7,8 @@ import segno
 from rich.console import Console
 from rich.text import Text
 
-from roadie.base.logs import redact
-from roadie.monitoring.checkups import Finding
-from roadie.monitoring.troubles import printable
+from roadie.base.text import printable
+from roadie.monitoring.troubles import Finding
 
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 
@@ -30,7 +29,7 @@ class Report:
         for finding in findings:
             self._verdicts[finding.verdict] += 1
             label = (f"  {finding.verdict:<6}", _STYLES[finding.verdict])
-            self._console.print(Text.assemble(label, printable(redact(" ".join(finding.text.splitlines())))))
+            self._console.print(Text.assemble(label, finding.in_full))
             if finding.fix:
                 self._console.print(Text(f"        Fix: {printable(finding.fix)}"))
 

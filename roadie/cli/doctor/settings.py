@@ -3,7 +3,7 @@
 import stat
 from collections.abc import Collection, Iterator
 
-from roadie.monitoring.checkups import Finding
+from roadie.monitoring.troubles import Finding
 from roadie.settings import env_file
 from roadie.settings.env_file import ENV_FILE, PREFIX
 from roadie.settings.groups import (

@@ -1,4 +1,4 @@
-"""Checks that every kind of job has a worker, and has each worker check itself."""
+"""Has each worker check itself."""
 
 import secrets
 import time
@@ -7,31 +7,11 @@ from contextlib import contextmanager
 
 from roadie.base.files import write_atomically
 from roadie.library.storage import Storage
-from roadie.model.failures import NEW_COOKIES, Failure
-from roadie.model.jobs import Kind
-from roadie.monitoring.checkups import Answer, Checkup, Checkups, Finding
-from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
-from roadie.monitoring.ytdlp_warnings import YtdlpWarning
+from roadie.monitoring.checkups import Answer, Checkup, Checkups
+from roadie.monitoring.troubles import Finding
+from roadie.monitoring.workers import CHECK_IN_SECONDS
 
 _NO_ANSWER = Finding("fail", "It didn't answer in time.", "Read its log, and check that its mount isn't hanging.")
-
-
-def judge_pools(workers: Sequence[Worker]) -> Iterator[Finding]:
-    for kind in Kind:
-        if slots := sum(worker.slots for worker in workers if worker.kind is kind):
-            yield Finding("ok", f"The {kind} pool has {slots} {'slot' if slots == 1 else 'slots'}.")
-        else:
-            yield Finding("fail", f"There is no {kind} worker.", f"Start `roadie worker {kind}`, or `roadie up`.")
-
-
-def judge_warnings(warnings: Sequence[YtdlpWarning], reported: Sequence[Finding]) -> list[Finding]:
-    """None fails, since a warning outlasts its repair. Bad cookies are not reported a second time."""
-    has_bad_cookies = any(finding.fix == NEW_COOKIES for finding in reported)
-    return [
-        Finding("warn", f"{it.message} ({it.seconds_ago // 60} min ago, on {it.host}: {it.detail})", it.remedy)
-        for it in warnings
-        if not (has_bad_cookies and it.remedy == NEW_COOKIES)
-    ]
 
 
 def ask_workers(
@@ -58,10 +38,7 @@ def _nonce(storage: Storage | None, checkup_id: str) -> Iterator[str | None]:
         yield None
         return
     path = storage.root / f".checkup-{checkup_id}"
-    try:
-        write_atomically(path, checkup_id.encode())
-    except OSError as error:
-        raise Failure.of_disk(error) from None
+    write_atomically(path, checkup_id.encode())
     try:
         yield path.name
     finally:

@@ -46,10 +46,7 @@ def remove_songs(services: Services, songs: list[str], *, confirmed: bool) -> No
     if not confirmed:
         say(_REPLACEMENT_WARNING)
         _confirm(f"Remove {counted(len(names), 'song')} for good?")
-    try:
-        catalogue.remove(list(names))
-    except UnreadableTrack as error:
-        fail(f"Nothing was removed, as lets.dj would also lose another song: {error}. Run `roadie library verify`.")
+    catalogue.remove(list(names))
     say(f"Removed {counted(len(names), 'song')}.")
 
 

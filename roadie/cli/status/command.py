@@ -12,11 +12,11 @@ def status(
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON: one line for each refresh.")] = False,
 ) -> None:
     """Show the workers, the queues, running jobs and recent failures."""
-    from roadie.cli.status import screen as status_screen
+    from roadie.cli.status import screen
     from roadie.services import Services
 
     with running_as("status"):
         if watch:
-            status_screen.watch(Services(), as_json=as_json)
-        elif not status_screen.show(Services(), as_json=as_json):
+            screen.watch(Services(), as_json=as_json)
+        elif not screen.show(Services(), as_json=as_json):
             raise typer.Exit(1)

@@ -13,7 +13,7 @@ from rich.text import Text
 
 from roadie.cli.status.view import render
 from roadie.monitoring.status import Status
-from roadie.monitoring.troubles import one_line
+from roadie.monitoring.troubles import explain
 from roadie.services import Services
 
 _REFRESH_SECONDS = 1
@@ -24,7 +24,7 @@ def show(services: Services, *, as_json: bool) -> bool:
     try:
         status = _read(services)
     except RedisError as error:
-        typer.echo(f"roadie: {one_line(error)}", err=True)
+        typer.echo(f"roadie: {explain(error)}", err=True)
         return False
     if as_json:
         typer.echo(json.dumps(asdict(status)))
@@ -49,10 +49,10 @@ def _redraw_forever(services: Services) -> None:
             try:
                 live.update(render(_read(services)), refresh=True)
             except RedisError as error:
-                live.update(Text(one_line(error), "red"), refresh=True)
+                live.update(Text(str(explain(error)), "red"), refresh=True)
             time.sleep(_REFRESH_SECONDS)
 
 
 def _read(services: Services) -> Status:
-    warnings = services.ytdlp_warnings.recent()
-    return Status.of(services.board.overview(), services.roster.workers(), services.index.totals(), warnings)
+    overview, workers = services.board.overview(), services.workers.alive()
+    return Status.of(overview, workers, services.index.totals(), services.checks.troubles())

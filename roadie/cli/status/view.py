@@ -7,32 +7,25 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from roadie.base.files import MEGABYTE
-from roadie.monitoring.status import POLL_OVERDUE_SECONDS, Running, Status
-from roadie.monitoring.troubles import printable
+from roadie.base.text import counted, printable
+from roadie.monitoring.status import Running, Status
 
 _FAILURES_SHOWN = 5
 _SUBJECT_LENGTH = 60
 
 
 def render(status: Status) -> Group:
-    return Group(*_summary(status), *_tables(status), *_warnings(status), *_failures(status))
+    return Group(*_summary(status), *_tables(status), *_failures(status))
 
 
 def _summary(status: Status) -> Iterator[Text]:
+    for trouble in status.troubles:
+        yield Text(trouble.in_full, "red" if trouble.verdict == "fail" else "yellow")
+        if trouble.fix:
+            yield Text(f"  Fix: {trouble.fix}", "dim")
     ago = status.last_poll_seconds_ago
-    poll = f"Last poll: {'never' if ago is None else f'{_duration(ago)} ago'}"
-    if ago is None or ago > POLL_OVERDUE_SECONDS:
-        yield Text(f"{poll}. Start `roadie poller`; if it runs, run `roadie doctor`.", "red")
-    else:
-        yield Text(poll)
-    songs = f"{status.library_songs:,} {'song' if status.library_songs == 1 else 'songs'}"
-    yield Text(f"Library:   {songs}, {status.library_bytes / MEGABYTE:,.0f} MB")
-    if status.paused_seconds:
-        left = _duration(status.paused_seconds)
-        yield Text(f"YouTube is limiting Roadie, so previews and preloads are paused for {left} more.", "yellow")
-    for queue in status.queues:
-        if not queue.workers:
-            yield Text(f"There is no {queue.kind} worker. Start `roadie worker {queue.kind}`.", "red")
+    yield Text(f"Last poll: {'never' if ago is None else f'{_duration(ago)} ago'}")
+    yield Text(f"Library:   {counted(status.library_songs, 'song')}, {status.library_bytes / MEGABYTE:,.0f} MB")
 
 
 def _tables(status: Status) -> Iterator[RenderableType]:
@@ -51,15 +44,6 @@ def _tables(status: Status) -> Iterator[RenderableType]:
             for it in status.running
         ],
     )
-
-
-def _warnings(status: Status) -> Iterator[Text]:
-    if status.warnings:
-        yield Text("\nWarnings", "bold")
-    for warning in status.warnings:
-        yield Text(printable(f"{_duration(warning.seconds_ago)} ago, on {warning.host}: {warning.message}"), "yellow")
-        yield Text(printable(f"  yt-dlp: {warning.detail}"), "dim")
-        yield Text(f"  Fix: {warning.remedy}", "dim")
 
 
 def _failures(status: Status) -> Iterator[Text]:

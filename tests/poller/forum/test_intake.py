@@ -8,11 +8,11 @@ from unittest.mock import Mock, call
 import pytest
 
 from poller.forum.discourse.clock import Stopped
-from poller.forum.discourse.errors import ForumUnavailable, LedgerError
+from poller.forum.discourse.errors import ForumUnavailable, RecordError
 from poller.forum.discourse.follower import Follower
-from poller.forum.requests import intake as request_line
-from poller.forum.requests.intake import RequestLine
-from poller.forum.requests.records import Ledger
+from poller.forum.requests import intake
+from poller.forum.requests.intake import Intake
+from poller.forum.requests.records import Records
 from poller.forum.requests.replier import Replier
 from roadie.library.storage import Storage
 from roadie.preloads.batches import Preloads, PreloadState
@@ -43,13 +43,13 @@ class Club(Simulation):
 
     def run(self, *, backfill=False):
         self.clock.stop_at = self.clock.now() + 10 * MINUTE
-        follower = Follower(self.client(), self.folder, self._line(self._ledger()).handle)
+        follower = Follower(self.client(), self.folder, self._line(self._records()).handle)
         follower.backfill() if backfill else follower.follow()
 
     def reply(self):
         self.clock.stop_at = self.clock.now() + HOUR
-        ledger = self._ledger()
-        replier = Replier(self.client(), ledger, self.preloads, self.counters, self._line(ledger).caps, lambda: None)
+        records = self._records()
+        replier = Replier(self.client(), records, self.preloads, self.counters, self._line(records).caps, lambda: None)
         with suppress(Stopped):
             replier.run(5 * MINUTE)
 
@@ -72,11 +72,11 @@ class Club(Simulation):
     def replies(self):
         return [post.raw for post in self.forum.posts if post.username == BOT]
 
-    def _ledger(self):
-        return Ledger(self.folder / "requests")
+    def _records(self):
+        return Records(self.folder / "requests")
 
-    def _line(self, ledger):
-        return RequestLine(self.settings, ledger, self.preloads, self.counters)
+    def _line(self, records):
+        return Intake(self.settings, records, self.preloads, self.counters)
 
 
 def asking(*songs):
@@ -157,7 +157,7 @@ def test_a_much_later_backfill_takes_only_what_was_never_taken_and_wakes_no_old_
 
 
 def test_posts_wait_while_too_many_batches_are_unfinished(club, monkeypatch):
-    monkeypatch.setattr(request_line, "MAX_OPEN_BATCHES", 2)
+    monkeypatch.setattr(intake, "MAX_OPEN_BATCHES", 2)
     for song in "abc":
         club.forum.post(asking(song))
     club.run()
@@ -169,7 +169,7 @@ def test_posts_wait_while_too_many_batches_are_unfinished(club, monkeypatch):
 
 def test_a_damaged_record_stops_the_line_and_is_named(served):
     (served.folder / "requests" / "2.json").write_text("{")
-    with pytest.raises(LedgerError, match=r"2\.json is damaged"):
+    with pytest.raises(RecordError, match=r"2\.json is damaged"):
         served.run()
 
 

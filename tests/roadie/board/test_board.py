@@ -2,7 +2,7 @@ import random
 
 import pytest
 
-from roadie.board import Link
+from roadie.board import Demand
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Outcome, Progress
 
@@ -54,10 +54,10 @@ def test_an_ended_lease_can_do_nothing(services):
     old = board.take(Kind.FETCH, "test")
     assert board.finish(old, Failure(Cause.URL_REFUSED)).retried
     new = board.take(Kind.FETCH, "test")
-    assert board.renew(old, Progress(), Link.PREPARING) is None
+    assert board.renew(old, Progress(), Demand.PREPARING) is None
     assert board.take_turn("1", old) is None
     assert board.finish(old, Outcome("done")) is None
-    assert board.renew(new, Progress(), Link.PREPARING).reported_ids == ("1",)
+    assert board.renew(new, Progress(), Demand.PREPARING).reported_ids == ("1",)
 
 
 def test_a_singer_does_not_inherit_a_preloads_used_up_tries(services):
@@ -86,3 +86,8 @@ def test_links_that_differ_in_case_are_different_searches():
 
     assert work("Diễm XƯA") == work("diễm xưa")
     assert work("youtu.be/abcdefghijk") != work("youtu.be/ABCDEFGHIJK")
+
+
+def test_tickets_do_not_pile_up_while_a_pool_is_down(services):
+    services.tickets.send([Kind.FETCH] * 100)
+    assert services.redis.llen("roadie:tickets:fetch") == 64

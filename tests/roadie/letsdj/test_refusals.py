@@ -6,13 +6,13 @@ import pytest
 from redis import RedisError
 from structlog.testing import capture_logs
 
-from poller.upkeep.sync import Librarian
+from poller.upkeep.sync import LibrarySync
 from roadie.base.connection import may_pass
 from roadie.letsdj.announcement import addition, announcement
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import store_announcement
 from roadie.model.jobs import Job, Kind, Outcome
-from roadie.monitoring.troubles import one_line
+from roadie.monitoring.troubles import explain
 from roadie.settings.groups import AnnouncementSettings, load
 from sandbox.letsdj.api import Api
 from sandbox.letsdj.records import Answer
@@ -32,7 +32,7 @@ def test_a_refused_song_holds_up_no_other(services, letsdj, monkeypatch):
     refuse(monkeypatch, letsdj, "answer_sync", lambda request: songs[3] in str(request))
     services.board.overview()
 
-    Librarian(services).step()
+    LibrarySync(services).step()
 
     assert set(letsdj.tracks) == set(songs) - {songs[3]}
     assert services.catalogue.owed(for_seconds=-3600) == [songs[3]]
@@ -104,5 +104,5 @@ def test_an_error_in_a_script_is_named_and_not_taken_for_an_outage(services):
     with capture_logs() as logged, pytest.raises(RedisError) as raised:
         services.board.overview()
     assert "WRONGTYPE" in logged[0]["reason"]
-    assert "answers with an error: WRONGTYPE" in one_line(raised.value)
+    assert "answers with an error: WRONGTYPE" in str(explain(raised.value))
     assert not may_pass(raised.value)

@@ -6,7 +6,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from roadie.board import Link
+from roadie.board import Demand
 from roadie.letsdj.announcement import addition, announcement
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind, Outcome, Phase, Progress
@@ -25,7 +25,7 @@ def work_carelessly(services, rng, lease):
                     leases.append(board.take(Kind.PREVIEW, "test"))
                 case _:
                     progress = Progress(0, rng.choice(list(Phase)), rng.choice([None, rng.randrange(101)]))
-                    board.renew(leases[-1], progress, Link.PREPARING)
+                    board.renew(leases[-1], progress, Demand.PREPARING)
             speakers.submit(services.reporter.report, job_id, rng.choice([None, rng.choice(leases), leases[-1]]))
             time.sleep(0.03)
         board.finish(leases[-1], rng.choice([Outcome("done"), Failure(Cause.PRIVATE)]))

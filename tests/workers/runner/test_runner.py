@@ -23,3 +23,9 @@ def test_the_reply_to_a_broken_call_never_answers_the_next(youtube, tmp_path):
         runner.refresh()
         with pytest.raises(Failure, match="removed"):
             runner.call(extract, "removed____")
+
+
+def test_a_call_keeps_its_keyword_arguments(youtube, tmp_path):
+    with closing(Runner(youtube.ytdlp_args, 10, tmp_path)) as runner:
+        runner.refresh()
+        assert runner.call(extract, video_id=song("keyword")).id == song("keyword")

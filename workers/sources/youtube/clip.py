@@ -7,7 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
-from roadie.model.soundness import Lengths
+from workers.media.clips import Window, cut
 from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_PICTURE, ffmpeg
 from workers.media.loudness import sound_options
 from workers.media.verify import verifier
@@ -15,6 +15,7 @@ from workers.runner.toolbox import Toolbox
 from workers.sources.youtube.segment_index import SegmentIndex, read_index
 from workers.sources.youtube.streams import Choice, Stream
 from workers.sources.youtube.transfer import Transfer, transferring
+from workers.sources.youtube.warm import ytdlp_of
 
 T = TypeVar("T")
 
@@ -23,21 +24,9 @@ _HEAD_BYTES = 16 * 1024
 
 
 @dataclass(frozen=True)
-class Window:
-    start: float
-    seconds: float
-
-
-@dataclass(frozen=True)
 class _Excerpt:
     path: Path
     skip_seconds: float = 0
-
-
-def cut_clip(tools: Toolbox, song: Path, window: Window, folder: Path) -> Path:
-    """From a library song, which is level already."""
-    with verifier(tools, Lengths(window.seconds)) as verified:
-        return verified(_cut([song], window, folder / "clip.mp4", *AS_WEB_MP4))
 
 
 def make_clip(
@@ -66,7 +55,7 @@ def _download_inputs(
     picture_index = _download_index(transfer, choice.picture, folder / "picture.head")
     sound_index = sound_head.result()
     if not picture_index or not sound_index:
-        download = _download_section if tools.ytdlp.ffmpeg_can_use_proxy else _download_whole_and_cut
+        download = _download_section if ytdlp_of(tools).ffmpeg_can_use_proxy else _download_whole_and_cut
         section = download(transfer, choice, window, folder / "section.mkv")
         return ["-i", section], on_sound(section)
     # A segment begins with a key frame, so a clip that starts with one needs no encoding.
@@ -112,16 +101,4 @@ def _download_section(transfer: Transfer, choice: Choice, window: Window, target
 def _download_whole_and_cut(transfer: Transfer, choice: Choice, window: Window, target: Path) -> Path:
     """The last resort, which costs the bytes of a small copy of the song."""
     whole = [transfer.download(it.format, target.with_name(f"whole{place}")) for place, it in enumerate(choice.streams)]
-    return _cut(whole, window, target)
-
-
-def _cut(sources: list[Path], window: Window, target: Path, *options: str) -> Path:
-    """The first source's picture and the last one's sound, from the key frame at or before the window."""
-    ffmpeg(
-        *(word for source in sources for word in ("-ss", str(window.start), "-i", str(source))),
-        *("-map", "0:v:0", "-map", f"{len(sources) - 1}:a:0", "-t", str(window.seconds), "-c", "copy"),
-        # An edit list would hide the lead-in instead, and players disagree about those.
-        *("-avoid_negative_ts", "make_zero", *options),
-        target,
-    )
-    return target
+    return cut(whole, window, target)

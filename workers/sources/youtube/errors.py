@@ -1,4 +1,4 @@
-"""Reads the cause out of yt-dlp's and ffmpeg's error text."""
+"""Reads the cause out of yt-dlp's error text."""
 
 import re
 from collections.abc import Sequence
@@ -59,7 +59,7 @@ _VIDEO_PREFIX = re.compile(r"^\[youtube\] [\w-]{11}: ")
 _FORMAT_HINT = "Requested format is not available"
 
 
-def classify(text: str, warnings: Sequence[str] = (), default: Cause = Cause.EXTRACTOR) -> Failure:
+def classify(text: str, warnings: Sequence[str] = ()) -> Failure:
     # The prefix holds the video's id or the guest's words, which could look like any sign.
     reason = _PREFIX.sub("", text).replace(_FORMAT_HINT, "No video formats")
     cause = _cause_in(reason, _IN_ERRORS)
@@ -67,7 +67,7 @@ def classify(text: str, warnings: Sequence[str] = (), default: Cause = Cause.EXT
     if cause in (None, Cause.NO_STREAM, Cause.CLIENT_REFUSED):
         cause = setback_in(warnings) or _cause_in(_joined(warnings), _WITHHELD) or cause
     messages = (words for (known, sign), words in _OWN_WORDS.items() if known is cause and _has(reason, sign))
-    return Failure(cause or default, next(messages, ""), "; ".join([text, *warnings]))
+    return Failure(cause or Cause.EXTRACTOR, next(messages, ""), "; ".join([text, *warnings]))
 
 
 def setback_in(warnings: Sequence[str]) -> Cause | None:

@@ -18,7 +18,7 @@ from workers.attempt.attempt import Attempt
 from workers.names import clean_name
 from workers.runner.handle import Runner
 from workers.runner.toolbox import Toolbox
-from workers.sources.youtube import questions as youtube
+from workers.sources.youtube import questions
 from workers.sources.youtube.videos import Video
 
 log = structlog.get_logger()
@@ -39,7 +39,7 @@ def find_video(attempt: Attempt, video_id: str) -> Video:
 
     def extract() -> list[Video]:
         # A retry reads the manifests too, in case they are all that the players still working offer.
-        return [ask(attempt, youtube.extract, video_id, restarts > 0)]
+        return [ask(attempt, questions.extract, video_id, restarts > 0)]
 
     video = _remembered(attempt, "extraction", video_id, _VIDEO_SECONDS, extract)[0]
     # A song is kept for good, so only its last try settles for a poor copy.
@@ -52,21 +52,23 @@ def find_songs(attempt: Attempt, query: str) -> list[Video]:
     count, max_seconds = attempt.settings.search_results, attempt.settings.max_song_seconds
     name = hashlib.sha256(f"{count} {max_seconds} {fold(query)}".encode()).hexdigest()[:32]
     return _remembered(
-        attempt, "search", name, _SEARCH_SECONDS, lambda: ask(attempt, youtube.search, query, count, max_seconds)
+        attempt, "search", name, _SEARCH_SECONDS, lambda: ask(attempt, questions.search, query, count, max_seconds)
     )
 
 
-def ask(attempt: Attempt, question: Callable[Concatenate[Toolbox, P], R], /, *arguments: P.args, **_: P.kwargs) -> R:
+def ask(
+    attempt: Attempt, question: Callable[Concatenate[Toolbox, P], R], /, *arguments: P.args, **keywords: P.kwargs
+) -> R:
     try:
-        return attempt.runner.call(question, *arguments, **_)
+        return attempt.runner.call(question, *arguments, **keywords)
     finally:
         pass_on_warnings(attempt.runner, attempt.services)
 
 
 def pass_on_warnings(runner: Runner, services: Services) -> None:
     with suppress(Failure, RedisError):
-        for new in services.ytdlp_warnings.note(runner.call(youtube.take_warnings), socket.gethostname()):
-            log.warning(new.message, reason=new.detail, remedy=new.remedy)
+        for new in services.ytdlp_warnings.note(runner.call(questions.take_warnings), socket.gethostname()):
+            log.warning(new.text, reason=new.detail, remedy=new.fix)
 
 
 def as_track(video: Video) -> Track:

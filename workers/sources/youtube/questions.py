@@ -14,6 +14,7 @@ from workers.sources.youtube.cookies import SignIn
 from workers.sources.youtube.errors import setback_in, tells_of_lost_streams
 from workers.sources.youtube.streams import Stream, has_picture_and_sound, has_separate_streams
 from workers.sources.youtube.videos import Video
+from workers.sources.youtube.warm import ytdlp_of
 
 _SMALLEST_THUMBNAIL = 320
 # A search stops here even if too few of its results were songs.
@@ -26,14 +27,14 @@ _MINUS_BEFORE_WORD = re.compile(r"(?<!\S)-+(?=[^\s-])")
 def extract(tools: Toolbox, video_id: str, with_manifests: bool = False) -> Video:
     """Manifests cost further requests, so unless asked for they are read only if the plain streams won't do."""
     try:
-        video = _video(tools.ytdlp.extract(video_id, with_manifests=with_manifests))
+        video = _video(ytdlp_of(tools).extract(video_id, with_manifests=with_manifests))
     except Failure as failure:
         if with_manifests or failure.cause not in (Cause.NO_STREAM, Cause.CLIENT_REFUSED):
             raise
         return extract(tools, video_id, with_manifests=True)
     if video.is_unfinished:
         return video
-    warnings = tools.ytdlp.last_warnings
+    warnings = ytdlp_of(tools).last_warnings
     has_lost_streams = _is_poor(video) and tells_of_lost_streams(warnings)
     if not with_manifests and (has_lost_streams or not has_separate_streams(video.streams)):
         try:
@@ -49,30 +50,26 @@ def without_exclusions(term: str) -> str:
 
 
 def search(tools: Toolbox, query: str, count: int, max_seconds: int) -> list[Video]:
-    entries = islice(tools.ytdlp.entries(f"ytsearchall:{query}"), count * _MOST_ENTRIES_FOR_EACH_RESULT)
+    entries = islice(ytdlp_of(tools).entries(f"ytsearchall:{query}"), count * _MOST_ENTRIES_FOR_EACH_RESULT)
     return _first((video for video in _videos(entries) if video.is_song(max_seconds)), count)
 
 
 def list_playlist(tools: Toolbox, playlist_id: str, count: int) -> list[Video]:
-    return _first(_videos(tools.ytdlp.entries(Link("playlist", playlist_id).url)), count)
-
-
-def check_options(_tools: Toolbox) -> None:
-    """A runner that answers at all has accepted the owner's options."""
+    return _first(_videos(ytdlp_of(tools).entries(Link("playlist", playlist_id).url)), count)
 
 
 def describe_tools(tools: Toolbox) -> tuple[str, str | None]:
     """The versions of yt-dlp and of its JavaScript runtime."""
-    return tools.ytdlp.version, tools.ytdlp.js_runtime()
+    return ytdlp_of(tools).version, ytdlp_of(tools).js_runtime()
 
 
 def describe_extras(tools: Toolbox) -> tuple[SignIn | None, tuple[str, ...]]:
     """What the owner's cookies are worth, and the plugins that were loaded."""
-    return tools.ytdlp.sign_in, tools.ytdlp.plugins.loaded
+    return ytdlp_of(tools).sign_in, ytdlp_of(tools).plugins.loaded
 
 
 def take_warnings(tools: Toolbox) -> list[str]:
-    return tools.ytdlp.take_warnings()
+    return ytdlp_of(tools).take_warnings()
 
 
 def _is_poor(video: Video) -> bool:

@@ -13,6 +13,7 @@ from roadie.base.files import MEGABYTE
 from roadie.model.failures import Cause, Failure
 from workers.runner.messages import Transferred
 from workers.runner.toolbox import Toolbox
+from workers.sources.youtube.warm import ytdlp_of
 
 T = TypeVar("T")
 
@@ -51,7 +52,7 @@ class Transfer:
         return future
 
     def download(self, format: dict[str, Any], target: Path, size_bytes: int | None = None) -> Path:
-        part = _Part(target, size_bytes, moved_at=time.monotonic() + self._tools.ytdlp.longest_sleep)
+        part = _Part(target, size_bytes, moved_at=time.monotonic() + ytdlp_of(self._tools).longest_sleep)
         self._parts.append(part)
 
         def on_progress(done_bytes: int, total_bytes: int | None) -> None:
@@ -63,7 +64,7 @@ class Transfer:
                 raise Abandoned
 
         try:
-            self._tools.ytdlp.download(format, target, on_progress)
+            ytdlp_of(self._tools).download(format, target, on_progress)
         finally:
             part.is_active = False
         return target

@@ -9,7 +9,7 @@ from packaging.version import Version
 from roadie.model.failures import Cause, Failure
 from roadie.settings.groups import Timings, WorkerSettings, load
 from workers.runner.handle import Runner
-from workers.sources.youtube import questions as youtube
+from workers.sources.youtube import questions
 
 
 def main(state_dir: Path, expected: Version) -> None:
@@ -17,7 +17,7 @@ def main(state_dir: Path, expected: Version) -> None:
     with closing(Runner(load(WorkerSettings).ytdlp_args, load(Timings).stall_seconds, state_dir)) as runner:
         runner.refresh()
         try:
-            version, js_runtime = runner.call(youtube.describe_tools)
+            version, js_runtime = runner.call(questions.describe_tools)
         except Failure as failure:
             # A runner that crashed has printed its own reason.
             sys.exit(1 if failure.cause is Cause.CRASHED else str(failure))

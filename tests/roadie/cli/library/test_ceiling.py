@@ -3,10 +3,10 @@ from dataclasses import replace
 
 import pytest
 
-from poller.upkeep.cleanup import Janitor
+from poller.upkeep.cleanup import Cleanup
 from roadie.base.connection import redis_time
 from roadie.base.files import MEGABYTE
-from roadie.board import Link
+from roadie.board import Demand
 from roadie.letsdj.announcement import announcement
 from roadie.letsdj.sync import correct, store_announcement
 from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Progress
@@ -43,7 +43,7 @@ def services(cluster, services_of):
 
 
 def clean_up(services, **settings):
-    Janitor(services, load(PollerSettings).model_copy(update=settings)).step()
+    Cleanup(services, load(PollerSettings).model_copy(update=settings)).step()
     return set(services.library.ids())
 
 
@@ -64,8 +64,8 @@ def test_nothing_goes_while_a_room_may_have_songs_queued(services, activity):
     if activity == "a party job":
         services.board.add([Job("j1", Kind.SEARCH, "abba")])
     elif activity == "playback":
-        services.plays.note("played_1st_")
-        wait_until(lambda: services.plays.times()["played_1st_"] > redis_time(services.redis) - DAY, "the play")
+        services.last_used.note("played_1st_")
+        wait_until(lambda: services.last_used.times()["played_1st_"] > redis_time(services.redis) - DAY, "the play")
     else:
         tracks = services.index.tracks()
         services.redis.flushall()
@@ -79,7 +79,7 @@ def test_a_party_that_begins_while_the_removal_waits_stops_it(services):
     lease = services.board.take(Kind.FETCH, "test")
     with ThreadPoolExecutor(1) as background:
         kept = background.submit(clean_up, services, library_max_mb=1)
-        wait_until(lambda: must_give_up_slot(lease.work, services.board.renew(lease, Progress(), Link.TRANSFERRING)))
+        wait_until(lambda: must_give_up_slot(lease.work, services.board.renew(lease, Progress(), Demand.TRANSFERRING)))
         services.board.add([Job("j1", Kind.SEARCH, "abba")])
         services.board.hand_back(lease)
     assert kept.result() == set(SONGS)

@@ -4,10 +4,10 @@ from dataclasses import replace
 
 import pytest
 
-from poller.upkeep.preloads import MOST_RETRIES, after_outcome, next_up
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.preloads.batches import Batch, Preload, PreloadState
+from roadie.preloads.steps import MOST_RETRIES, after_outcome, next_up
 from tests.roadie.cli.library.support import link, shelve, start
 from tests.support import PATIENCE
 

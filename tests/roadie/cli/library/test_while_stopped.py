@@ -57,7 +57,7 @@ def test_list_reads_the_files_and_titles_stay_text(stopped, roadie):
 
     everything = roadie("library", "list")
     assert len(everything.stdout.splitlines()) == 2
-    assert r"[red]\x1b[2J\nTitle :smile:" in everything.stdout
+    assert "[red] [2J Title :smile:" in everything.stdout
     assert "1 song can't be read" in everything.stderr
     for query in (["diem", "xua"], ["-dashed_id_"], [link("-dashed_id_")]):
         assert roadie("library", "list", *query).stdout == "-dashed_id_   3:20     0.0 MB  Khánh Ly - Diễm Xưa\n"

@@ -14,7 +14,7 @@ import segno
 
 from roadie.cli.doctor.address import check_address
 from roadie.letsdj.sync import stored_announcement
-from roadie.monitoring.workers import Roster
+from roadie.monitoring.workers import Workers
 from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
 from tests.roadie.cli.tools.tls_proxy import TlsProxy
@@ -142,7 +142,7 @@ def test_status_follows_a_party(cluster, roadie, monkeypatch):
     wait_until(lambda: (now := status())["running"] and now["queues"][0]["waiting"] == 1, "one running, one waiting")
 
     now = status()
-    fetcher = Roster(cluster.redis).workers()[0]
+    fetcher = Workers(cluster.redis).alive()[0]
     assert now["workers"][0] == {
         "name": fetcher.name,
         "kind": "fetch",

@@ -19,7 +19,8 @@ from sandbox.cluster import wait_until
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.installation import free_addresses
 from tests.support import quick_cluster
-from workers.pool.checkup import answer_any_checkup, judge_ytdlp
+from workers.pool.checkup import answer_any_checkup
+from workers.sources.youtube.checkup import judge_ytdlp
 
 
 @pytest.fixture(scope="module")
@@ -48,9 +49,7 @@ def test_with_no_role_running_the_doctor_claims_and_announces_nothing(idle, run)
     result = run("doctor")
     assert result.exit_code == 1
     for fix in (
-        "roadie worker fetch",
-        "roadie worker search",
-        "roadie worker preview",
+        "roadie worker fetch search preview",
         "roadie poller",
         "roadie serve",
     ):
@@ -178,24 +177,24 @@ def test_the_forum_is_unhealthy_only_if_it_needs_the_owner(idle, run, state, cod
 
 
 def test_a_silent_forum_is_unhealthy():
-    assert not judge_forum(ForumStatus("following", "", checked_at=0, cursor=None), now=600).is_good
+    assert judge_forum(ForumStatus("following", "", checked_at=0, cursor=None), now=600).is_trouble
 
 
 def test_status_shows_a_guests_words_as_text(idle, run, services_of):
     board = services_of(idle).board
     board.add([Job("j1", Kind.SEARCH, "[/bold] :smile: \x1b[2J\u202e Diễm xưa", timeout_seconds=60)])
     lease = board.take(Kind.SEARCH, "search@nas")
-    shown = r"[/bold] :smile: \x1b[2J\u202e Diễm xưa"
+    shown = "[/bold] :smile:  [2J Diễm xưa"
     assert shown in run("status").stdout
     board.finish(lease, Failure(Cause.NO_MATCH))
     output = run("status").stdout
     assert f"{shown}: Nothing on YouTube matches this." in output
-    assert "There is no search worker" in output
+    assert "No fetch or search or preview worker" in output
 
 
 def test_a_forum_role_that_has_missed_many_refreshes_is_unhealthy():
     status = ForumStatus("following", "", checked_at=0, cursor=None)
-    assert [judge_forum(status, now).is_good for now in (10, 30)] == [True, False]
+    assert [judge_forum(status, now).is_trouble for now in (10, 30)] == [False, True]
 
 
 def test_an_empty_answer_from_the_proxy_points_to_a_trailing_slash():

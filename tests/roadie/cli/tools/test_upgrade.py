@@ -6,12 +6,12 @@ import pytest
 from packaging.version import Version
 
 from roadie.host.ytdlp_releases import installed_upgrade, name_release, prune, switch_to
-from roadie.monitoring.workers import Roster
+from roadie.monitoring.workers import Workers
 from sandbox.cluster import wait_until
 from tests.roadie.cli.tools.wheels import publish
 from tests.support import PATIENCE, quick_cluster
-from workers.sources.youtube import questions as youtube_calls
 from workers.runner.handle import Runner
+from workers.sources.youtube import questions
 
 HANG_UNTIL_ORPHANED = """
 import os, time
@@ -61,7 +61,7 @@ def contents(state):
 
 def test_a_running_worker_moves_to_the_upgrade_and_its_deno(cluster, index, state):
     def versions():
-        return [(worker.ytdlp_version, worker.js_runtime) for worker in Roster(cluster.redis).workers()]
+        return [(worker.ytdlp_version, worker.js_runtime) for worker in Workers(cluster.redis).alive()]
 
     worker = cluster.role("worker", "search")
     wait_until(versions, "the worker")
@@ -123,7 +123,7 @@ def test_a_release_is_pruned_only_once_its_runner_has_gone(state):
         place_release(state, "2999.1.2")
         prune(state)
         assert contents(state) == ["2999.1.1", "2999.1.2", "current"]
-        runner.call(youtube_calls.check_options)
+        runner.call(questions.check_options)
         assert runner.refresh()
         prune(state)
         assert contents(state) == ["2999.1.2", "current"]

@@ -7,17 +7,17 @@ import pytest
 from yt_dlp.downloader.external import FFmpegFD
 
 from tests.support import probe, quick_youtube
+from workers.media.clips import Window, cut_clip
 from workers.runner.handle import Runner
 from workers.runner.toolbox import Toolbox
-from workers.sources.youtube import clip
-from workers.sources.youtube import questions as youtube
+from workers.sources.youtube import clip, questions
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
 from workers.sources.youtube.ytdlp import Ytdlp
 
 SECONDS = 40
 LIMIT = 10**9
-WINDOWS = [clip.Window(start, 10) for start in (6, 9.5, 30)]
+WINDOWS = [Window(start, 10) for start in (6, 9.5, 30)]
 
 
 @pytest.fixture(scope="module")
@@ -42,30 +42,30 @@ def assert_covers(path, window):
 
 
 def test_from_a_library_song(runner, tmp_path):
-    choice = choose(runner.call(youtube.extract, "anysong____").streams, 360)
+    choice = choose(runner.call(questions.extract, "anysong____").streams, 360)
     song = runner.call(make_song, choice, SECONDS, tmp_path, LIMIT, None)
     for window in WINDOWS:
-        assert_covers(runner.call(clip.cut_clip, song, window, tmp_path), window)
+        assert_covers(runner.call(cut_clip, song, window, tmp_path), window)
 
 
 @pytest.mark.parametrize("video_id", ["anysong____", "premerged__", "hlsonly____"])
 def test_from_youtube(runner, tmp_path, video_id):
-    choice = choose(runner.call(youtube.extract, video_id).streams, 360)
+    choice = choose(runner.call(questions.extract, video_id).streams, 360)
     for window in WINDOWS:
         assert_covers(runner.call(clip.make_clip, choice, window, tmp_path, LIMIT), window)
 
 
 def test_from_separate_streams_without_an_index(runner, tmp_path):
-    choice = choose(runner.call(youtube.extract, "vp9only____").streams, 360)
-    window = clip.Window(8, 4)
+    choice = choose(runner.call(questions.extract, "vp9only____").streams, 360)
+    window = Window(8, 4)
     assert_covers(runner.call(clip.make_clip, choice, window, tmp_path, LIMIT), window)
 
 
 def test_ffmpeg_never_connects_past_a_socks_proxy(standin, tmp_path, monkeypatch):
     assert not Ytdlp("--proxy socks5://127.0.0.1:9", 10).ffmpeg_can_use_proxy
-    tools = Toolbox(Ytdlp(standin.ytdlp_args, 10), threading.Event(), lambda _: None, 10)
+    tools = Toolbox(standin.ytdlp_args, threading.Event(), lambda _: None, 10)
     tools.gate.set()
     monkeypatch.setattr(Ytdlp, "ffmpeg_can_use_proxy", False)
     monkeypatch.setattr(FFmpegFD, "real_download", lambda *_: pytest.fail("ffmpeg was asked to download"))
-    choice = choose(youtube.extract(tools, "premerged__").streams, 360)
+    choice = choose(questions.extract(tools, "premerged__").streams, 360)
     assert_covers(clip.make_clip(tools, choice, WINDOWS[0], tmp_path, LIMIT), WINDOWS[0])

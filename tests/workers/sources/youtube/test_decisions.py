@@ -6,8 +6,8 @@ from hypothesis import strategies as st
 
 from roadie.model.failures import Cause
 from roadie.model.soundness import Lengths, find_problem
+from workers.media.clips import window_for
 from workers.media.loudness import PEAK_CEILING_DB, Loudness, correction
-from workers.pipelines.preview import window_for
 from workers.sources.youtube.errors import classify
 from workers.sources.youtube.segment_index import read_index
 

@@ -6,16 +6,14 @@ import threading
 
 import pytest
 
-from roadie.cli.library.verify import _probe
+from roadie.library.verify import _probe
 from roadie.model.failures import Failure
 from tests.support import probe, quick_youtube
-from workers.pipelines.preview import window_for
+from workers.media.clips import cut_clip, window_for
 from workers.runner.toolbox import Toolbox
-from workers.sources.youtube import clip
-from workers.sources.youtube import questions as youtube
+from workers.sources.youtube import clip, questions
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
-from workers.sources.youtube.ytdlp import Ytdlp
 
 SECONDS = 40
 LIMIT = 10**9
@@ -30,7 +28,7 @@ def standin():
 
 @pytest.fixture(scope="module")
 def tools(standin):
-    tools = Toolbox(Ytdlp(standin.ytdlp_args, 10), threading.Event(), lambda _: None, 10)
+    tools = Toolbox(standin.ytdlp_args, threading.Event(), lambda _: None, 10)
     tools.gate.set()
     return tools
 
@@ -41,7 +39,7 @@ def upload(standin, video_id, itag, seconds, folder, *arguments):
 
 
 def song_and_clip(tools, video_id, folder):
-    choice = choose(youtube.extract(tools, video_id).streams, 360)
+    choice = choose(questions.extract(tools, video_id).streams, 360)
     (folder / "clip").mkdir()
     song = make_song(tools, choice, SECONDS, folder, LIMIT, -16)
     return song, clip.make_clip(tools, choice, window_for(SECONDS), folder / "clip", LIMIT, -16)
@@ -73,13 +71,13 @@ def test_a_song_and_its_preview_play_at_the_target_and_do_not_clip(standin, tool
 def test_a_picture_may_end_before_its_sound_but_not_before_its_own_length(standin, tools, tmp_path):
     upload(standin, "shortpic___", 134, 33, tmp_path, "-i", standin.folder / "360.mp4", "-c", "copy")
     song, preview = song_and_clip(tools, "shortpic___", tmp_path)
-    from_library = clip.cut_clip(tools, song, window_for(SECONDS), tmp_path)
+    from_library = cut_clip(tools, song, window_for(SECONDS), tmp_path)
     lengths = [float(probe(path)["audio"]["duration"]) for path in (song, preview, from_library)]
     assert lengths == pytest.approx([SECONDS, 30, 30], abs=0.5)
     assert _probe(song, SECONDS) is None
 
     standin.videos.uploads["claimsmore_", 134] = (standin.videos.uploads["shortpic___", 134][0], SECONDS)
-    choice = choose(youtube.extract(tools, "claimsmore_").streams, 360)
+    choice = choose(questions.extract(tools, "claimsmore_").streams, 360)
     (tmp_path / "cut").mkdir()
     with pytest.raises(Failure, match="video stream lasts 33"):
         make_song(tools, choice, SECONDS, tmp_path / "cut", LIMIT, None)

@@ -12,7 +12,7 @@ from sandbox.youtube.moods import HANG_UP, HEADSET, TV, Mood
 from tests.support import quick_youtube, write_cookies
 from workers.runner.handle import Runner
 from workers.runner.toolbox import Toolbox
-from workers.sources.youtube import questions as youtube
+from workers.sources.youtube import questions
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
 from workers.sources.youtube.ytdlp import Ytdlp
@@ -73,7 +73,7 @@ def names(video):
 
 def test_a_usual_extraction_reads_no_manifest(standin, tools_with):
     standin.mood = Mood(offers_hls=True, treatments={TV: "withhold"})
-    assert names(youtube.extract(tools_with(), SONG)) == "136+140"
+    assert names(questions.extract(tools_with(), SONG)) == "136+140"
     assert standin.stats["calls"] == 4
 
 
@@ -93,7 +93,7 @@ def test_a_usual_extraction_reads_no_manifest(standin, tools_with):
 def test_a_failure_behind_a_page_that_loads_is_named_and_retried(standin, tools_with, mood, cause):
     standin.mood = mood
     with pytest.raises(Failure) as caught:
-        youtube.extract(tools_with(), SONG)
+        questions.extract(tools_with(), SONG)
     assert caught.value.cause is cause
     assert caught.value.policy.tries > 1
 
@@ -101,7 +101,7 @@ def test_a_failure_behind_a_page_that_loads_is_named_and_retried(standin, tools_
 @pytest.mark.parametrize("treatment", ["withhold", "withhold all"])
 def test_withheld_streams_come_over_hls(standin, tools_with, treatment):
     standin.mood = Mood(offers_hls=True, treatments={TV: treatment, HEADSET: treatment})
-    video = youtube.extract(tools_with(), SONG)
+    video = questions.extract(tools_with(), SONG)
     assert (names(video), video.setback) == ("95", None)
 
 
@@ -115,7 +115,7 @@ def test_withheld_streams_come_over_hls(standin, tools_with, treatment):
 )
 def test_a_poor_copy_says_whether_a_better_one_may_come(standin, tools_with, mood, setback):
     standin.mood = mood
-    video = youtube.extract(tools_with(), SONG)
+    video = questions.extract(tools_with(), SONG)
     assert (names(video), video.setback) == ("18", setback)
 
 
@@ -123,18 +123,18 @@ def test_a_replaced_cookie_file_is_used_at_once_and_a_broken_one_is_not(standin,
     standin.mood = Mood(accounts={"new"}, wants_account=True)
     tools = tools_with(f"--cookies {write_cookies(cookies := tmp_path / 'cookies.txt', 'old')}")
     with pytest.raises(Failure, match="not a bot"):
-        youtube.extract(tools, SONG)
+        questions.extract(tools, SONG)
     assert tools.ytdlp.sign_in == "revoked"
-    assert "no longer valid" in youtube.take_warnings(tools)[0]
+    assert "no longer valid" in questions.take_warnings(tools)[0]
 
     text = write_cookies(cookies, "new").read_text()
-    assert youtube.extract(tools, SONG).streams
-    assert (tools.ytdlp.sign_in, youtube.take_warnings(tools), cookies.read_text()) == ("signed in", [], text)
+    assert questions.extract(tools, SONG).streams
+    assert (tools.ytdlp.sign_in, questions.take_warnings(tools), cookies.read_text()) == ("signed in", [], text)
 
     for damage in (lambda: cookies.write_text("LOGIN_INFO secret\n"), cookies.unlink):
         damage()
-        assert youtube.extract(tools, SONG).streams
-        (warning,) = youtube.take_warnings(tools)
+        assert questions.extract(tools, SONG).streams
+        (warning,) = questions.take_warnings(tools)
         assert "earlier cookies stay in use" in warning
         assert "secret" not in warning + capfd.readouterr().err
 
@@ -143,7 +143,7 @@ def test_a_replaced_cookie_file_is_used_at_once_and_a_broken_one_is_not(standin,
 def test_cookies_are_judged_by_their_expiry(tools_with, tmp_path, expires, state):
     tools = tools_with(f"--cookies {write_cookies(tmp_path / 'cookies.txt', 'me', expires)}")
     assert tools.ytdlp.sign_in == state
-    assert bool(youtube.take_warnings(tools)) == (state == "expired")
+    assert bool(questions.take_warnings(tools)) == (state == "expired")
 
 
 def test_cookies_of_another_site_hold_no_account(tools_with, tmp_path):
@@ -160,16 +160,16 @@ def test_a_token_provider_in_plugin_dirs_is_used_and_a_broken_plugin_is_named(st
     options = f"{standin.ytdlp_args} --plugin-dirs {tmp_path}/plugins --extractor-args youtube:player_client=mweb"
     with closing(Runner(options, 10, tmp_path)) as runner:
         runner.refresh()
-        assert runner.call(youtube.describe_extras) == (None, ("tokens",))
-        assert "broken failed to load: ModuleNotFoundError" in runner.call(youtube.take_warnings)[0]
-        assert "pot=dG9rZW4x" in runner.call(youtube.extract, SONG).streams[0].format["url"]
+        assert runner.call(questions.describe_extras) == (None, ("tokens",))
+        assert "broken failed to load: ModuleNotFoundError" in runner.call(questions.take_warnings)[0]
+        assert "pot=dG9rZW4x" in runner.call(questions.extract, SONG).streams[0].format["url"]
 
 
 def test_a_missing_plugin_folder_is_a_wrong_option(tmp_path):
     with closing(Runner(f"--plugin-dirs {tmp_path}/absent", 10, tmp_path)) as runner:
         runner.refresh()
         with pytest.raises(Failure, match="Invalid plugin directory"):
-            runner.call(youtube.check_options)
+            runner.call(questions.check_options)
 
 
 @pytest.fixture
@@ -191,7 +191,7 @@ def silent_ipv6(standin):
 def test_a_download_falls_back_on_ipv4_before_it_counts_as_stalled(
     standin, silent_ipv6, tools_with, tmp_path, monkeypatch
 ):
-    video = youtube.extract(tools_with(), SONG)
+    video = questions.extract(tools_with(), SONG)
     (tmp_path / "sitecustomize.py").write_text(BOTH_FAMILIES)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
     with closing(Runner(silent_ipv6, 3, tmp_path)) as runner:

@@ -1,0 +1,85 @@
+"""YouTube as a source. This runs in the slot, and has the runner do whatever needs yt-dlp or ffmpeg."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from roadie.base.files import MEGABYTE
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Phase
+from roadie.model.links import ForeignLink, Link, parse_link
+from roadie.model.tracks import Track
+from roadie.preloads.lists import MAX_WISHES
+from workers.attempt.attempt import Attempt
+from workers.media.clips import CLIP_HEIGHT, window_for
+from workers.names import karaoke_rank, with_karaoke_word
+from workers.sources.youtube import questions
+from workers.sources.youtube.clip import make_clip
+from workers.sources.youtube.lookups import as_track, ask, find_songs, find_video
+from workers.sources.youtube.song import make_song
+from workers.sources.youtube.streams import choose
+from workers.sources.youtube.transfer import too_large
+from workers.sources.youtube.videos import Video
+
+
+class YouTube:
+    def search(self, attempt: Attempt, term: str) -> list[Track]:
+        match _link_in(term):
+            case Link("video", video_id):
+                videos = [find_video(attempt, video_id)]
+                videos[0].require_song(attempt.settings.max_song_seconds)
+            case Link("playlist", playlist_id):
+                videos = _list_playlist(attempt, playlist_id)
+            case _:
+                videos = _search_words(attempt, term)
+        return list(map(as_track, videos))
+
+    def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
+        settings, max_bytes = attempt.settings, attempt.settings.max_song_mb * MEGABYTE
+        video = find_video(attempt, external_id)
+        seconds = video.require_song(settings.max_song_seconds)
+        choice = choose(video.streams, settings.max_height)
+        if (size := choice.estimated_bytes(seconds)) > max_bytes:
+            raise too_large(max_bytes)
+        attempt.services.storage.require_room(2 * size)  # The streams, and the song made of them.
+        attempt.wait_until_available(choice.available_at)
+        attempt.pass_gate()
+        attempt.enter(Phase.DOWNLOADING)
+        song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
+        return as_track(video), song
+
+    def make_clip(self, attempt: Attempt, external_id: str, folder: Path) -> Path:
+        settings, max_bytes = attempt.settings, attempt.settings.max_song_mb * MEGABYTE
+        # The preview that set off the pause is refused for what happened to it, not for the pause.
+        if attempt.lease.is_paused and not attempt.lease.restarts:
+            raise Failure(Cause.PAUSED)
+        video = find_video(attempt, external_id)
+        window = window_for(video.require_song(settings.max_song_seconds))
+        choice = choose(video.streams, min(CLIP_HEIGHT, settings.max_height))
+        attempt.wait_until_available(choice.available_at)
+        attempt.enter(Phase.DOWNLOADING)
+        return attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
+
+
+def _link_in(term: str) -> Link | None:
+    """A link to anywhere but YouTube is just words to search for."""
+    with suppress(ForeignLink):
+        return parse_link(term)
+    return None
+
+
+def _search_words(attempt: Attempt, term: str) -> list[Video]:
+    word, term = attempt.settings.search_word, questions.without_exclusions(term)
+    videos = find_songs(attempt, with_karaoke_word(term, "" if word.casefold() == "none" else word))
+    return sorted(videos, key=lambda video: karaoke_rank(video.title, video.channel))
+
+
+def _list_playlist(attempt: Attempt, playlist_id: str) -> list[Video]:
+    settings = attempt.settings
+    if not attempt.lease.is_preload:
+        videos = ask(attempt, questions.list_playlist, playlist_id, settings.search_results)
+        return [video for video in videos if video.is_song(settings.max_song_seconds)]
+    # Nothing is filtered out, so that the owner is told why each video that isn't a song failed.
+    videos = ask(attempt, questions.list_playlist, playlist_id, MAX_WISHES + 1)
+    if len(videos) > MAX_WISHES:
+        raise Failure(Cause.BAD_REQUEST, f"This playlist is too long: the limit is {MAX_WISHES} videos.")
+    return videos

@@ -1,0 +1,23 @@
+"""The runner's one yt-dlp."""
+
+from functools import cache
+from typing import TYPE_CHECKING
+
+from workers.runner.toolbox import Toolbox
+
+if TYPE_CHECKING:
+    from workers.sources.youtube.ytdlp import Ytdlp
+
+
+@cache
+def ytdlp_of(tools: Toolbox) -> "Ytdlp":
+    # Only here, so that a pool's own process never loads it.
+    from workers.sources.youtube import dual_stack, ytdlp
+
+    dual_stack.install(tools.stall_seconds)
+    return ytdlp.Ytdlp(tools.ytdlp_args, tools.stall_seconds)
+
+
+def warm_up(tools: Toolbox) -> None:
+    """Raises Failure if the owner's options are wrong."""
+    ytdlp_of(tools)
