@@ -95,7 +95,7 @@ def test_it_answers_through_every_outage_and_says_what_is_wrong(cluster):
     cluster.redis_server.kill()
     cluster.redis_server.wait()
     assert expect(redis=0, storage=1)("storage_free_bytes") > 0
-    assert health(cluster).text == "Redis does not answer.\n"
+    assert health(cluster).text.startswith("Redis is not answering.")
 
     cluster.start_redis()
     expect(redis=1, storage=1)
@@ -121,7 +121,9 @@ def test_a_hung_probe_holds_one_thread_however_often_it_is_asked():
     released, asked = threading.Event(), []
     probe = Probe(lambda: asked.append(1) or released.wait())
 
-    assert [probe.start(0.01)() for _ in range(5)] == [None] * 5
+    for _ in range(5):
+        with pytest.raises(TimeoutError):
+            probe.start(0.01)()
     answer = probe.start(60)
     released.set()
 
@@ -133,6 +135,6 @@ def test_a_hung_probe_holds_one_thread_however_often_it_is_asked():
     ("version", "days"), [("1970.01.03", [8]), ("1970.1.3", [8]), ("1970.01.03.232919", [8]), ("", []), ("dev", [])]
 )
 def test_the_age_of_ytdlp_comes_from_its_version(version, days):
-    overview = Overview(10 * 86400, (), (), {}, 0, None, 0, 0)
+    overview = Overview(now=10 * 86400, unsent_outcomes=0, party_at=0, paused_seconds=0)
     *_, ages = gauges.of_workers([Worker("fetch@nas", Kind.FETCH, version, None)], overview)
     assert [sample.value / 86400 for sample in ages.samples] == days

@@ -55,7 +55,7 @@ def test_an_ended_lease_can_do_nothing(services):
     assert board.finish(old, Failure(Cause.URL_REFUSED)).retried
     new = board.take(Kind.FETCH, "test")
     assert board.renew(old, Progress(), Demand.PREPARING) is None
-    assert board.take_turn("1", old) is None
+    assert board.take_turn("1", old, 13) is None
     assert board.finish(old, Outcome("done")) is None
     assert board.renew(new, Progress(), Demand.PREPARING).reported_ids == ("1",)
 
@@ -73,11 +73,11 @@ def test_one_report_at_a_time_and_only_the_outcome_once_there_is_one(services):
     board = services.board
     board.add([fetch("1", "a", 1)])
     lease = board.take(Kind.FETCH, "test")
-    working = board.take_turn("1", lease)
+    working = board.take_turn("1", lease, 13)
     board.finish(lease, Outcome("done"))
-    assert board.take_turn("1", None) is None
+    assert board.take_turn("1", None, 13) is None
     board.end_turn(working, told=working.told)
-    assert board.take_turn("1", None).outcome == Outcome("done")
+    assert board.take_turn("1", None, 13).outcome == Outcome("done")
 
 
 def test_links_that_differ_in_case_are_different_searches():

@@ -9,7 +9,9 @@ from workers.attempt.gate import Pace, may_transfer, must_give_up_slot
 def standing(*running, limit=1, next_rank=None, waited=1):
     """Each of `running` is (rank, link[, silent seconds]), and is named for its place in the list."""
     contenders = [Contender(str(at), it[0], at, it[1], it[2] if it[2:] else 0) for at, it in enumerate(running)]
-    return Standing((), tuple(contenders), next_rank, waited, limit, 0)
+    return Standing(
+        running=tuple(contenders), next_rank=next_rank, next_waited_seconds=waited, max_transfers=limit, usual_rate=0
+    )
 
 
 def names(decide, board):

@@ -10,11 +10,12 @@ from roadie.model.failures import Cause, Failure
 from roadie.settings.groups import Timings, WorkerSettings, load
 from workers.runner.handle import Runner
 from workers.sources.youtube import questions
+from workers.sources.youtube.warm import warm_up
 
 
 def main(state_dir: Path, expected: Version) -> None:
     """Print the JavaScript runtime, or exit with the reason as the last line."""
-    with closing(Runner(load(WorkerSettings).ytdlp_args, load(Timings).stall_seconds, state_dir)) as runner:
+    with closing(Runner(load(WorkerSettings).ytdlp_args, load(Timings).stall_seconds, state_dir, warm_up)) as runner:
         runner.refresh()
         try:
             version, js_runtime = runner.call(questions.describe_tools)

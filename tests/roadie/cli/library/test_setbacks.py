@@ -80,8 +80,8 @@ def test_a_song_deleted_by_hand_is_reported_and_can_be_removed(cluster, services
     assert "by_hand____" not in {*cluster.letsdj.tracks, *services.index.ids()}
 
 
-def test_verify_needs_no_redis_and_says_what_a_repair_loses(stopped, roadie):
+def test_verify_needs_no_redis(stopped, roadie):
     shelve(stopped.services, "only_filler")
     result = roadie("library", "verify")
-    assert "loses any correction" in result.stdout
+    assert "Repair: rm" in result.stdout
     assert "Redis is not answering" in result.stderr

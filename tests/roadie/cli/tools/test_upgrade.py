@@ -11,7 +11,7 @@ from sandbox.cluster import wait_until
 from tests.roadie.cli.tools.wheels import publish
 from tests.support import PATIENCE, quick_cluster
 from workers.runner.handle import Runner
-from workers.sources.youtube import questions
+from workers.sources.youtube.warm import warm_up
 
 HANG_UNTIL_ORPHANED = """
 import os, time
@@ -123,7 +123,7 @@ def test_a_release_is_pruned_only_once_its_runner_has_gone(state):
         place_release(state, "2999.1.2")
         prune(state)
         assert contents(state) == ["2999.1.1", "2999.1.2", "current"]
-        runner.call(questions.check_options)
+        runner.call(warm_up)
         assert runner.refresh()
         prune(state)
         assert contents(state) == ["2999.1.2", "current"]

@@ -15,7 +15,7 @@ from workers.runner.toolbox import Toolbox
 from workers.sources.youtube import questions
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
-from workers.sources.youtube.ytdlp import Ytdlp
+from workers.sources.youtube.warm import warm_up, ytdlp_of
 
 SONG = "anysong____"
 WITHHELD = {TV: "withhold", HEADSET: "withhold"}
@@ -63,7 +63,7 @@ def standin(server):
 @pytest.fixture
 def tools_with(standin):
     return lambda options="": Toolbox(
-        Ytdlp(f"{standin.ytdlp_args} --no-cache-dir {options}", 10), threading.Event(), lambda _: None, 10
+        f"{standin.ytdlp_args} --no-cache-dir {options}", threading.Event(), lambda _: None, 10
     )
 
 
@@ -124,12 +124,12 @@ def test_a_replaced_cookie_file_is_used_at_once_and_a_broken_one_is_not(standin,
     tools = tools_with(f"--cookies {write_cookies(cookies := tmp_path / 'cookies.txt', 'old')}")
     with pytest.raises(Failure, match="not a bot"):
         questions.extract(tools, SONG)
-    assert tools.ytdlp.sign_in == "revoked"
+    assert ytdlp_of(tools).sign_in == "revoked"
     assert "no longer valid" in questions.take_warnings(tools)[0]
 
     text = write_cookies(cookies, "new").read_text()
     assert questions.extract(tools, SONG).streams
-    assert (tools.ytdlp.sign_in, questions.take_warnings(tools), cookies.read_text()) == ("signed in", [], text)
+    assert (ytdlp_of(tools).sign_in, questions.take_warnings(tools), cookies.read_text()) == ("signed in", [], text)
 
     for damage in (lambda: cookies.write_text("LOGIN_INFO secret\n"), cookies.unlink):
         damage()
@@ -142,15 +142,15 @@ def test_a_replaced_cookie_file_is_used_at_once_and_a_broken_one_is_not(standin,
 @pytest.mark.parametrize(("expires", "state"), [(0, "signed in"), (4102444800, "signed in"), (10**9, "expired")])
 def test_cookies_are_judged_by_their_expiry(tools_with, tmp_path, expires, state):
     tools = tools_with(f"--cookies {write_cookies(tmp_path / 'cookies.txt', 'me', expires)}")
-    assert tools.ytdlp.sign_in == state
+    assert ytdlp_of(tools).sign_in == state
     assert bool(questions.take_warnings(tools)) == (state == "expired")
 
 
 def test_cookies_of_another_site_hold_no_account(tools_with, tmp_path):
     cookies = write_cookies(tmp_path / "cookies.txt", "me")
     cookies.write_text(cookies.read_text().replace(".youtube", ".notyoutube"))
-    assert tools_with(f"--cookies {cookies}").ytdlp.sign_in == "signed out"
-    assert tools_with().ytdlp.sign_in is None
+    assert ytdlp_of(tools_with(f"--cookies {cookies}")).sign_in == "signed out"
+    assert ytdlp_of(tools_with()).sign_in is None
 
 
 def test_a_token_provider_in_plugin_dirs_is_used_and_a_broken_plugin_is_named(standin, tmp_path):
@@ -169,7 +169,7 @@ def test_a_missing_plugin_folder_is_a_wrong_option(tmp_path):
     with closing(Runner(f"--plugin-dirs {tmp_path}/absent", 10, tmp_path)) as runner:
         runner.refresh()
         with pytest.raises(Failure, match="Invalid plugin directory"):
-            runner.call(questions.check_options)
+            runner.call(warm_up)
 
 
 @pytest.fixture
