@@ -4,7 +4,14 @@ import pytest
 
 from tests.support import CHECKOUT
 
-PAGES = [CHECKOUT / "README.md", *sorted(CHECKOUT.glob("docs/*.md"))]
+DOCS = sorted(CHECKOUT.glob("docs/*.md"))
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *DOCS]
+SOURCE = ["roadie", "poller", "workers", "mediaserver"]
+
+
+def anchors(page):
+    headings = re.findall(r"^#+ (.+)", page.read_text(), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
 
 
 def test_every_test_that_the_protocol_page_names_exists():
@@ -16,5 +23,26 @@ def test_every_test_that_the_protocol_page_names_exists():
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_links_lead_somewhere(page):
-    targets = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
-    assert [target for target in targets if not (page.parent / target).exists()] == []
+    for path, anchor in re.findall(r"\]\((?!https?:)([^)#]*)#?([^)]*)\)", page.read_text()):
+        target = page.parent / path if path else page
+        assert target.exists()
+        assert not anchor or anchor in anchors(target)
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_files_that_a_page_names_exist(page):
+    named = re.findall(rf"`((?:{'|'.join(SOURCE)}|sandbox|tests|deploy)/[\w./-]*)`", page.read_text())
+    assert [path for path in named if not (CHECKOUT / path).exists()] == []
+
+
+def test_the_readme_lists_every_page():
+    table = (CHECKOUT / "README.md").read_text().partition("## Docs")[2]
+    assert set(re.findall(r"docs/([\w-]+\.md)", table)) == {page.name for page in DOCS}
+
+
+def test_the_map_of_redis_keys_has_every_family_in_the_source():
+    files = [path for folder in SOURCE for kind in ("py", "lua") for path in CHECKOUT.glob(f"{folder}/**/*.{kind}")]
+    used = set(re.findall(r"""["']roadie:([\w-]+)""", "".join(path.read_text() for path in files)))
+    table = (CHECKOUT / "docs" / "architecture.md").read_text().partition("## Redis keys")[2]
+    keys = " ".join(re.findall(r"^\|([^|]*)", table, re.MULTILINE))
+    assert set(re.findall(r"`([\w-]+)", keys)) == used

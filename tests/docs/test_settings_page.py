@@ -1,4 +1,4 @@
-"""Keeps docs/settings.md true. `python -m tests.docs.test_settings_page` rewrites its tables."""
+"""Keeps the manual's tables of settings true. `python -m tests.docs.test_settings_page` rewrites them."""
 
 import re
 import subprocess
@@ -7,7 +7,7 @@ from roadie.settings import groups as settings
 from roadie.settings.env_file import PREFIX
 from tests.support import CHECKOUT
 
-PAGE = CHECKOUT / "docs" / "settings.md"
+PAGES = [CHECKOUT / "docs" / "settings.md", CHECKOUT / "docs" / "reliability.md"]
 TABLE = re.compile(r"(<!-- ([\w ]+) -->\n)(?:\|.*\n)*")
 
 
@@ -35,24 +35,26 @@ def table(group_names):
     return "| Variable | Default | Meaning |\n|---|---|---|\n" + "".join(rows)
 
 
-def true_page():
-    return TABLE.sub(lambda match: match[1] + table(match[2].split()), PAGE.read_text())
+def true_page(page):
+    return TABLE.sub(lambda match: match[1] + table(match[2].split()), page.read_text())
 
 
 def all_variables():
     return {variable(name) for group in groups().values() for name in group.model_fields}
 
 
-def test_the_page_has_every_setting_with_its_default_and_meaning():
-    assert PAGE.read_text() == true_page()
-    assert set(re.findall(r"^\| `(ROADIE_\w+)`", PAGE.read_text(), re.MULTILINE)) == all_variables()
+def test_the_pages_have_every_setting_with_its_default_and_meaning():
+    text = "".join(page.read_text() for page in PAGES)
+    assert text == "".join(map(true_page, PAGES))
+    assert set(re.findall(r"^\| `(ROADIE_\w+)`", text, re.MULTILINE)) == all_variables()
 
 
 def test_no_doc_or_message_names_a_setting_that_does_not_exist():
-    places = ["README.md", "docs", "roadie", "poller", "workers", "mediaserver"]
+    places = ["README.md", "CONTRIBUTING.md", "docs", "roadie", "poller", "workers", "mediaserver"]
     command = ["git", "grep", "-ohIE", "ROADIE_[A-Z_]+", *places]
     assert set(subprocess.check_output(command, cwd=CHECKOUT, text=True).split()) <= all_variables()
 
 
 if __name__ == "__main__":
-    PAGE.write_text(true_page())
+    for page in PAGES:
+        page.write_text(true_page(page))
