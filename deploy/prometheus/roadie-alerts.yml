@@ -60,7 +60,7 @@ groups:
         expr: |
           (
             sum by (kind) (max without (instance) (increase(roadie_jobs_total{outcome="failed",
-              cause!~"bad_request|private|removed|region|age_gate|members_only|not_started|live|too_long|too_large|no_match",
+              cause!~"bad_request|private|copyright|removed|region|age_gate|members_only|not_started|live|too_long|too_large|no_match",
               cause!~"bot_check|rate_limit|paused"}[15m]))) > 2.5
           )
           / sum by (kind) (max without (instance) (increase(roadie_jobs_total[15m]))) > 0.2

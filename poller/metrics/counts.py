@@ -58,7 +58,7 @@ _COUNTERS = (
         reason=["network", "server", "rate_limit", "not_json", "token", "refused"],
     ),
     _every("downloaded_bytes", "Bytes from YouTube.", kind=[Kind.FETCH, Kind.PREVIEW]),
-    _every("served_bytes", "Bytes that players asked for.", kind=["song", "preview"]),
+    _every("served_bytes", "Bytes sent to players.", kind=["song", "preview"]),
     _every(
         "cache_lookups",
         "Looks for an answer that Roadie might already have.",

@@ -3,7 +3,7 @@
 import math
 import secrets
 import time
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from contextlib import suppress
 from itertools import islice
 
@@ -37,7 +37,7 @@ class Repairs:
         requested = index.take_requests()
         listed = index.get(requested)
         index.note_unknown(it for it in requested if it not in listed and not self._size(it))
-        self._find_lost([*listed.values(), *self._next_in_round(now)])
+        self._check([*listed.values(), *self._next_in_round(now)])
         self._follow_jobs(now)
 
         lost = index.lost()
@@ -47,7 +47,8 @@ class Repairs:
             # Someone is trying to sing it.
             if now - self._failed_at.get(external_id, -math.inf) > self._services.timings.pause_seconds:
                 self._fetch(external_id, OWNER_RANK)
-        untried = (it for it in lost if it not in self._jobs and it not in self._failed_at)
+        busy = {*self._jobs, *self._failed_at}
+        untried = (it for it in sorted(lost, key=lambda it: bool(lost[it])) if it not in busy)
         if now >= self._resting_until:
             for external_id in list(islice(untried, max(_REPAIRS_AT_ONCE - len(self._jobs), 0))):
                 self._fetch(external_id, PRELOAD_RANK)
@@ -60,8 +61,11 @@ class Repairs:
             self._next_round_at = now + _BETWEEN_ROUNDS * self._services.timings.retry_seconds
         return tracks
 
-    def _find_lost(self, tracks: Iterable[Track]) -> None:
-        if suspects := [track.external_id for track in tracks if self._size(track.external_id) != track.size_bytes]:
+    def _check(self, tracks: list[Track]) -> None:
+        whole = {track.external_id for track in tracks if self._size(track.external_id) == track.size_bytes}
+        if restored := whole and whole & self._services.index.lost().keys():
+            self._services.catalogue.owe(restored)
+        if suspects := [track.external_id for track in tracks if track.external_id not in whole]:
             # The mount may have gone meanwhile, or the songs been removed or replaced.
             self._services.storage.require_mounted()
             for external_id, track in self._services.index.get(suspects).items():

@@ -33,6 +33,7 @@ CONNECTIONS = 32
 CONNECT_SECONDS = 3
 ANSWER_SECONDS = 10
 SYNC_ANSWER_SECONDS = 30
+QUIET_SECONDS = 60
 # A replacement carries the whole library, so a request has time to go out at this rate.
 _SLOWEST_BYTES_PER_SECOND = 25_000
 _LONGEST_RETRY_AFTER = 600
@@ -111,6 +112,7 @@ class LetsDj:
         self._failures: Counter[Call] = Counter()
         self._back_off_until: dict[Call, float] = {}
         self._retry_after_until = 0.0
+        self._not_found_at: dict[str, float] = {}
 
     def poll(self) -> Page:
         answer = self._request("poll", "GET", f"/providers/jobs?max={PAGE_SIZE}")
@@ -159,11 +161,13 @@ class LetsDj:
             until = time.monotonic() + retry_after(response.headers, longest=_LONGEST_RETRY_AFTER)
             self._retry_after_until = max(self._retry_after_until, until)
             raise self._unavailable(call, "server" if status >= 500 else "rate_limit", f"status {status}")
-        if _is_from_a_go_between(response):
-            fix = "check ROADIE_API_URL, ROADIE_SYNC_PATH and any proxy"
-            raise self._unavailable(call, "not_json", f"a web page or a redirect, with status {status}; {fix}")
-        if call == "report" and status == HTTPStatus.NOT_FOUND:
+        if call == "report" and status == HTTPStatus.NOT_FOUND and self._is_really_gone(response):
             return {"cancelled": True}
+        is_doubtful = status == HTTPStatus.NOT_FOUND or response.content.lstrip().startswith(b"<")
+        if 300 <= status < 400 or (call == "report" and is_doubtful):
+            # A captive portal's or a proxy's answer says nothing about the request, which must be sent again.
+            fix = "check ROADIE_API_URL and any proxy"
+            raise self._unavailable(call, "not_json", f"a web page or a redirect, with status {status}; {fix}")
         if status >= 400:
             raise self._refused(call, response)
         with suppress(ValueError):
@@ -172,6 +176,13 @@ class LetsDj:
                     raise self._refused(call, response)
                 return answer
         raise self._unavailable(call, "not_json", "the answer is not a JSON object")
+
+    def _is_really_gone(self, response: requests.Response) -> bool:
+        """A 404 without JSON may be a proxy's. After a minute of those, lets.dj has taken the job back either way."""
+        now = time.monotonic()
+        self._not_found_at = {url: at for url, at in list(self._not_found_at.items()) if now - at < 5 * QUIET_SECONDS}
+        is_json = response.content.lstrip().startswith(b"{")
+        return is_json or now - self._not_found_at.setdefault(response.url, now) >= QUIET_SECONDS
 
     def _refused(self, call: Call, response: requests.Response) -> Refused:
         refusal = Refused(response.status_code, response.text)
@@ -196,11 +207,3 @@ class LetsDj:
 
     def _wait_before(self, call: Call) -> float:
         return max(self._back_off_until.get(call, 0), self._retry_after_until) - time.monotonic()
-
-
-def _is_from_a_go_between(response: requests.Response) -> bool:
-    """A proxy's or a captive portal's answer says nothing about the request, unless that it is too large."""
-    is_page = response.content.lstrip().startswith(b"<")
-    return 300 <= response.status_code < 400 or (
-        is_page and response.status_code != HTTPStatus.REQUEST_ENTITY_TOO_LARGE
-    )

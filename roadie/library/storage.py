@@ -62,7 +62,18 @@ class Storage:
         for folder in missing:
             with suppress(OSError):  # Songs can still be read.
                 folder.mkdir()
+        self._require_library()
         return identity
+
+    def _require_library(self) -> None:
+        """Once `library/` is seen on another disk it gets a marker of its own, as that disk can go missing alone."""
+        note, marker = self.root / "library-is-on-another-disk", self.library / ".mounted"
+        if not (marker if note.exists() else self.library).exists():
+            raise Failure(Cause.STORAGE_MISSING, detail=f"there is no {marker if note.exists() else self.library}")
+        with suppress(OSError):
+            if self.library.stat().st_dev != self.root.stat().st_dev and not note.exists():
+                marker.touch()
+                note.touch()
 
     def free_bytes(self) -> int:
         return shutil.disk_usage(self.root).free

@@ -106,3 +106,12 @@ def test_an_error_in_a_script_is_named_and_not_taken_for_an_outage(services):
     assert "WRONGTYPE" in logged[0]["reason"]
     assert "answers with an error: WRONGTYPE" in str(explain(raised.value))
     assert not may_pass(raised.value)
+
+
+def test_a_bare_404_cancels_a_job_only_once_letsdj_would_have_taken_it_back(services, letsdj, monkeypatch):
+    monkeypatch.setattr(letsdj.faults, "answer", Answer(404, "404 page not found", "text/plain"))
+    monkeypatch.setattr("roadie.letsdj.client.QUIET_SECONDS", 1)
+    with pytest.raises(Unavailable):
+        services.letsdj.report("any", {"state": "working"})
+    time.sleep(1)
+    assert services.letsdj.report("any", {"state": "working"}) is False

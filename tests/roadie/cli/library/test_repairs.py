@@ -9,6 +9,7 @@ import pytest
 import requests
 
 from roadie.letsdj.sync import correct
+from roadie.model.failures import Failure
 from sandbox.cluster import wait_until
 from tests.roadie.cli.library.support import shelve
 from tests.support import DONE, PATIENCE, quick_cluster
@@ -84,4 +85,8 @@ def test_the_library_may_be_on_another_disk(cluster, services):
         library.symlink_to(elsewhere)
         assert cluster.letsdj.fetch("otherdisk__").wait(PATIENCE) == DONE
         assert services.library.find("otherdisk__")
-        assert not list(library.glob(".*"))
+        assert not list(library.glob(".*.draft"))
+        library.unlink()
+        library.mkdir()  # As its mount point would look without the disk.
+        with pytest.raises(Failure, match="not mounted"):
+            services.catalogue.remove(["otherdisk__"])
