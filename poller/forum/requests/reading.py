@@ -12,7 +12,6 @@ MAX_QUERY_LENGTH = 200
 _REQUEST_LINE = re.compile(r"(?:@[\w.-]++[,:]? )*+[*_]{0,3}(?:song )?request[*_]{0,3} ?[:：](.*)", re.IGNORECASE)
 # As in ":heart:" or, with a skin tone, ":wave:t3:".
 _EMOJI_CODE = re.compile(r"(?<!\w):[a-z0-9_+-]++:(?:t[1-6]:)?")
-_ESCAPED_PUNCTUATION = re.compile(r"\\([!-/:-@\[-`{-~])")
 
 
 @dataclass(frozen=True)
@@ -29,7 +28,7 @@ def find_requests(raw: str) -> list[SongRequest]:
     """The YouTube links and `request:` lines outside quotes and code, in the order written and once each."""
     found: dict[SongRequest, SongRequest] = {}
     for line in own_lines(raw):
-        for request in _requests_in(_ESCAPED_PUNCTUATION.sub(r"\1", line)):
+        for request in _requests_in(line):
             same = Search(request.query.casefold()) if isinstance(request, Search) else request
             found.setdefault(same, request)
     return list(found.values())

@@ -1,3 +1,5 @@
+import time
+
 import pytest
 
 from poller.forum.requests.reading import Search, find_requests
@@ -25,6 +27,8 @@ SONG = Search("ABBA - SOS")
         f"1. Friday\n    - {LINE}",
         f"- Friday\n\n    {LINE}",
         f"My wishes\n    {LINE}",
+        f"My wishes\n2. {LINE}",
+        f"Hello\\\n{LINE}",
         f"{LINE}\nrequest: abba - sos",
         f"{LINE} https://example.com/sos",
     ],
@@ -56,7 +60,8 @@ def test_requests_keep_their_order():
 
 
 @pytest.mark.parametrize(
-    "raw", ["", "request:", "My request: be on time", "requests: none", f"`x` {LINE}", "request: " + "la " * 100]
+    "raw",
+    ["", "request:", "My request: be on time", "requests: none", f"# {LINE}", f"`x` {LINE}", "request: " + "la " * 100],
 )
 def test_other_text_is_no_request(raw):
     assert find_requests(raw) == []
@@ -76,6 +81,7 @@ def test_other_text_is_no_request(raw):
         "> {}",
         "> She said\n{}",
         "- > {}",
+        "> a\n>\n    {}",
         "```text\n\n{}\n```",
         "````\n```\n{}\n````",
         "~~~\n```\n{}\n~~~",
@@ -102,9 +108,21 @@ def test_stray_markup_hides_nothing(before):
     assert find_requests(f"{before}\n{LINE}") == [SONG]
 
 
+def effort(posts):
+    """The processor's time, which other processes don't lengthen."""
+    began = time.thread_time()
+    assert all(find_requests(f"{LINE}\n\n{post}") == [SONG] for post in posts)
+    return time.thread_time() - began
+
+
 @pytest.mark.parametrize(
-    "unit", ["[quote]", "[quote=", "<code ", "` `` ", "`", "\\", "- ", "> a\n", " ", "*", "request:", "a.", "[/quote]"]
+    "unit",
+    [
+        *("[quote]", "[quote=", "[/quote]", "<code ", "` `` ", "`", "\\", "- ", " ", "*", "request:", "a."),
+        *("> a\n", "> # a\nb\n", "- la la la\n"),
+    ],
 )
-def test_hostile_posts_are_read_to_the_end(unit):
-    # Several times the longest post, so that a step that is not linear would hang here.
-    assert find_requests(f"{LINE}\n\n" + unit * (100_000 // len(unit))) == [SONG]
+def test_a_hostile_post_costs_no_more_than_its_pieces(unit):
+    # A quadratic step makes the whole up to 64 times dearer.
+    pieces = [unit * (1000 // len(unit))] * 64
+    assert effort(["".join(pieces)]) < 5 * effort(pieces) + 0.1
