@@ -1,5 +1,4 @@
 // Every page works without this. It adds live updates, search as you type, and a player that stays on the page.
-import { patch } from "./patch.js";
 
 const REFRESH_MS = 1000;
 const TYPING_MS = 120;
@@ -27,15 +26,18 @@ async function request(address, options) {
 
 async function freshCopy(region, address) {
   const page = await (await request(address)).text();
-  return new DOMParser().parseFromString(page, "text/html").getElementById(region.id);
+  const fresh = new DOMParser().parseFromString(page, "text/html").getElementById(region.id);
+  if (!fresh) throw new Error(UNREACHABLE); // A proxy's own page, which must not wipe the region.
+  return fresh;
 }
 
+// Morphing changes only what differs, so that focus and selection stay.
 async function keepLive(region) {
   while (region.dataset.live) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     if (document.hidden) continue;
     try {
-      patch(region, await freshCopy(region, region.dataset.live));
+      Idiomorph.morph(region, await freshCopy(region, region.dataset.live));
     } catch (error) {
       say(`Not up to date. ${error.message}`);
     }
@@ -49,7 +51,7 @@ function searchWhileTyping(form) {
     const address = (latest = `${form.action}?${new URLSearchParams(new FormData(form))}`);
     const fresh = await freshCopy(region, address);
     if (address !== latest) return;
-    patch(region, fresh);
+    Idiomorph.morph(region, fresh);
     history.replaceState(null, "", address);
   }
   for (const type of ["input", "submit"]) {
