@@ -8,8 +8,7 @@ import falcon
 import structlog
 from falcon import Request, Response
 
-from mediaserver.media import Media
-from roadie.model.failures import Failure
+from mediaserver.media import Media, require_mounted
 from roadie.services import Services
 from roadie.settings.groups import ServerSettings
 
@@ -32,13 +31,10 @@ class Cors:
 
 class Health:
     def __init__(self, services: Services) -> None:
-        self._storage = services.storage
+        self._services = services
 
     def on_get(self, req: Request, resp: Response) -> None:
-        try:
-            self._storage.require_mounted()
-        except Failure as failure:
-            raise falcon.HTTPServiceUnavailable(description=failure.message) from None
+        require_mounted(self._services)
         resp.media = {"ok": True}
 
 
@@ -56,7 +52,7 @@ def create_app(services: Services, settings: ServerSettings) -> WSGIApplication:
     if settings.console_password is None:
         return app
 
-    from mediaserver.console import create_console
+    from mediaserver.console.app import create_console
 
     return _with_console(app, create_console(services, settings.console_password, settings.media_token))
 

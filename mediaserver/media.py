@@ -82,14 +82,18 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
             file.close()
 
 
+def require_mounted(services: Services) -> None:
+    try:
+        services.storage.require_mounted()
+    except Failure as failure:
+        raise falcon.HTTPServiceUnavailable(description=failure.message) from None
+
+
 def _open(services: Services, path: Path) -> _CountedFile:
     try:
         return _CountedFile(open_fresh(path))
     except OSError as error:
-        try:
-            services.storage.require_mounted()
-        except Failure as failure:
-            raise falcon.HTTPServiceUnavailable(description=failure.message) from None
+        require_mounted(services)
         if isinstance(error, FileNotFoundError):
             raise falcon.HTTPNotFound from None
         raise

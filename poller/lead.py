@@ -12,7 +12,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from roadie.base.files import open_fresh
+from roadie.base.files import stat_fresh
 from roadie.library.storage import Storage
 
 RENEWALS_PER_LEASE = 4
@@ -85,7 +85,7 @@ class Lead:
         now, living = time.monotonic(), {}
         for rival in set(self._claims()) - {self._claim}:
             with suppress(FileNotFoundError):
-                stamp = _stamp(rival)
+                stamp = stat_fresh(rival).st_mtime_ns
                 known_stamp, since = self._rivals.get(rival, (stamp, now))
                 if stamp == known_stamp and now - since > self._lease_seconds:
                     shutil.rmtree(rival)
@@ -93,12 +93,3 @@ class Lead:
                     living[rival] = (stamp, since if stamp == known_stamp else now)
         self._rivals = living
         return list(living)
-
-
-def _stamp(path: Path) -> int:
-    # Opening makes a network disk ask its server, where a plain stat may answer from a cache.
-    descriptor = open_fresh(path)
-    try:
-        return os.fstat(descriptor).st_mtime_ns
-    finally:
-        os.close(descriptor)

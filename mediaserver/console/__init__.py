@@ -2,7 +2,3 @@
 
 Every page is directly under `/console/` and every link is relative, so it works behind any path prefix.
 """
-
-from mediaserver.console.app import create_console
-
-__all__ = ["create_console"]

@@ -5,10 +5,10 @@ import time
 
 import structlog
 
-from poller.forum.discourse.backoff import Backoff
 from poller.forum.discourse.client import ForumClient
 from poller.forum.discourse.credentials import Credentials
 from poller.forum.discourse.errors import ForumRefused
+from poller.forum.discourse.pacing import retry_delay
 from poller.forum.threads import Threads
 from poller.lead import Lead
 from roadie.base.logs import redact
@@ -40,7 +40,7 @@ class ForumRole:
         self._refusal: str | None = None
         self._breakage: str | None = None
         self._position: int | None = None
-        self._backoff = Backoff()
+        self._failures = 0
         self._not_before = 0.0
 
     def step(self) -> None:
@@ -67,7 +67,7 @@ class ForumRole:
         self._lead.leave()
 
     def publish_status(self) -> None:
-        """One that stands by leaves the status to the lead's holder."""
+        """A process that stands by leaves the status to the one that leads."""
         if not self._stands_by and (status := self._status()):
             write_forum_status(self._services.redis, status[0], redact(status[1]), self._position)
 
@@ -101,9 +101,10 @@ class ForumRole:
             log.error("The forum refused the bot", cause=self._refusal)
         elif threads.error:
             self._note_breakage(threads.error)
-            self._not_before = time.monotonic() + self._backoff.next_delay() * self._services.timings.retry_seconds
+            self._failures += 1
+            self._not_before = time.monotonic() + retry_delay(self._failures) * self._services.timings.retry_seconds
         else:
-            self._backoff.reset()
+            self._failures = 0
 
     def _note_breakage(self, error: Exception) -> None:
         breakage, is_expected = str(explain(error)), isinstance(error, TROUBLES)

@@ -21,7 +21,7 @@ log = structlog.get_logger()
 
 
 class Threads:
-    """It ends when `over` is set, by the caller or by an error. `client` must stop on the same event."""
+    """They end when `over` is set, by the caller or by an error. `client` must stop on the same event."""
 
     def __init__(
         self,
@@ -65,15 +65,15 @@ class Threads:
     def _follow(self) -> None:
         services, settings = self._services, self._settings
         records = Records(services.storage.forum / "requests")
-        line = Intake(settings, records, services.preloads, services.counters)
+        intake = Intake(settings, records, services.preloads, services.counters)
 
         def handle(post: Post) -> Verdict:
             self._require_lead()
-            return line.handle(post)
+            return intake.handle(post)
 
         if settings.forum_replies:
             replier = Replier(
-                self._client, records, services.preloads, services.counters, line.caps, self._require_lead
+                self._client, records, services.preloads, services.counters, intake.caps, self._require_lead
             )
             self._start(lambda: replier.run(settings.forum_reply_seconds))
         self.follower = Follower(self._client, services.storage.forum, handle)

@@ -2,34 +2,20 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass
 from typing import TypeVar
 
 from prometheus_client import Metric
 from prometheus_client.registry import Collector
 
 from poller.metrics import counts, gauges
-from roadie.base.counters import Count
 from roadie.base.probe import Probe
-from roadie.board import Overview
-from roadie.library.index import Totals
-from roadie.monitoring.forum_status import ForumStatus, read_forum_status
+from roadie.monitoring.forum_status import read_forum_status
 from roadie.monitoring.troubles import TROUBLES
-from roadie.monitoring.workers import Worker
 from roadie.services import Services
 
 T = TypeVar("T")
 
 _PATIENCE_SECONDS = 2
-
-
-@dataclass(frozen=True)
-class _InRedis:
-    overview: Overview
-    counts: list[Count]
-    workers: list[Worker]
-    library: Totals
-    forum: ForumStatus | None
 
 
 class ClusterCollector(Collector):
@@ -50,22 +36,18 @@ class ClusterCollector(Collector):
         read = _if_readable(from_redis)
         yield gauges.single("redis_up", "Whether Redis answered this poller.", read is not None)
         yield from gauges.of_storage(_if_readable(free_bytes), _if_readable(preview_bytes))
-        if read:
-            yield from gauges.of_board(read.overview)
-            yield from gauges.of_workers(read.workers, read.overview)
-            yield from gauges.of_library(read.library)
-            yield from gauges.of_forum(read.forum, read.overview.now)
-            yield from counts.families([*read.counts, *counts.of_tally(read.overview.tally)])
+        yield from read or ()
 
-    def _read_redis(self) -> _InRedis:
+    def _read_redis(self) -> list[Metric]:
         services = self._services
-        return _InRedis(
-            overview=services.board.overview(),
-            counts=services.counters.read(),
-            workers=services.workers.alive(),
-            library=services.index.totals(),
-            forum=read_forum_status(services.redis),
-        )
+        overview = services.board.overview()
+        return [
+            *gauges.of_board(overview),
+            *gauges.of_workers(services.workers.alive(), overview),
+            *gauges.of_library(services.index.totals()),
+            *gauges.of_forum(read_forum_status(services.redis), overview.now),
+            *counts.families([*services.counters.read(), *counts.of_tally(overview.tally)]),
+        ]
 
     def _read_free_bytes(self) -> int:
         # Under a missing mount, this would measure the wrong disk.

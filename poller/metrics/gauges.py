@@ -1,9 +1,7 @@
 """The cluster's present state, as gauges. Times are ages on Redis's clock, so no two clocks are compared."""
 
 import math
-from collections import Counter
 from collections.abc import Iterator
-from datetime import UTC, datetime
 from itertools import product
 from typing import get_args
 
@@ -14,7 +12,7 @@ from roadie.board import Overview
 from roadie.library.index import Totals
 from roadie.model.jobs import Kind
 from roadie.monitoring.forum_status import ForumState, ForumStatus
-from roadie.monitoring.workers import Worker
+from roadie.monitoring.workers import Worker, release_date
 
 
 def single(name: str, meaning: str, value: float) -> Metric:
@@ -67,26 +65,15 @@ def of_workers(workers: list[Worker], overview: Overview) -> Iterator[Metric]:
     slots = _labelled("worker_slots", "Each worker's busy and free slots.", "worker", "kind", "state")
     tools = _labelled("worker_info", "Each worker's tools.", "worker", "kind", "ytdlp_version", "js_runtime")
     ages = _labelled("ytdlp_age_seconds", "Since the release of each worker's yt-dlp.", "worker", "kind")
-    running = Counter(work.worker for work in overview.works if work.state == "running")
     for worker in workers:
         labels = [worker.name, worker.kind]
-        # A dead slot's lease outlives it for a moment.
-        busy = min(running[worker.name], worker.slots)
+        busy = worker.busy_slots(overview)
         slots.add_metric([*labels, "busy"], busy)
         slots.add_metric([*labels, "free"], worker.slots - busy)
         tools.add_metric([*labels, worker.ytdlp_version, worker.js_runtime or ""], 1)
-        if released_at := _released_at(worker.ytdlp_version):
-            ages.add_metric(labels, overview.now - released_at)
+        if released := release_date(worker.ytdlp_version):
+            ages.add_metric(labels, overview.now - released.timestamp())
     yield from (pools, slots, tools, ages)
-
-
-def _released_at(version: str) -> float | None:
-    """yt-dlp's versions start with their date. A slot that has just started reports none."""
-    try:
-        year, month, day = map(int, version.split(".")[:3])
-        return datetime(year, month, day, tzinfo=UTC).timestamp()
-    except ValueError:
-        return None
 
 
 def of_forum(status: ForumStatus | None, now: float) -> Iterator[Metric]:

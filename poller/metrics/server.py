@@ -4,6 +4,7 @@ import socket
 import sys
 import threading
 from collections.abc import Callable
+from functools import partial
 from http import HTTPStatus
 from socketserver import ThreadingTCPServer
 from typing import Any
@@ -16,17 +17,13 @@ from roadie.settings.types import split_bind
 
 log = structlog.get_logger()
 
-Trouble = Callable[[], str | None]
-"""Says what ails the poller, if anything."""
-
 
 class MetricsPort:
     """A taken port never stops the polling. A second poller on one host takes it over when the first one ends."""
 
-    def __init__(self, bind: str, collector: Collector, trouble: Trouble) -> None:
+    def __init__(self, bind: str, collector: Collector, trouble: Callable[[], str | None]) -> None:
         self._bind = bind
-        self._collector = collector
-        self._trouble = trouble
+        self._make_server = partial(_Server, bind, collector, trouble)
         self._server: _Server | None = None
         self._has_warned = False
 
@@ -34,7 +31,7 @@ class MetricsPort:
         if self._server:
             return
         try:
-            self._server = _Server(self._bind, self._collector, self._trouble)
+            self._server = self._make_server()
         except OSError as error:
             if not self._has_warned:
                 log.warning("can't listen on ROADIE_METRICS_BIND; polling goes on", bind=self._bind, reason=str(error))
@@ -48,7 +45,7 @@ class _Server(ThreadingTCPServer):
     allow_reuse_address = True
     daemon_threads = True
 
-    def __init__(self, bind: str, collector: Collector, trouble: Trouble) -> None:
+    def __init__(self, bind: str, collector: Collector, trouble: Callable[[], str | None]) -> None:
         host, port = split_bind(bind)
         self.address_family = socket.AF_INET6 if ":" in host else socket.AF_INET
         self.registry = CollectorRegistry()

@@ -7,7 +7,7 @@ from pathlib import Path
 import structlog
 
 from poller.lead import Lead
-from roadie.preloads.batches import Batch, UnreadableBatch
+from roadie.preloads.batches import Batch
 from roadie.preloads.steps import after_outcome, cancelled, job_for, next_up
 from roadie.services import Services
 
@@ -21,22 +21,16 @@ class Preloading:
         self._damaged: set[str] = set()
 
     def step(self) -> None:
+        preloads = self._services.preloads
         if self._lead.is_held():
             with self._lead.fence() as drafts:
-                self._advance_all(drafts)
+                for batch in preloads.each(preloads.open_ids(), on_damage=self._log_once):
+                    self._advance(batch, drafts)
 
-    def _advance_all(self, drafts: Path) -> None:
-        preloads = self._services.preloads
-        for batch_id in preloads.open_ids():
-            try:
-                batch = preloads.get(batch_id)
-            except UnreadableBatch as error:
-                if batch_id not in self._damaged:
-                    log.error("skipping preloads", reason=str(error))
-                self._damaged.add(batch_id)
-                continue
-            if batch:
-                self._advance(batch, drafts)
+    def _log_once(self, damage: str) -> None:
+        if damage not in self._damaged:
+            log.error("skipping preloads", reason=damage)
+        self._damaged.add(damage)
 
     def _advance(self, batch: Batch, drafts: Path) -> None:
         board, preloads = self._services.board, self._services.preloads

@@ -56,6 +56,15 @@ def read_fresh(path: Path) -> bytes:
         return file.read()
 
 
+def stat_fresh(path: Path) -> os.stat_result:
+    """Opening makes a network disk ask its server, where a plain stat may answer from a cache."""
+    descriptor = open_fresh(path)
+    try:
+        return os.fstat(descriptor)
+    finally:
+        os.close(descriptor)
+
+
 def flush(path: Path) -> None:
     descriptor = os.open(path, os.O_RDONLY)
     try:

@@ -9,6 +9,20 @@ from typing import Generic, TypeVar
 T = TypeVar("T")
 
 
+def in_background(ask: Callable[[], T]) -> Future[T]:
+    """Unlike an executor's, this thread can be abandoned: it doesn't hold up the exit."""
+    answer: Future[T] = Future()
+
+    def run() -> None:
+        try:
+            answer.set_result(ask())
+        except Exception as error:
+            answer.set_exception(error)
+
+    threading.Thread(target=run, daemon=True).start()
+    return answer
+
+
 class Probe(Generic[T]):
     """Asks in a thread, since a call to a hung mount can't be interrupted. It never has more than one stuck."""
 
@@ -22,13 +36,6 @@ class Probe(Generic[T]):
         give_up_at = time.monotonic() + seconds
         with self._lock:
             if self._pending is None or self._pending.done():
-                self._pending = Future()
-                threading.Thread(target=self._answer, args=(self._pending,), daemon=True).start()
+                self._pending = in_background(self._ask)
             pending = self._pending
         return lambda: pending.result(give_up_at - time.monotonic())
-
-    def _answer(self, pending: Future[T]) -> None:
-        try:
-            pending.set_result(self._ask())
-        except Exception as error:
-            pending.set_exception(error)

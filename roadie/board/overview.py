@@ -58,3 +58,7 @@ class Overview:
     """When lets.dj last sent a job, or the board's birth if it hasn't."""
     paused_seconds: float
     """How much longer previews and preloads are paused."""
+
+    @property
+    def running(self) -> list[Work]:
+        return [work for work in self.works if work.state == "running"]

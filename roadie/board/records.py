@@ -30,7 +30,7 @@ class Lease:
 class Demand(StrEnum):
     """What running work needs of the internet connection."""
 
-    PREPARING = auto()  # It will want the link in a moment.
+    PREPARING = auto()  # It will want the connection in a moment.
     WAITING = auto()  # At the gate, with nothing downloaded.
     TRANSFERRING = auto()  # Under way, though perhaps paused for more urgent work.
     LAGGING = auto()  # Under way, but stalled or crawling.
@@ -49,7 +49,7 @@ class Contender:
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
-    """What a renewal shows: whom to report to, and who else wants a slot or the link."""
+    """What a renewal shows: whom to report to, and who else wants a slot or the connection."""
 
     reported_ids: tuple[str, ...] = ()
     running: tuple[Contender, ...]

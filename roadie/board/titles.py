@@ -2,14 +2,12 @@
 
 from collections.abc import Iterable
 
-from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.model.tracks import Track
+from roadie.model.tracks import TRACK_JSON, Track
 
 _KEY = "roadie:title:{}"
 _SECONDS = 6 * 3600
-_TRACK = TypeAdapter(Track)
 
 
 class Titles:
@@ -19,10 +17,10 @@ class Titles:
     def note(self, tracks: Iterable[Track]) -> None:
         with self._redis.pipeline(transaction=False) as pipeline:
             for track in tracks:
-                pipeline.set(_KEY.format(track.external_id), _TRACK.dump_json(track), ex=_SECONDS)
+                pipeline.set(_KEY.format(track.external_id), TRACK_JSON.dump_json(track), ex=_SECONDS)
             pipeline.execute()
 
     def get(self, external_ids: Iterable[str]) -> dict[str, Track]:
         keys = [_KEY.format(external_id) for external_id in external_ids]
-        tracks = map(_TRACK.validate_json, filter(None, self._redis.mget(keys) if keys else []))
+        tracks = map(TRACK_JSON.validate_json, filter(None, self._redis.mget(keys) if keys else []))
         return {track.external_id: track for track in tracks}

@@ -81,7 +81,7 @@ class _Upgrade:
         # pip unpacks in TMPDIR, which may be small, and where nothing would clear up after a crash.
         arguments = ("install", "--target", str(release), f"yt-dlp[default,deno]=={version}")
         self._pip(f"install yt-dlp {version}", *arguments, TMPDIR=str(self._scratch))
-        # Or a power cut could leave the link pointing to empty files.
+        # Or a power cut could leave the symlink pointing to empty files.
         for path in release.rglob("*"):
             flush(path)
 

@@ -1,6 +1,6 @@
 """Upgraded copies of yt-dlp. They sit beside Roadie's own installation, which an upgrade never touches.
 
-Each release is a folder named `<version>_<random>`, and the link `current` points to the one in force.
+Each release is a folder named `<version>_<random>`, and the symlink `current` points to the one in force.
 """
 
 import fcntl

@@ -76,7 +76,7 @@ class Catalogue:
     def _clear_debts(self, external_ids: set[str], sent: list[Track]) -> None:
         if len(sent) < len(external_ids):
             # A fetch owes its song just before it publishes it.
-            arriving = {work.subject for work in self._board.overview().works if work.state == "running"}
+            arriving = {work.subject for work in self._board.overview().running}
             external_ids -= arriving - {track.external_id for track in sent}
         # If any was owed, it may have been corrected or published while the sync was on its way.
         if external_ids and self._redis.zrem(_OWED, *external_ids):

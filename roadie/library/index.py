@@ -5,17 +5,16 @@ The poller fills it from the files. Only a removal takes a song out, so it also 
 
 import json
 import secrets
-from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import partial
 from importlib.resources import files
 
-from pydantic import TypeAdapter
 from redis import Redis
 
 from roadie.base.batcher import Batcher
 from roadie.base.connection import redis_time
-from roadie.model.tracks import Track
+from roadie.model.tracks import TRACK_JSON, Track
 
 _TRACKS = "roadie:index:tracks"
 _TOTALS = "roadie:index:totals"
@@ -28,7 +27,6 @@ _MOST_IDS_KEPT = 200
 _KEPT_SECONDS = 86400
 
 _IF_LISTED = "if redis.call('HEXISTS', KEYS[1], ARGV[2]) == 1 then redis.call(ARGV[1], KEYS[2], ARGV[2], ARGV[3]) end"
-_TRACK = TypeAdapter(Track)
 
 
 @dataclass(frozen=True)
@@ -43,24 +41,24 @@ class Index:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._change = redis.register_script((files(__package__) / "index.lua").read_text())
-        self._requests = Batcher(self._write_requests)
+        self._requests = Batcher(partial(self._keep_latest, _REQUESTED))
 
     def put(self, tracks: Iterable[Track]) -> None:
-        self._apply({track.external_id: _TRACK.dump_json(track).decode() for track in tracks})
+        self._apply({track.external_id: TRACK_JSON.dump_json(track).decode() for track in tracks})
 
     def drop(self, external_ids: Iterable[str]) -> None:
         self._apply(dict.fromkeys(external_ids, ""))
 
     def get(self, external_ids: Sequence[str]) -> dict[str, Track]:
         texts = self._redis.hmget(_TRACKS, external_ids) if external_ids else []
-        return {track.external_id: track for track in map(_TRACK.validate_json, filter(None, texts))}
+        return {track.external_id: track for track in map(TRACK_JSON.validate_json, filter(None, texts))}
 
     def ids(self) -> set[str]:
         return {str(external_id) for external_id in self._redis.hkeys(_TRACKS)}
 
     def scan(self) -> Iterator[Track]:
         """Reads as it goes, so a song may come twice."""
-        return (_TRACK.validate_json(text) for _, text in self._redis.hscan_iter(_TRACKS, count=1000))
+        return (TRACK_JSON.validate_json(text) for _, text in self._redis.hscan_iter(_TRACKS, count=1000))
 
     def tracks(self) -> list[Track]:
         return list({track.external_id: track for track in self.scan()}.values())
@@ -89,9 +87,6 @@ class Index:
         """In the last day, the latest first."""
         since = redis_time(self._redis) - _KEPT_SECONDS
         return [str(external_id) for external_id in self._redis.zrevrangebyscore(_UNKNOWN, "+inf", since)]
-
-    def _write_requests(self, batch: Counter[str]) -> None:
-        self._keep_latest(_REQUESTED, batch)
 
     def _keep_latest(self, key: str, external_ids: Iterable[str]) -> None:
         if ids := list(external_ids):

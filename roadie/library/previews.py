@@ -1,12 +1,11 @@
 """Preview clips, in their own folder and under their own ceiling."""
 
-import os
 from contextlib import suppress
 from pathlib import Path
 
 from redis import Redis
 
-from roadie.base.files import move_into_place, open_fresh
+from roadie.base.files import move_into_place, stat_fresh
 from roadie.library.eviction import Stored, choose_evictions
 from roadie.library.last_used import LastUsed
 from roadie.library.storage import Storage
@@ -26,7 +25,7 @@ class Previews:
 
     def has(self, external_id: str) -> bool:
         with suppress(FileNotFoundError):
-            os.close(open_fresh(self.path(external_id)))
+            stat_fresh(self.path(external_id))
             return True
         return False
 

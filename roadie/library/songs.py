@@ -1,22 +1,17 @@
 """The songs on shared storage: an MP4 and a JSON description each. These files are the library's truth."""
 
-import json
 import os
 import shutil
 import time
 from contextlib import suppress
-from dataclasses import asdict, replace
+from dataclasses import replace
 from pathlib import Path
 
-from pydantic import TypeAdapter
-
-from roadie.base.files import move_into_place, open_fresh, read_fresh, write_atomically
+from roadie.base.files import move_into_place, read_fresh, stat_fresh, write_atomically
 from roadie.base.trouble import Trouble
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
-from roadie.model.tracks import Track, file_stem, id_of_stem
-
-_TRACK = TypeAdapter(Track)
+from roadie.model.tracks import TRACK_JSON, Track, file_stem, id_of_stem
 
 
 class UnreadableTrack(Trouble):
@@ -47,19 +42,16 @@ class Library:
         """Of its video, if it has one."""
         media = self.media_path(external_id)
         try:
-            descriptor = open_fresh(media)
+            return stat_fresh(media).st_size
         except FileNotFoundError:
             return None
         except OSError as error:
             raise UnreadableTrack(f"{media.name} can't be opened: {error.strerror}") from None
-        size = os.fstat(descriptor).st_size
-        os.close(descriptor)
-        return size
 
     def description(self, external_id: str) -> Track:
         path = self.media_path(external_id).with_suffix(".json")
         try:
-            track = _TRACK.validate_json(read_fresh(path))
+            track = TRACK_JSON.validate_json(read_fresh(path))
         except OSError as error:
             raise UnreadableTrack(f"{path.name} can't be read: {error.strerror}") from None
         except ValueError:
@@ -95,8 +87,8 @@ class Library:
         return track
 
     def describe(self, track: Track, drafts: Path | None = None) -> None:
-        text = json.dumps(asdict(track), indent=2)
-        write_atomically(self.media_path(track.external_id).with_suffix(".json"), text.encode(), drafts)
+        text = TRACK_JSON.dump_json(track, indent=2)
+        write_atomically(self.media_path(track.external_id).with_suffix(".json"), text, drafts)
 
     def require_deletable(self) -> None:
         """Not by a trial write, which a full disk would refuse."""

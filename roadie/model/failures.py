@@ -3,6 +3,7 @@
 import errno
 from dataclasses import dataclass
 from enum import StrEnum, auto
+from traceback import format_exception
 
 from roadie.base.trouble import Trouble
 
@@ -139,6 +140,12 @@ class Failure(Trouble):
 
     def __str__(self) -> str:
         return f"{self.message} ({self.detail})" if self.detail else self.message
+
+    @classmethod
+    def of(cls, error: Exception) -> "Failure":
+        if isinstance(error, OSError):
+            return cls.of_disk(error)
+        return error if isinstance(error, cls) else cls(Cause.INTERNAL, detail="".join(format_exception(error)))
 
     @classmethod
     def of_disk(cls, error: OSError) -> "Failure":

@@ -9,7 +9,7 @@ from typing import Literal, Self
 
 from roadie.base.text import one_line
 from roadie.model.failures import Cause, Failure
-from roadie.model.links import ForeignLink, parse_link
+from roadie.model.links import youtube_link
 from roadie.model.tracks import Track, is_youtube_id
 
 MAX_TERM_LENGTH = 300
@@ -53,8 +53,10 @@ class Job:
         """Jobs with the same name here share one piece of work."""
         if self.kind is not Kind.SEARCH:
             return f"{self.kind}:{self.subject}"
+        link = youtube_link(self.subject)  # Letter case matters in a link, unlike in words.
+        asked = f"{link.kind}\n{link.id}" if link else fold(self.subject)
         # A preload reads a playlist to its end, which no guest should wait for.
-        question = f"{self.rank == PRELOAD_RANK} {_link_id(self.subject) or fold(self.subject)}"
+        question = f"{self.rank == PRELOAD_RANK} {asked}"
         return f"{self.kind}:{hashlib.sha256(question.encode()).hexdigest()[:24]}"
 
     @classmethod
@@ -108,12 +110,3 @@ def check_subject(kind: Kind, subject: object) -> str:
 
 def fold(term: str) -> str:
     return unicodedata.normalize("NFKC", term).casefold()
-
-
-def _link_id(term: str) -> str | None:
-    """Letter case matters in a link, unlike in words."""
-    try:
-        link = parse_link(term)
-    except ForeignLink:
-        return None
-    return f"{link.kind}\n{link.id}" if link else None

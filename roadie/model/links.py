@@ -1,6 +1,7 @@
 """Reads YouTube links as people paste them. Only the id is kept, so no pasted address is ever requested."""
 
 import re
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Literal
 from urllib.parse import SplitResult, parse_qsl, urlsplit
@@ -69,18 +70,19 @@ def parse_link(text: str) -> Link | None:
     return None
 
 
+def youtube_link(text: str) -> Link | None:
+    """Like `parse_link`, where a link to anywhere else is just words."""
+    with suppress(ForeignLink):
+        return parse_link(text)
+    return None
+
+
 def find_links(text: str) -> list[Link]:
     """The YouTube links in prose or Markdown, in order, each once."""
-    links = []
-    for match in _ADDRESS_IN_PROSE.finditer(text.replace("\\_", "_")):
-        address = _CLOSING_EMPHASIS.sub("", match[0].lstrip("_~"))
-        try:
-            link = parse_link(_LEAD_IN.sub("", address, count=1))
-        except ForeignLink:
-            continue
-        if link:
-            links.append(link)
-    return list(dict.fromkeys(links))
+    found = _ADDRESS_IN_PROSE.findall(text.replace("\\_", "_"))
+    addresses = (_CLOSING_EMPHASIS.sub("", address.lstrip("_~")) for address in found)
+    links = (youtube_link(_LEAD_IN.sub("", address, count=1)) for address in addresses)
+    return list(dict.fromkeys(filter(None, links)))
 
 
 def _read_address(address: str) -> Link:

@@ -3,6 +3,8 @@
 import re
 from dataclasses import dataclass
 
+from pydantic import TypeAdapter
+
 from roadie.base.text import song_name
 
 _YOUTUBE_ID = re.compile(r"[A-Za-z0-9_-]{11}")
@@ -34,6 +36,9 @@ class Track:
             "thumbnailUrl": self.thumbnail_url,
         }
         return {name: value for name, value in fields.items() if value is not None}
+
+
+TRACK_JSON = TypeAdapter(Track)
 
 
 def is_youtube_id(text: str) -> bool:

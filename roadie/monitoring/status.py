@@ -1,6 +1,5 @@
 """The cluster at one moment, as `roadie status` shows it. The fields are the keys of `--json`."""
 
-from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
@@ -70,24 +69,20 @@ class Status:
 
     @classmethod
     def of(cls, overview: Overview, workers: Sequence[Worker], library: Totals, troubles: Sequence[Finding]) -> Self:
-        running = [work for work in overview.works if work.state == "running"]
-        busy = Counter(work.worker for work in running)
         return cls(
             last_poll_seconds_ago=None if overview.polled_at is None else round(overview.now - overview.polled_at),
             paused_seconds=round(overview.paused_seconds),
             library_songs=library.songs,
             library_bytes=library.size_bytes,
-            workers=tuple(_worker(worker, busy[worker.name]) for worker in workers),
+            workers=tuple(_worker(worker, worker.busy_slots(overview)) for worker in workers),
             queues=tuple(_queue(kind, overview.works, workers) for kind in Kind),
-            running=tuple(map(_running, running)),
+            running=tuple(map(_running, overview.running)),
             failures=_failures(overview),
             troubles=tuple(troubles),
         )
 
 
-def _worker(worker: Worker, running: int) -> WorkerStatus:
-    # A dead slot's lease can outlast its last check-in.
-    busy = min(running, worker.slots)
+def _worker(worker: Worker, busy: int) -> WorkerStatus:
     return WorkerStatus(worker.name, worker.kind, busy, worker.slots - busy, worker.ytdlp_version or None)
 
 

@@ -1,12 +1,15 @@
 """Which slots are alive, as each says of itself every few seconds."""
 
 from collections import defaultdict
+from contextlib import suppress
 from dataclasses import dataclass, replace
+from datetime import UTC, datetime
 
 from pydantic import TypeAdapter
 from redis import Redis
 
 from roadie.base.connection import redis_time
+from roadie.board import Overview
 from roadie.model.jobs import Kind
 
 _KEY = "roadie:workers"
@@ -23,6 +26,17 @@ class Worker:
     ytdlp_version: str
     js_runtime: str | None
     slots: int = 1
+
+    def busy_slots(self, overview: Overview) -> int:
+        # A dead slot's lease can outlast its last check-in.
+        return min(sum(work.worker == self.name for work in overview.running), self.slots)
+
+
+def release_date(ytdlp_version: str) -> datetime | None:
+    """yt-dlp's versions start with their date. A slot that has just started reports none."""
+    with suppress(ValueError):
+        return datetime.strptime(".".join(ytdlp_version.split(".")[:3]), "%Y.%m.%d").replace(tzinfo=UTC)
+    return None
 
 
 _CHECK_IN = TypeAdapter(tuple[float, Worker])

@@ -7,6 +7,7 @@ from dataclasses import dataclass
 from redis import Redis
 
 from roadie.base.logs import redact
+from roadie.base.text import visible
 from roadie.model.failures import NEW_COOKIES, POLICIES, UPGRADE, Cause
 from roadie.monitoring.troubles import Finding
 
@@ -53,7 +54,7 @@ _PASSING = re.compile(
     r"|age-restricted|asked to sign in|possibly damaged|drm protected|no title found|skipping player responses",
     re.IGNORECASE,
 )
-_PREFIX_OR_COLOUR = re.compile(r"^(ERROR: )?\[youtube[\w:]*\] ([\w-]{11}: )?|\x1b\[[\d;]*m")
+_PREFIX = re.compile(r"^(ERROR: )?\[youtube[\w:]*\] ([\w-]{11}: )?")
 
 
 class YtdlpWarnings:
@@ -64,7 +65,7 @@ class YtdlpWarnings:
 
     def note(self, texts: Iterable[str], host: str) -> list[Finding]:
         """Returns those of a kind that was not already known."""
-        details = (redact(_PREFIX_OR_COLOUR.sub("", text).partition("\n")[0])[:_LONGEST_DETAIL] for text in texts)
+        details = (redact(_PREFIX.sub("", visible(text)).partition("\n")[0])[:_LONGEST_DETAIL] for text in texts)
         latest = {kind: f"on {host}: {detail}" for detail in details if (kind := _kind_of(detail))}
         return [
             _warning(kind, detail)

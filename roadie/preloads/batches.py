@@ -6,7 +6,7 @@ Anyone may add or cancel a batch. Only the leading poller changes one.
 import re
 import secrets
 import time
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass
 from enum import StrEnum, auto
@@ -78,7 +78,19 @@ class Batch:
 
     @property
     def is_open(self) -> bool:
-        return any(preload.is_open for preload in self.preloads)
+        return self.left > 0
+
+    @property
+    def left(self) -> int:
+        return sum(preload.is_open for preload in self.preloads)
+
+    @property
+    def setback(self) -> str | None:
+        """Why a preload rests, if one does."""
+        return next((preload.error for preload in self.preloads if preload.is_resting), None)
+
+    def count(self, state: str) -> int:
+        return sum(preload.state == state for preload in self.preloads)
 
     def job_id(self, preload: Preload) -> str:
         """The job that does the preload's next step, for following it on the board."""
@@ -124,6 +136,15 @@ class Preloads:
             except ValueError:
                 raise UnreadableBatch(f"{path} is damaged; delete it and add its songs again") from None
         return None
+
+    def each(self, batch_ids: Iterable[str], on_damage: Callable[[str], None] = lambda _: None) -> Iterator[Batch]:
+        """A damaged one doesn't hide the rest."""
+        for batch_id in batch_ids:
+            try:
+                if batch := self.get(batch_id):
+                    yield batch
+            except UnreadableBatch as error:
+                on_damage(str(error))
 
     def open_ids(self) -> list[str]:
         return _ids(self._open)

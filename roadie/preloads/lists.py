@@ -1,12 +1,12 @@
 """Turns an owner's arguments, pasted list or file into wishes."""
 
 import re
-import unicodedata
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, replace
 
 from charset_normalizer import from_bytes
 
+from roadie.base.text import one_line, visible
 from roadie.base.trouble import Trouble
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
 from roadie.preloads.tables import Entry, numbered, read_table
@@ -31,10 +31,6 @@ _DOCUMENTS = {
 }
 _MARKUP = re.compile(r'\s*(?:<\?xml|<!doctype|<html|\{\s*"|\[\s*\{)', re.IGNORECASE)
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
-_INVISIBLE = re.compile(
-    r"\x1b(?:\[[0-?]*[ -/]*[@-~]|\(B)"  # a terminal's colour codes
-    r"|[\x00-\x08\x0e-\x1f\x7f\xad\u200b\u200e\u200f\u202a-\u202e\u2060\ufeff\ud800-\udfff]"
-)
 _LINE_END = re.compile(r"\r\n|[\r\x0b\x0c\x85\u2028\u2029]")
 _LIST_MARK = re.compile(
     r"""^(?: [-*+–—]\s(?:\[[ xX]\]\s)? | [•◦▪‣·●]\s? | \(?\d{1,4}\)\s? | \d{1,4}\.(?:\s|(?=[^\W\d]))
@@ -93,7 +89,7 @@ def _check_size(size: int) -> None:
 
 def _entries(text: str, *, is_csv: bool) -> Iterable[Entry]:
     """The list's songs, whatever the list's layout."""
-    lines = _INVISIBLE.sub("", _LINE_END.sub("\n", text)).split("\n", MAX_LINES)
+    lines = visible(_LINE_END.sub("\n", text)).split("\n", MAX_LINES)
     if len(lines) > MAX_LINES:
         raise SongListError(f"The list has over {MAX_LINES:,} lines. Split it into lists of {MAX_WISHES:,} songs.")
     lines = [line[:_MAX_LINE_LENGTH] for line in lines]
@@ -133,7 +129,7 @@ def _wishes(entries: Iterable[Entry]) -> list[Wish]:
 
 
 def _line_wishes(entry: Entry) -> list[Wish]:
-    text = unicodedata.normalize("NFC", " ".join(_INVISIBLE.sub("", entry.text).split())[:_MAX_LINE_LENGTH])
+    text = one_line(visible(entry.text))[:_MAX_LINE_LENGTH]
     if len(links := find_links(text)) > 1:
         return [Wish(entry.line, link.url, link, None) for link in links]
     return [_wish(replace(entry, text=text))] if any(map(str.isalnum, text)) else []

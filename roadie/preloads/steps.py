@@ -8,7 +8,7 @@ from roadie.model.links import Link
 from roadie.model.tracks import Track
 from roadie.preloads.batches import Batch, Preload, PreloadState
 
-# For each batch: enough to keep the link busy, and few enough that a short batch doesn't wait behind a long one.
+# For each batch: enough to keep the connection busy, and few enough that a short one isn't held up by a long one.
 _FETCHES_AT_ONCE = 4
 # Searching much faster than songs download would only invite a bot check.
 _MOST_FOUND_AHEAD = 20

@@ -1,1 +1,1 @@
-"""One try at a piece of work: its lease, its heartbeat and its turn on the link."""
+"""One try at a piece of work: its lease, its heartbeat and its turn on the connection."""

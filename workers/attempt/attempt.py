@@ -62,7 +62,7 @@ class Attempt:
                 raise
 
     def wait_until_available(self, available_at: float) -> None:
-        """Sit out a wait that YouTube imposes, without holding up the link."""
+        """Sit out a wait that the source imposes, without holding up the connection."""
         if (seconds := available_at - time.time()) > 0:
             self._heartbeat.demand = Demand.DELAYED if seconds > 1 else Demand.PREPARING
             self.sleep(seconds)
@@ -74,7 +74,7 @@ class Attempt:
             self.sleep(0)
         self._heartbeat.demand = Demand.TRANSFERRING
 
-    def release_link(self) -> None:
+    def end_transfer(self) -> None:
         self._heartbeat.demand = Demand.FINISHED
         self._heartbeat.wake()
 
@@ -108,7 +108,7 @@ class Attempt:
             self.services.counters.add("downloaded_bytes", new_bytes, kind=self.lease.kind)
             heartbeat.done_bytes = transferred.done_bytes
         if transferred.finished:
-            self.release_link()
+            self.end_transfer()
             self.enter(Phase.CONVERTING)
         # A preview learns its size piece by piece, so it has no honest percentage.
         elif transferred.total_bytes and self.lease.kind is Kind.FETCH:

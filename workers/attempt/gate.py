@@ -1,4 +1,4 @@
-"""Who may use the link and who must give up a slot. Every holder sees the same board, and so the same answers."""
+"""Who may use the connection and who must give up a slot. All see the same board, and so the same answers."""
 
 from collections import deque
 
@@ -20,12 +20,12 @@ _CRAWLING_SHARE_OF_USUAL = 0.1
 
 
 def may_transfer(work: str, standing: Standing) -> bool:
-    """Whether fewer than the allowed number of more urgent fetches need the link."""
+    """Whether fewer than the allowed number of more urgent fetches need the connection."""
     me = _find(work, standing)
     in_the_way = {Demand.WAITING, Demand.TRANSFERRING}
     ahead = 0
     if me.demand not in (Demand.TRANSFERRING, Demand.LAGGING):
-        # Don't start just ahead of more urgent work. Once started, use the link until that work is ready.
+        # Don't start just ahead of more urgent work. Once started, use the connection until that work is ready.
         in_the_way.add(Demand.PREPARING)
         ahead += _is_outranked_by_queue(me, standing)
     ahead += sum(_place(other) < _place(me) and other.demand in in_the_way for other in _present(standing))
@@ -65,7 +65,7 @@ def _place(contender: Contender) -> tuple[float, int]:
 
 
 class Pace:
-    """How fast a transfer has been going since it last got the link."""
+    """How fast a transfer has been going since it last got the connection."""
 
     def __init__(self) -> None:
         self._samples: deque[tuple[float, int]] = deque()

@@ -20,7 +20,7 @@ from workers.runner.handle import Runner
 log = structlog.get_logger()
 
 _BEAT_SECONDS = 0.1
-# The link is idle from the leader's last byte until the next in line notices.
+# The connection is idle from the leader's last byte until the next in line notices.
 _BEAT_AT_GATE_SECONDS = 0.02
 # In report periods. Work that ends sooner than the first is never held up by a `working` report.
 _FIRST_REPORT = {Kind.FETCH: 0.1, Kind.PREVIEW: 0.1, Kind.SEARCH: 1}
@@ -30,7 +30,7 @@ _LONGEST_OUTAGE_SECONDS = 300
 
 
 class Heartbeat:
-    """The attempt writes `progress`, `link` and `done_bytes`, and reads `admitted` and `interrupted`."""
+    """The attempt writes `progress`, `demand` and `done_bytes`, and reads `admitted` and `interrupted`."""
 
     def __init__(self, services: Services, lease: Lease, runner: Runner, is_stopping: Callable[[], bool]) -> None:
         self._services = services

@@ -40,7 +40,7 @@ def _make(attempt: Attempt, external_id: str) -> Track:
 
 def _sync(attempt: Attempt, track: Track) -> None:
     """Keep trying for as long as anyone waits: `done` must not reach lets.dj before the song does."""
-    attempt.release_link()
+    attempt.end_transfer()
     while True:
         try:
             synced = attempt.despite_outages(lambda: attempt.services.catalogue.sync([track.external_id]))

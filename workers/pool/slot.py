@@ -4,7 +4,6 @@ import secrets
 import socket
 import threading
 import time
-import traceback
 from collections.abc import Callable
 from contextlib import suppress
 
@@ -12,7 +11,7 @@ import structlog
 from redis import RedisError
 
 from roadie.board import Lease
-from roadie.model.failures import Cause, Failure
+from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Outcome
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
 from roadie.services import Services
@@ -71,7 +70,8 @@ class Slot:
 
     def _attempt(self, lease: Lease) -> None:
         services, started_at = self._services, time.monotonic()
-        services.counters.observe("wait_seconds", lease.waited_seconds, kind=lease.kind, preload=_flag(lease))
+        preload = str(lease.is_preload).lower()
+        services.counters.observe("wait_seconds", lease.waited_seconds, kind=lease.kind, preload=preload)
         with suppress(Interrupted):
             with Heartbeat(services, lease, self._runner, self._is_stopping) as heartbeat:
                 attempt = Attempt(services, self._settings, lease, self._runner, heartbeat)
@@ -122,12 +122,8 @@ def _run_pipeline(attempt: Attempt) -> Outcome | Failure:
         return PIPELINES[attempt.lease.kind](attempt)
     except Interrupted:
         raise
-    except Failure as failure:
-        return failure
-    except OSError as error:
-        return Failure.of_disk(error)
-    except Exception:
-        return Failure(Cause.INTERNAL, detail=traceback.format_exc())
+    except Exception as error:
+        return Failure.of(error)
 
 
 def _log_failure(failure: Failure, *, retried: bool) -> None:
@@ -136,7 +132,3 @@ def _log_failure(failure: Failure, *, retried: bool) -> None:
         log.warning("attempt failed; it will be retried", cause=failure.cause, reason=failure.detail)
     else:
         log.warning("work failed", cause=failure.cause, reason=str(failure), remedy=failure.policy.remedy)
-
-
-def _flag(lease: Lease) -> str:
-    return "true" if lease.is_preload else "false"

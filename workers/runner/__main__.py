@@ -6,11 +6,10 @@ import signal
 import sys
 import threading
 import time
-import traceback
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from roadie.model.failures import Cause, Failure
+from roadie.model.failures import Failure
 from workers.runner.messages import Call, Gate, Reply
 from workers.runner.toolbox import Toolbox
 
@@ -35,12 +34,8 @@ def answer(call: Call, tools: Toolbox) -> Reply:
     threads_before = set(threading.enumerate())
     try:
         return Reply(call.function(tools, *call.arguments, **call.keywords))
-    except Failure as error:
-        failure = error
-    except OSError as error:
-        failure = Failure.of_disk(error)
-    except Exception:
-        failure = Failure(Cause.INTERNAL, detail=traceback.format_exc())
+    except Exception as error:
+        failure = Failure.of(error)
     give_up_at = time.monotonic() + _WIND_DOWN_SECONDS
     left_running = set(threading.enumerate()) - threads_before
     for thread in left_running:

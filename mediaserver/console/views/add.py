@@ -8,7 +8,7 @@ from falcon import Response
 from mediaserver.console.access.forms import Form
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import go_to, link, render
-from mediaserver.console.views.preloads import Summary, read_batches
+from mediaserver.console.views.preloads import newest_first
 from mediaserver.console.views.problems import Problem
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import MAX_TERM_LENGTH, Job, Kind, Outcome, check_subject
@@ -77,14 +77,14 @@ class Add:
     def _show(self, req: Visit, resp: Response, results: Sequence[Track] | None = None, **values: object) -> None:
         services, preloads = self._services, self._services.preloads
         services.storage.require_mounted()
-        batches = read_batches(preloads, preloads.open_ids() + preloads.finished_ids()[-_FINISHED_SHOWN:])
+        batches = newest_first(preloads, preloads.open_ids() + preloads.finished_ids()[-_FINISHED_SHOWN:])
         render(
             req,
             resp,
             "add.html",
             results=results,
             owned={track.external_id for track in results or () if services.library.find(track.external_id)},
-            summaries=[Summary.of(batch) for batch in batches],
+            batches=batches,
             max_term_length=MAX_TERM_LENGTH,
             max_wishes=MAX_WISHES,
             max_bytes=MAX_BYTES,

@@ -1,11 +1,6 @@
 """A batch of preloads: how far it has come, which match each line took, and what failed."""
 
-import time
-from collections import Counter
 from collections.abc import Iterable
-from contextlib import suppress
-from dataclasses import dataclass
-from typing import Self
 
 import falcon
 from falcon import Response
@@ -13,49 +8,12 @@ from falcon import Response
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import go_to, link, render
 from mediaserver.console.views.paging import page_of
-from roadie.preloads.batches import Batch, Preloads, PreloadState, UnreadableBatch
+from roadie.preloads.batches import Batch, Preloads, PreloadState
 from roadie.services import Services
 
 
-@dataclass(frozen=True)
-class Summary:
-    id: str
-    label: str
-    age_seconds: float
-    total: int
-    ready: int
-    failed: int
-    cancelled: int
-    setback: str | None
-    """Why a preload rests, if one does."""
-
-    @property
-    def left(self) -> int:
-        return self.total - self.ready - self.failed - self.cancelled
-
-    @classmethod
-    def of(cls, batch: Batch) -> Self:
-        states = Counter(preload.state for preload in batch.preloads)
-        return cls(
-            id=batch.id,
-            label=batch.origin,
-            age_seconds=time.time() - batch.created_at,
-            total=len(batch.preloads),
-            ready=states[PreloadState.READY],
-            failed=states[PreloadState.FAILED],
-            cancelled=states[PreloadState.CANCELLED],
-            setback=next((preload.error for preload in batch.preloads if preload.is_resting), None),
-        )
-
-
-def read_batches(preloads: Preloads, batch_ids: Iterable[str]) -> list[Batch]:
-    """Newest first. A damaged one, which the poller logs, doesn't hide the rest."""
-    batches = []
-    for batch_id in set(batch_ids):
-        with suppress(UnreadableBatch):
-            if batch := preloads.get(batch_id):
-                batches.append(batch)
-    return sorted(batches, key=lambda batch: batch.created_at, reverse=True)
+def newest_first(preloads: Preloads, batch_ids: Iterable[str]) -> list[Batch]:
+    return sorted(preloads.each(set(batch_ids)), key=lambda batch: batch.created_at, reverse=True)
 
 
 class BatchPage:
@@ -72,7 +30,6 @@ class BatchPage:
             resp,
             "batch.html",
             batch=batch,
-            summary=Summary.of(batch),
             page=page,
             show="failed" if only_failed else None,
             statuses=self._services.board.follow(batch.job_id(preload) for preload in page.rows if preload.is_open),

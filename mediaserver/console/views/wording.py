@@ -1,10 +1,11 @@
 """Numbers and causes as the owner reads them."""
 
 import math
+import time
 import zlib
 from collections.abc import Callable
 
-from roadie.base.text import counted
+from roadie.base.text import clock, counted, span
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.links import Link
 
@@ -18,20 +19,12 @@ def size(size_bytes: int) -> str:
     return f"{math.ceil(size_bytes / 1e6)} MB"
 
 
-def clock(seconds: float) -> str:
-    minutes, rest = divmod(int(seconds), 60)
-    return f"{minutes}:{rest:02}"
-
-
-def span(seconds: float) -> str:
-    for unit, scale in (("day", 86400), ("hour", 3600), ("minute", 60)):
-        if seconds >= scale:
-            return counted(int(seconds // scale), unit)
-    return counted(max(int(seconds), 0), "second")
-
-
 def ago(seconds: float) -> str:
     return "just now" if seconds < 60 else f"{span(seconds)} ago"
+
+
+def since(moment: float) -> str:
+    return ago(time.time() - moment)
 
 
 def remedy(cause: Cause) -> str:
@@ -48,5 +41,5 @@ def watch_url(video_id: str) -> str:
 
 
 FILTERS: dict[str, Callable[..., object]] = {
-    each.__name__: each for each in (counted, size, clock, span, ago, remedy, tint, watch_url)
+    each.__name__: each for each in (counted, size, clock, span, ago, since, remedy, tint, watch_url)
 }

@@ -9,7 +9,7 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, RootModel, ValidationError
 
-from poller.forum.discourse.clock import Clock, StoppableClock
+from poller.forum.discourse.clock import Clock
 from poller.forum.discourse.credentials import Credentials
 from poller.forum.discourse.errors import ForumRefused, ForumUnavailable, ReplyRefused
 from poller.forum.discourse.pacing import DAY, Pacer
@@ -62,7 +62,7 @@ class ForumClient:
     @classmethod
     def over_http(cls, url: str, credentials: Credentials, stop: threading.Event) -> Self:
         """A client whose calls raise `Stopped` as soon as `stop` is set."""
-        return cls(url, credentials, StoppableClock(stop), partial(send_over_http, stop=stop))
+        return cls(url, credentials, Clock(stop), partial(send_over_http, stop=stop))
 
     def posts(self, before: int | None = None) -> list[Post]:
         """The newest page, or the one that ends at `before`. Only some versions include that id itself."""

@@ -2,21 +2,13 @@
 
 import threading
 import time
-from typing import Protocol
 
 
 class Stopped(Exception):
     """Raised out of any wait once the stop event is set."""
 
 
-class Clock(Protocol):
-    def now(self) -> float: ...
-
-    def sleep(self, seconds: float) -> None:
-        """Raises `Stopped` when told to stop, even if there is no time to wait."""
-
-
-class StoppableClock:
+class Clock:
     def __init__(self, stop: threading.Event) -> None:
         self._stop = stop
 
@@ -24,5 +16,6 @@ class StoppableClock:
         return time.monotonic()
 
     def sleep(self, seconds: float) -> None:
+        """Raises `Stopped` when told to stop, even if there is no time to wait."""
         if self._stop.wait(max(seconds, 0)):
             raise Stopped

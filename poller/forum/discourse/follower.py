@@ -7,13 +7,13 @@ from pathlib import Path
 
 import structlog
 
-from poller.forum.discourse.backoff import Backoff
 from poller.forum.discourse.client import ForumClient
 from poller.forum.discourse.clock import Stopped
 from poller.forum.discourse.cursor import Cursor
 from poller.forum.discourse.cursor_file import CursorFile
 from poller.forum.discourse.errors import ForumUnavailable, NowhereToStop
 from poller.forum.discourse.listener import Listener
+from poller.forum.discourse.pacing import retry_delay
 from poller.forum.discourse.post import Post
 
 log = structlog.get_logger()
@@ -42,7 +42,7 @@ class Follower:
         self._folder = folder
         self._handler = handler
         self._live_file = CursorFile(folder / CURSOR_NAME, client.url)
-        self._backoff = Backoff()
+        self._failures = 0
         self._listener = Listener(client)
         self._trouble: str | None = None
         self.position: int | None = None  # The live cursor's, once it is known.
@@ -75,15 +75,17 @@ class Follower:
             try:
                 step()
             except ForumUnavailable as error:
-                delay = self._backoff.next_delay(error.retry_after)
+                self._failures += 1
+                delay = retry_delay(self._failures, error.retry_after)
                 self._trouble = str(error)
                 log.warning("Can't read the forum", cause=str(error), retry_in=round(delay))
             except _Backpressure:
-                delay = self._backoff.next_delay()
+                self._failures += 1
+                delay = retry_delay(self._failures)
                 self._trouble = "New posts are waiting for earlier requests to be downloaded."
                 log.info("Forum posts are waiting for room", retry_in=round(delay))
             else:
-                self._backoff.reset()
+                self._failures = 0
                 self._trouble = None
                 return
             self._client.clock.sleep(delay)
@@ -150,5 +152,5 @@ class Follower:
         file.store(cursor)
         if file is self._live_file:
             self.position = cursor.position
-        self._backoff.reset()
+        self._failures = 0
         self._trouble = None

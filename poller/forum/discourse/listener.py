@@ -2,9 +2,9 @@
 
 import structlog
 
-from poller.forum.discourse.backoff import Backoff
 from poller.forum.discourse.client import ForumClient
 from poller.forum.discourse.errors import ForumRefused, ForumUnavailable
+from poller.forum.discourse.pacing import retry_delay
 
 log = structlog.get_logger()
 
@@ -16,7 +16,7 @@ class Listener:
     def __init__(self, client: ForumClient) -> None:
         self._client = client
         self._clock = client.clock
-        self._backoff = Backoff()
+        self._failures = 0
         self._last_id = -1
         self.trouble: str | None = None
 
@@ -33,14 +33,15 @@ class Listener:
                 self._clock.sleep(deadline - self._clock.now())
             except ForumUnavailable as error:
                 self.trouble = str(error)
-                delay = self._backoff.next_delay(error.retry_after)
+                self._failures += 1
+                delay = retry_delay(self._failures, error.retry_after)
                 log.warning("Can't listen to the forum", cause=str(error), retry_in=round(delay))
                 self._clock.sleep(delay)
 
     def _poll(self) -> bool:
         started, known_id = self._clock.now(), self._last_id
         self._last_id = self._client.poll_bus(known_id)
-        self._backoff.reset()
+        self._failures = 0
         self.trouble = None
         if self._last_id != known_id:
             return True

@@ -4,6 +4,7 @@ import threading
 from dataclasses import dataclass
 
 from poller.forum.discourse.clock import Clock
+from roadie.base.backoff import backoff
 
 MINUTE = 60
 DAY = 24 * 60 * 60
@@ -61,3 +62,7 @@ class Pacer:
                         self._full_at[allowance] = max(full_at, now) + allowance.spacing
                     return
             self._clock.sleep(ready_at - now)
+
+
+def retry_delay(failures: int, retry_after: float = 0) -> float:
+    return max(backoff(failures, first=1.5, longest=4 * MINUTE), retry_after)

@@ -2,13 +2,14 @@
 
 import threading
 from collections.abc import Callable, Mapping
-from concurrent.futures import Future, wait
+from concurrent.futures import wait
 from dataclasses import dataclass, field
 
 import requests
 
 from poller.forum.discourse.clock import Stopped
 from poller.forum.discourse.errors import ForumUnavailable
+from roadie.base.probe import in_background
 
 CONNECT_SECONDS = 10
 READ_SECONDS = 60  # Well past the 25 s for which the forum holds a bus poll.
@@ -37,15 +38,14 @@ def send_over_http(request: Request, stop: threading.Event) -> Response:
     """A blocked socket can't be interrupted, so the exchange has a thread of its own, which a stop abandons."""
     if stop.is_set():
         raise Stopped
-    outcome: Future[Response] = Future()
-    threading.Thread(target=_exchange, args=(request, outcome), name="forum-request", daemon=True).start()
+    outcome = in_background(lambda: _exchange(request))
     while not wait([outcome], STOP_CHECK_SECONDS).done:
         if stop.is_set():
             raise Stopped
     return outcome.result()
 
 
-def _exchange(request: Request, outcome: Future[Response]) -> None:
+def _exchange(request: Request) -> Response:
     try:
         response = requests.request(
             request.method,
@@ -57,6 +57,6 @@ def _exchange(request: Request, outcome: Future[Response]) -> None:
             # requests would carry the key's header to any host.
             allow_redirects=False,
         )
-        outcome.set_result(Response(response.status_code, response.headers, response.content))
+        return Response(response.status_code, response.headers, response.content)
     except Exception as error:
-        outcome.set_exception(ForumUnavailable(f"Can't reach the forum: {error}"))
+        raise ForumUnavailable(f"Can't reach the forum: {error}") from None

@@ -36,7 +36,7 @@ class Entry(BaseModel, frozen=True):
 
 
 class Records:
-    """A file for each post, all read once. Only the holder of the lead may have one. Threads may share it."""
+    """A file for each post, all read once. Only the process that leads may open them. Threads may share them."""
 
     def __init__(self, folder: Path) -> None:
         folder.mkdir(exist_ok=True)

@@ -11,7 +11,7 @@ from poller.forum.requests.caps import Caps
 from poller.forum.requests.records import Entry, Records, Reply
 from poller.forum.requests.reply_text import MAX_LISTED, Answer, answers_post, compose_reply
 from roadie.base.counters import Counters
-from roadie.preloads.batches import Preload, Preloads, PreloadState, UnreadableBatch
+from roadie.preloads.batches import Preload, Preloads, PreloadState
 
 log = structlog.get_logger()
 
@@ -77,10 +77,7 @@ class Replier:
 
     def _preloads_of(self, entry: Entry) -> tuple[Preload, ...]:
         self._require_lead()  # A missing mount must not read as a forgotten batch.
-        try:
-            batch = self._preloads.get(entry.batch_id) if entry.batch_id else None
-        except UnreadableBatch:
-            return ()
+        batch = next(self._preloads.each([entry.batch_id] if entry.batch_id else []), None)
         return batch.preloads if batch else ()
 
     def _send(self, entries: list[Entry], answers: list[Answer]) -> None:

@@ -1,4 +1,4 @@
--- Extends a lease, stores the work's progress, and shows it the competition for slots and for the link.
+-- Extends a lease, stores the work's progress, and shows it the competition for slots and for the connection.
 local work = leased_work()
 if not work then return nil end
 redis.call('ZADD', RUNNING, now + args.lease_ms, args.work)

@@ -10,7 +10,6 @@ from rich.live import Live
 from rich.text import Text
 
 from roadie.base.text import counted, printable
-from roadie.board.overview import Overview
 from roadie.cli.library.preloads import describe, summarise
 from roadie.cli.terminal import fail, say, warn
 from roadie.model.jobs import Kind
@@ -28,7 +27,7 @@ def report_without_waiting(services: Services, batch: Batch) -> int:
         warn(f"Handed over. See how it goes with `roadie library preloads {batch.id}`.")
         if obstacle := _obstacle(services, batch):
             warn(_kept(obstacle))
-    return int(any(preload.state is PreloadState.FAILED for preload in batch.preloads))
+    return int(batch.count(PreloadState.FAILED) > 0)
 
 
 def watch(services: Services, batch: Batch) -> int:
@@ -37,7 +36,7 @@ def watch(services: Services, batch: Batch) -> int:
             summarise(batch)
             warn(_kept(obstacle))
             return os.EX_TEMPFAIL
-        say(f"Preloading {counted(len(batch.preloads), 'line')} as batch {batch.id}.")
+        say(f"Preloading {counted(len(batch.preloads), 'line')} as list {batch.id}.")
         batch = _follow(services, batch)
     except KeyboardInterrupt:
         warn(f"The preloads go on. To stop them: roadie library cancel {batch.id}")
@@ -61,14 +60,15 @@ def _follow(services: Services, batch: Batch) -> Batch:
             for line in lines:
                 live.console.print(Text(printable(line)), soft_wrap=True)
             if live.console.is_terminal:
-                live.update(Text(printable(_activity(services, batch)), no_wrap=True), refresh=True)
+                activity = printable(f"{_tally(batch)} {_activity(services, batch)}")
+                live.update(Text(activity, no_wrap=True), refresh=True)
     return batch
 
 
 def _reread(services: Services, batch: Batch) -> Batch:
     if not (latest := services.preloads.get(batch.id)):
         services.storage.require_mounted()
-        fail(f"The file of batch {batch.id} was deleted.")
+        fail(f"The file of list {batch.id} was deleted.")
     return latest
 
 
@@ -85,27 +85,22 @@ def _news(batch: Batch, before: Batch) -> list[str]:
 
 
 def _tally(batch: Batch) -> str:
-    return f"[{sum(not preload.is_open for preload in batch.preloads)}/{len(batch.preloads)}]"
+    return f"[{len(batch.preloads) - batch.left}/{len(batch.preloads)}]"
 
 
 def _activity(services: Services, batch: Batch) -> str:
     try:
         overview = services.board.overview()
     except RedisError:
-        return _tally(batch)
-    return f"{_tally(batch)} {_describe_work(batch, overview)}"
-
-
-def _describe_work(batch: Batch, overview: Overview) -> str:
+        return ""
     names = {batch.job_id(preload): preload.name for preload in batch.preloads if preload.is_open}
     running = [
         f"{work.phase or 'starting'} {names[job_id]}" + ("" if work.percent is None else f" {work.percent}%")
-        for work in overview.works
+        for work in overview.running
         for job_id in work.job_ids
-        if work.state == "running" and job_id in names
+        if job_id in names
     ]
-    resting = (f"waiting to try again: {preload.error}" for preload in batch.preloads if preload.is_resting)
-    return "; ".join(running) or next(resting, "waiting")
+    return "; ".join(running) or (f"waiting to try again: {batch.setback}" if batch.setback else "waiting")
 
 
 def _obstacle(services: Services, batch: Batch) -> str | None:

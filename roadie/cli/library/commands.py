@@ -55,8 +55,10 @@ def sync() -> None:
 
 
 @app.command()
-def preloads(batch: Annotated[str | None, typer.Argument(help="A batch to show line by line.")] = None) -> None:
-    """List the unfinished batches of preloads, or show one batch."""
+def preloads(
+    batch: Annotated[str | None, typer.Argument(metavar="[LIST]", help="A list to show line by line.")] = None,
+) -> None:
+    """Show the unfinished lists of preloads, or one list in full."""
     from roadie.cli.library.preloads import list_batches, show_batch
 
     with _services() as services:
@@ -68,14 +70,14 @@ def preloads(batch: Annotated[str | None, typer.Argument(help="A batch to show l
 
 @app.command()
 def cancel(
-    batches: Annotated[list[str] | None, typer.Argument(metavar="[BATCH]...", help="As `preloads` lists them.")] = None,
-    everything: Annotated[bool, typer.Option("--all", help="Every unfinished batch, the forum's too.")] = False,
+    batches: Annotated[list[str] | None, typer.Argument(metavar="[LIST]...", help="As `preloads` shows them.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Every unfinished list, the forum's too.")] = False,
 ) -> None:
-    """Drop what is left of batches of preloads."""
+    """Drop what is left of lists of preloads."""
     from roadie.cli.library.preloads import cancel_batches
 
     if bool(batches) == everything:
-        raise typer.BadParameter("give either batches, as `roadie library preloads` lists them, or --all")
+        raise typer.BadParameter("give either lists, as `roadie library preloads` shows them, or --all")
     with _services() as services:
         cancel_batches(services.preloads, batches or services.preloads.open_ids())
 

@@ -1,31 +1,24 @@
 """Lists, shows and cancels batches of preloads."""
 
 import time
-from collections import Counter
 
 from roadie.base.text import counted
 from roadie.cli.terminal import fail, say, warn
 from roadie.model.failures import POLICIES, Cause
-from roadie.preloads.batches import Batch, Preload, Preloads, PreloadState, UnreadableBatch
+from roadie.preloads.batches import Batch, Preload, Preloads, PreloadState
 
 
 def list_batches(preloads: Preloads) -> None:
     if not (batch_ids := preloads.open_ids()):
         say("No preloads are unfinished.")
-    for batch_id in batch_ids:
-        try:
-            batch = preloads.get(batch_id)
-        except UnreadableBatch as error:
-            warn(str(error))
-            continue
-        if batch:
-            added = time.strftime("%Y-%m-%d %H:%M", time.localtime(batch.created_at))
-            note = ", being cancelled" if preloads.is_cancelled(batch_id) else ""
-            say(f"{batch.id}  {added}  {batch.origin}: {_counts(batch)}{note}")
+    for batch in preloads.each(batch_ids, on_damage=warn):
+        added = time.strftime("%Y-%m-%d %H:%M", time.localtime(batch.created_at))
+        note = ", being cancelled" if preloads.is_cancelled(batch.id) else ""
+        say(f"{batch.id}  {added}  {batch.origin}: {_counts(batch)}{note}")
 
 
 def show_batch(preloads: Preloads, batch_id: str) -> None:
-    batch = preloads.get(batch_id) or fail(f"There is no batch {batch_id}. `roadie library preloads` lists them.")
+    batch = preloads.get(batch_id) or fail(f"There is no list {batch_id}. `roadie library preloads` shows them.")
     for preload in batch.preloads:
         if preload.state is not PreloadState.FAILED:
             say(describe(preload))
@@ -34,7 +27,7 @@ def show_batch(preloads: Preloads, batch_id: str) -> None:
 
 def cancel_batches(preloads: Preloads, batch_ids: list[str]) -> None:
     if unknown := set(batch_ids) - set(preloads.open_ids()):
-        fail(f"There is no unfinished batch {min(unknown)}. `roadie library preloads` lists them.")
+        fail(f"There is no unfinished list {min(unknown)}. `roadie library preloads` shows them.")
     for batch_id in batch_ids:
         preloads.cancel(batch_id)
     say(f"The poller will drop what is left of {counted(len(batch_ids), 'list')}. Songs that are ready stay.")
@@ -62,5 +55,5 @@ def _remedy(preload: Preload) -> str:
 
 
 def _counts(batch: Batch) -> str:
-    counts = Counter("to go" if preload.is_open else preload.state.value for preload in batch.preloads)
-    return ", ".join(f"{counts[it]:,} {it}" for it in ("ready", "failed", "cancelled", "to go") if counts[it])
+    counts = {state: batch.count(state) for state in ("ready", "failed", "cancelled")} | {"to go": batch.left}
+    return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)

@@ -6,11 +6,11 @@ from contextlib import suppress
 import typer
 
 from roadie.base.files import MEGABYTE
-from roadie.base.text import counted
+from roadie.base.text import clock, counted
 from roadie.cli.terminal import fail, say, warn
 from roadie.library.search import matching
 from roadie.library.songs import Library, UnreadableTrack
-from roadie.model.links import ForeignLink, parse_link
+from roadie.model.links import youtube_link
 from roadie.model.tracks import is_external_id
 from roadie.services import Services
 
@@ -30,8 +30,8 @@ def list_songs(library: Library, query: str) -> None:
             unreadable += 1
     found = matching(tracks, _id_in(query) or query)
     for track in found:
-        minutes, seconds = divmod(track.duration_seconds or 0, 60)
-        say(f"{track.external_id}  {minutes:2}:{seconds:02}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}")
+        length = clock(track.duration_seconds or 0)
+        say(f"{track.external_id}  {length:>5}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}")
     warn(f"{counted(len(found), 'song')}, {sum(track.size_bytes for track in found) / MEGABYTE:,.0f} MB.")
     if unreadable:
         warn(f"{counted(unreadable, 'song')} can't be read. `roadie library verify` says more.")
@@ -59,9 +59,8 @@ def sync_songs(services: Services) -> None:
 
 
 def _id_in(text: str) -> str | None:
-    with suppress(ForeignLink):
-        if (link := parse_link(text)) and link.kind == "video":
-            return link.id
+    if (link := youtube_link(text)) and link.kind == "video":
+        return link.id
     return text.strip() if is_external_id(text.strip()) else None
 
 

@@ -7,8 +7,8 @@ from rich.table import Column, Table
 from rich.text import Text
 
 from roadie.base.files import MEGABYTE
-from roadie.base.text import counted, printable
-from roadie.monitoring.status import Running, Status
+from roadie.base.text import counted, printable, span
+from roadie.monitoring.status import Queue, Running, Status
 
 _FAILURES_SHOWN = 5
 _SUBJECT_LENGTH = 60
@@ -24,7 +24,7 @@ def _summary(status: Status) -> Iterator[Text]:
         if trouble.fix:
             yield Text(f"  Fix: {trouble.fix}", "dim")
     ago = status.last_poll_seconds_ago
-    yield Text(f"Last poll: {'never' if ago is None else f'{_duration(ago)} ago'}")
+    yield Text(f"Last poll: {'never' if ago is None else f'{span(ago)} ago'}")
     yield Text(f"Library:   {counted(status.library_songs, 'song')}, {status.library_bytes / MEGABYTE:,.0f} MB")
 
 
@@ -35,12 +35,12 @@ def _tables(status: Status) -> Iterator[RenderableType]:
     )
     yield from _table(
         ("Queue", "Waiting", "Longest wait", "Preloads"),
-        [(it.kind, it.waiting, _duration(it.longest_wait_seconds), it.preloads) for it in status.queues],
+        [(it.kind, it.waiting, _longest_wait(it), it.preloads) for it in status.queues],
     )
     yield from _table(
         ("Running", "Subject", "Progress", "For", "Worker"),
         [
-            ("preload" if it.is_preload else it.kind, _cut(it.subject), _progress(it), _duration(it.seconds), it.worker)
+            ("preload" if it.is_preload else it.kind, _cut(it.subject), _progress(it), span(it.seconds), it.worker)
             for it in status.running
         ],
     )
@@ -51,7 +51,7 @@ def _failures(status: Status) -> Iterator[Text]:
         yield Text("\nRecent failures", "bold")
     for failure in status.failures[:_FAILURES_SHOWN]:
         what = f"{failure.kind} {_cut(failure.subject)}".strip()
-        yield Text(printable(f"{_duration(failure.seconds_ago)} ago, {what}: {failure.error}"))
+        yield Text(printable(f"{span(failure.seconds_ago)} ago, {what}: {failure.error}"))
         yield Text(f"  Fix: {failure.remedy}", "dim")
 
 
@@ -63,6 +63,10 @@ def _table(headings: Iterable[str], rows: list[tuple[object, ...]]) -> Iterator[
         yield from (Text(), table)
 
 
+def _longest_wait(queue: Queue) -> str | None:
+    return None if queue.longest_wait_seconds is None else span(queue.longest_wait_seconds)
+
+
 def _progress(work: Running) -> str | None:
     percent = None if work.percent is None else f"{work.percent}%"
     return " ".join(filter(None, [work.phase, percent, f"(try {work.restarts + 1})" if work.restarts else ""])) or None
@@ -70,10 +74,3 @@ def _progress(work: Running) -> str | None:
 
 def _cut(subject: str) -> str:
     return subject if len(subject) <= _SUBJECT_LENGTH else f"{subject[: _SUBJECT_LENGTH - 3]}..."
-
-
-def _duration(seconds: int | None) -> str | None:
-    if seconds is None:
-        return None
-    units = ((86400, "days"), (3600, "h"), (60, "min"))
-    return next((f"{seconds // size} {unit}" for size, unit in units if seconds >= 2 * size), f"{seconds} s")

@@ -9,6 +9,7 @@ from pathlib import Path
 from roadie.base.files import MEGABYTE
 from roadie.model.failures import NEW_COOKIES, POLICIES, Cause, Failure
 from roadie.monitoring.troubles import Finding
+from roadie.monitoring.workers import release_date
 from roadie.settings.groups import WorkerSettings
 from workers.media.clips import CLIP_HEIGHT, Window
 from workers.media.sample import SAMPLE_SECONDS
@@ -33,10 +34,8 @@ _COOKIES: dict[SignIn, Finding] = {
 
 
 def judge_ytdlp(version: str, today: date) -> Finding:
-    """yt-dlp's versions are dates. Age only warns, as there may be nothing newer."""
-    year, month, day = map(int, version.split(".")[:3])
-    days = (today - date(year, month, day)).days
-    if days > _OLD_AFTER_DAYS:
+    """Age only warns, as there may be nothing newer."""
+    if (released := release_date(version)) and (days := (today - released.date()).days) > _OLD_AFTER_DAYS:
         return Finding("warn", f"yt-dlp {version} is {days} days old.", "Run `roadie upgrade` on that machine.")
     return Finding("ok", f"yt-dlp {version} is recent.")
 
