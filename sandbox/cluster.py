@@ -14,7 +14,7 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from sandbox.installation import ROADIE, Installation, StackError, free_addresses
+from sandbox.installation import Installation, StackError, free_addresses
 from sandbox.letsdj import LetsDj
 from sandbox.youtube import YouTube
 
@@ -80,7 +80,7 @@ class Cluster(Installation):
 
     def role(self, *arguments: str, prefix: Sequence[str] = (), **settings: str) -> subprocess.Popen[bytes]:
         """Start `roadie ARGUMENTS`, behind a command such as `ip netns exec` if given, without waiting for it."""
-        return self.spawn([*prefix, *ROADIE, *arguments], **settings)
+        return self.spawn([*prefix, *self.command(*arguments)], **settings)
 
     def run_roles(self, *names: str) -> Self:
         """Start the poller and any of "fetch", "search", "preview" and "serve", and wait until they are ready."""

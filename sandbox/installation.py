@@ -56,9 +56,7 @@ class Installation:
 
     def __enter__(self) -> Self:
         try:
-            init = self.run("init")
-            if init.returncode:
-                raise StackError(f"`roadie init` failed:\n{init.stdout}{init.stderr}")
+            self.init()
             self.start()
         except BaseException:
             self.__exit__()
@@ -68,6 +66,14 @@ class Installation:
     def __exit__(self, *exception: object) -> None:
         self.stop()
         shutil.rmtree(self.folder)
+
+    def init(self) -> None:
+        result = self.run("init")
+        if result.returncode:
+            raise StackError(f"`roadie init` failed:\n{result.stdout}{result.stderr}")
+
+    def command(self, *arguments: str) -> list[str]:
+        return [*ROADIE, *arguments]
 
     def start(self) -> None:
         """Start what should run from the beginning: here, nothing."""
@@ -82,7 +88,7 @@ class Installation:
     def run(self, *arguments: str) -> subprocess.CompletedProcess[str]:
         """Run one of the owner's commands, without a terminal."""
         return subprocess.run(
-            [*ROADIE, *arguments],
+            self.command(*arguments),
             cwd=self.folder,
             env=self.environment,
             stdin=subprocess.DEVNULL,

@@ -6,9 +6,11 @@ from hypothesis import settings
 from playwright.sync_api import sync_playwright
 
 from roadie.services import Services
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj
+from sandbox.cluster import QUICK_SETTINGS, quick_letsdj
 from sandbox.installation import without_own_settings
-from tests.support import LOOPBACK_ONLY, chromium_path, quick_youtube
+from tests.support import LOOPBACK_ONLY, QuickCluster, chromium_path, quick_cluster, quick_youtube, run_here
+
+pytest_plugins = ["tests.tiers"]
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -31,7 +33,7 @@ def letsdj():
 
 
 @pytest.fixture
-def youtube():
+def youtube(processes):
     with quick_youtube() as standin:
         yield standin
 
@@ -42,7 +44,7 @@ def make_cluster(letsdj, youtube):
     with ExitStack() as stack:
 
         def make(**overrides):
-            cluster = stack.enter_context(Cluster(letsdj, youtube, QUICK_SETTINGS | overrides))
+            cluster = stack.enter_context(QuickCluster(letsdj, youtube, QUICK_SETTINGS | overrides))
             stack.callback(lambda: print(cluster.log))
             return cluster
 
@@ -62,8 +64,43 @@ def services_of(monkeypatch):
     return connect
 
 
+@pytest.fixture
+def cluster(make_cluster):
+    """Redis and storage, with no role running. A module that needs more has a `cluster` of its own."""
+    return make_cluster(ROADIE_MEDIA_TOKEN="media-token")
+
+
+@pytest.fixture
+def services(cluster, services_of):
+    return services_of(cluster)
+
+
 @pytest.fixture(scope="module")
-def browser():
+def shared(processes):
+    """A poller, a search slot and a fetch slot, for a module's tests to share."""
+    with quick_cluster() as cluster:
+        cluster.letsdj.allow_replacement = True
+        yield cluster.run_roles("fetch", "search")
+
+
+@pytest.fixture
+def working(shared):
+    """One test's turn on the module's `shared` cluster."""
+    yield shared
+    shared.youtube.mbit = 400
+    print(shared.log)
+    assert shared.letsdj.violations == []
+
+
+@pytest.fixture
+def roadie(monkeypatch, tmp_path):
+    """`roadie(cluster, "status", ROADIE_X="…")` runs a command in this process, in an empty folder."""
+    monkeypatch.chdir(tmp_path)
+    return run_here
+
+
+@pytest.fixture(scope="module")
+def browser(processes):
     with sync_playwright() as playwright:
         chromium = playwright.chromium.launch(executable_path=chromium_path(), args=LOOPBACK_ONLY)
         yield chromium

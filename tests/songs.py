@@ -1,31 +1,14 @@
-import subprocess
+"""Ways to get songs into a library, and to take its disk away."""
+
 from contextlib import contextmanager
 
 from roadie.model.tracks import Track
 from roadie.preloads.lists import read_lines
 from sandbox.cluster import wait_until
-from sandbox.installation import ROADIE
 
 
 def link(video_id):
     return f"https://youtu.be/{video_id}"
-
-
-def start(installation, *arguments):
-    pipes = dict.fromkeys(["stdin", "stdout", "stderr"], subprocess.PIPE)
-    return subprocess.Popen(
-        [*ROADIE, *arguments], cwd=installation.folder, env=installation.environment, text=True, **pipes
-    )
-
-
-def run(installation, *arguments, typed=""):
-    with start(installation, *arguments) as process:
-        try:
-            out, err = process.communicate(typed, timeout=90)
-        finally:
-            process.kill()
-    assert "Traceback" not in err
-    return subprocess.CompletedProcess(arguments, process.returncode, out, err)
 
 
 def preload(services, *video_ids):
@@ -54,3 +37,15 @@ def unmounted(installation):
     finally:
         installation.data_dir.rmdir()  # Fails if anything was written to the bare mount point.
         away.rename(installation.data_dir)
+
+
+def running_fetches(services):
+    return {work.subject: work for work in services.board.overview().works if work.state == "running"}
+
+
+def downloading(services, video_id):
+    def is_downloading():
+        work = running_fetches(services).get(video_id)
+        return work and work.phase == "downloading"
+
+    wait_until(is_downloading, f"{video_id} to be downloading")

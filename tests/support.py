@@ -4,14 +4,19 @@ import json
 import os
 import shutil
 import subprocess
-from contextlib import contextmanager
+from contextlib import chdir, contextmanager
 from pathlib import Path
+from unittest import mock
 
 import psutil
+from typer.testing import CliRunner
 
 from roadie.board import Board
+from roadie.cli import app
+from roadie.host.role import command
 from roadie.settings.groups import Timings
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
+from sandbox.installation import Installation
 from sandbox.youtube import YouTube
 
 CHECKOUT = Path(__file__).parents[1]
@@ -29,6 +34,37 @@ LOOPBACK_ONLY = [
 ]
 
 
+def run_here(installation, *arguments, typed="", **variables):
+    """Run one of the owner's commands in this process, which spares Python's start."""
+    environment = installation.environment | {"COLUMNS": "200"} | variables
+    with (
+        mock.patch.dict(os.environ, clear=True),
+        # The command would leave the log writing to a stream that the runner has closed.
+        mock.patch("roadie.base.logs.configure"),
+    ):
+        return CliRunner().invoke(app, arguments, input=typed, env=environment, catch_exceptions=False)
+
+
+class QuickInstallation(Installation):
+    def init(self):
+        with chdir(self.folder):
+            result = run_here(self, "init")
+        assert result.exit_code == 0, result.output
+
+
+class QuickCluster(QuickInstallation, Cluster):
+    def command(self, *arguments):
+        """What `roadie` would load itself only to become. The Procfile's test starts these roles the long way."""
+        match arguments:
+            case ["poller"]:
+                return command("poller")
+            case ["serve"]:
+                return command("mediaserver")
+            case ["worker", kind]:
+                return command("workers", kind)
+        return super().command(*arguments)
+
+
 def quick_youtube(host="127.0.0.1", song_seconds=SONG_SECONDS):
     return YouTube(host, mbit=400, latency=0.01, song_seconds=song_seconds)
 
@@ -39,7 +75,7 @@ def quick_cluster(song_seconds=SONG_SECONDS, **settings):
     with (
         quick_letsdj() as letsdj,
         quick_youtube(song_seconds=song_seconds) as youtube,
-        Cluster(letsdj, youtube, QUICK_SETTINGS | settings) as cluster,
+        QuickCluster(letsdj, youtube, QUICK_SETTINGS | settings) as cluster,
     ):
         yield cluster
 

@@ -27,7 +27,7 @@ ROLES = [*POOLS, "poller", "serve", "forum"]
 
 
 @pytest.fixture
-def compose(tmp_path):
+def compose(processes, tmp_path):
     """`docker-compose config`, after filling in env.example as the docs say."""
     folder = shutil.copytree(DEPLOY, tmp_path / "deploy")
 

@@ -28,13 +28,13 @@ QUERIES = {
 }
 
 
-def test_promtool_accepts_the_configuration():
+def test_promtool_accepts_the_configuration(processes):
     assert (
         f"{len(RULES)} rules found" in run("promtool", "check", "config", DEPLOY / "prometheus/prometheus.yml").stdout
     )
 
 
-def test_each_alert_fires_when_it_should_and_only_then():
+def test_each_alert_fires_when_it_should_and_only_then(processes):
     assert "SUCCESS" in run("promtool", "test", "rules", RULE_TESTS).stdout
     for rule in RULES:
         assert rule["annotations"]["action"]

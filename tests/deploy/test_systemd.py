@@ -9,7 +9,7 @@ from tests.support import CHECKOUT
 UNITS = DEPLOY / "systemd"
 
 
-def test_systemd_finds_nothing_wrong(tmp_path):
+def test_systemd_finds_nothing_wrong(processes, tmp_path):
     folder = shutil.copytree(UNITS, tmp_path / "units")
     for unit in folder.glob("*.service"):
         unit.write_text(unit.read_text().replace("/opt/roadie/bin", str(Path(sys.executable).parent)))

@@ -7,13 +7,13 @@ import requests
 
 from roadie.board import Board
 from roadie.settings.groups import Timings
-from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
+from sandbox.cluster import QUICK_SETTINGS, quick_letsdj, wait_until
 from tests.faults.network import HUB_ADDRESS, hosts
 from tests.faults.rig import Rig, song
-from tests.support import DONE, PATIENCE, quick_youtube
+from tests.support import DONE, PATIENCE, QuickCluster, quick_youtube
 
 
-class HubCluster(Cluster):
+class HubCluster(QuickCluster):
     def start(self):
         self.start_redis(HUB_ADDRESS)
 
@@ -22,7 +22,7 @@ class HubCluster(Cluster):
 
 
 @pytest.fixture
-def lab():
+def lab(processes):
     with ExitStack() as stack:
         machines = stack.enter_context(hosts("poller", "first", "second", "media"))
         letsdj = stack.enter_context(quick_letsdj(HUB_ADDRESS))

@@ -3,7 +3,7 @@
 from benchmarks.soak.party import play
 
 
-def test_a_short_party_full_of_faults_loses_and_leaks_nothing():
+def test_a_short_party_full_of_faults_loses_and_leaks_nothing(processes):
     result = play(jobs=100, seed=1, on_round=print)
     print(result.log)
     assert {name: found for name, found in result.findings.items() if found} == {}

@@ -19,7 +19,7 @@ CLIP = b"a preview"
 
 
 @pytest.fixture(scope="module")
-def server():
+def server(processes):
     with quick_cluster(ROADIE_MEDIA_TOKEN=TOKEN, ROADIE_SERVE_IDLE_SECONDS="3") as cluster:
         cluster.redis_server.kill()
         (cluster.data_dir / "library" / f"{file_stem(SONG)}.mp4").write_bytes(BYTES)

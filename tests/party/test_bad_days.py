@@ -18,7 +18,7 @@ def cookies(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def shared_party(cookies):
+def shared_party(processes, cookies):
     cookies.write_text("# Netscape HTTP Cookie File\n")
     with quick_cluster() as cluster:
         options = f"{cluster.youtube.ytdlp_args} --no-cache-dir --cookies {cookies}"

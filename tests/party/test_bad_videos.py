@@ -32,7 +32,7 @@ TESTED_ALONE = ["quiet______", "loud_______", "expired403_", "crawling___"]
 
 
 @pytest.fixture(scope="module")
-def shared_party():
+def shared_party(processes):
     with quick_cluster() as cluster:
         yield cluster.run_roles("fetch", "search", "preview")
 

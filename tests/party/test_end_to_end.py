@@ -23,7 +23,7 @@ PLAY_AND_SEEK = """async ([address, time]) => {
 
 
 @pytest.fixture(scope="module")
-def shared_party():
+def shared_party(processes):
     with quick_cluster(song_seconds=240) as cluster:
         yield cluster.run_roles("fetch", "search", "preview", "serve")
 

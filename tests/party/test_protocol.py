@@ -11,7 +11,7 @@ from tests.support import DONE, PATIENCE, has_ended, leaving_no_trace, quick_clu
 
 
 @pytest.fixture(scope="module")
-def shared_party():
+def shared_party(processes):
     settings = {
         "ROADIE_SEARCH_RESULTS": "50",
         "ROADIE_GUEST_REQUESTS": "false",

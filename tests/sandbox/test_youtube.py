@@ -20,7 +20,7 @@ PLAYLIST = "PL" + "a" * 32
 
 
 @pytest.fixture
-def youtube():
+def youtube(processes):
     with YouTube(mbit=1000, latency=0, song_seconds=SECONDS) as youtube:
         yield youtube
 

@@ -4,7 +4,7 @@ from tests.support import quick_cluster
 
 
 @pytest.fixture(scope="module")
-def cluster():
+def cluster(processes):
     """Only Redis is running. Each module starts the roles that it needs."""
     with quick_cluster() as cluster:
         yield cluster

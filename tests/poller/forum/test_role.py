@@ -10,7 +10,7 @@ from sandbox.cluster import QUICK_SETTINGS, wait_until
 from sandbox.demo.stack import Stack
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.discourse.api import Response
-from tests.roadie.cli.library.support import unmounted
+from tests.songs import unmounted
 from tests.support import PATIENCE
 
 

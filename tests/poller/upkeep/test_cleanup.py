@@ -12,7 +12,7 @@ from roadie.letsdj.sync import correct, store_announcement
 from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Progress
 from roadie.settings.groups import PollerSettings, load
 from sandbox.cluster import wait_until
-from tests.roadie.cli.library.support import shelve
+from tests.songs import shelve
 from tests.support import PATIENCE
 from workers.attempt.gate import must_give_up_slot
 
@@ -20,16 +20,10 @@ DAY = 86400
 SONGS = ["played_last", "played_1st_", "never_old__", "never_new__"]
 
 
-@pytest.fixture
-def cluster(make_cluster, letsdj):
-    letsdj.allow_replacement = True
-    return make_cluster(ROADIE_MEDIA_TOKEN="a-media-token")
-
-
-@pytest.fixture
-def services(cluster, services_of):
+@pytest.fixture(autouse=True)
+def _four_old_songs(services, letsdj):
     """A megabyte in each song, in a library that nobody has used for two days."""
-    services = services_of(cluster)
+    letsdj.allow_replacement = True
     now = redis_time(services.redis)
     for external_id, days in zip(SONGS, [9, 8, 7, 3], strict=True):
         track = replace(shelve(services, external_id, size=MEGABYTE), added_at=now - days * DAY)
@@ -39,7 +33,6 @@ def services(cluster, services_of):
     services.board.overview()
     services.redis.hset("roadie:board:state", "party_at", int((now - 2 * DAY) * 1000))
     store_announcement(services.redis, announcement(load(PollerSettings)))
-    return services
 
 
 def clean_up(services, **settings):

@@ -10,15 +10,20 @@ import requests
 
 from roadie.letsdj.sync import correct
 from sandbox.cluster import wait_until
-from tests.roadie.cli.library.support import shelve
+from tests.songs import shelve
 from tests.support import DONE, PATIENCE, quick_cluster
 
 
 @pytest.fixture(scope="module")
-def shared():
+def shared(processes):
     with quick_cluster(ROADIE_RETRY_SECONDS="0.02") as cluster:
         cluster.letsdj.allow_replacement = True
         yield cluster.run_roles("fetch", "serve")
+
+
+@pytest.fixture
+def cluster(working):
+    return working
 
 
 def files_of(services, song):
@@ -51,7 +56,7 @@ def test_a_song_that_cannot_be_fetched_again_is_never_synced_and_the_owner_is_to
     services.index.put([track])
     wait_until(lambda: services.index.lost().get("private____"), "the repair to fail")
     assert "private____" not in cluster.letsdj.tracks
-    shown = " ".join(roadie("status").stdout.split())
+    shown = " ".join(roadie(cluster, "status").stdout.split())
     assert "Gone for good" in shown
     assert "This video is private." in shown
 
@@ -62,7 +67,7 @@ def test_a_song_that_cannot_be_fetched_again_is_never_synced_and_the_owner_is_to
 def test_a_request_for_an_unknown_song_is_told_and_downloads_nothing(cluster, services, roadie):
     assert requests.get(cluster.letsdj.media_url("unheardof__")).status_code == 404
     wait_until(services.index.unknown, "the poller to hear of it")
-    assert "unheardof__" in roadie("status").stdout
+    assert "unheardof__" in roadie(cluster, "status").stdout
     assert not cluster.youtube.stats["watch:unheardof__"]
     assert cluster.letsdj.fetch("unheardof__").wait(PATIENCE) == DONE
     assert services.index.unknown() == []

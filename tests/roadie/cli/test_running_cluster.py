@@ -17,12 +17,12 @@ from roadie.letsdj.sync import stored_announcement
 from roadie.monitoring.workers import Workers
 from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
-from tests.roadie.cli.tools.tls_proxy import TlsProxy
+from tests.roadie.cli.tls_proxy import TlsProxy
 from tests.support import probe, quick_cluster
 
 
 @pytest.fixture(scope="module")
-def proxy(tmp_path_factory):
+def proxy(processes, tmp_path_factory):
     with TlsProxy(tmp_path_factory.mktemp("proxy")) as proxy:
         yield proxy
 

@@ -3,28 +3,20 @@
 import shutil
 import subprocess
 import sys
-from datetime import date
 from pathlib import Path
 
 import pytest
 
-from roadie.cli.doctor.address import judge_response
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind
-from roadie.monitoring.checkups import Checkup, Checkups
-from roadie.monitoring.forum_status import ForumStatus, write_forum_status
-from roadie.monitoring.health import judge_forum
-from roadie.settings.groups import WorkerSettings, load
-from sandbox.cluster import wait_until
+from roadie.monitoring.forum_status import write_forum_status
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.installation import free_addresses
 from tests.support import quick_cluster
-from workers.pool.checkup import answer_any_checkup
-from workers.sources.youtube.checkup import judge_ytdlp
 
 
 @pytest.fixture(scope="module")
-def idle():
+def idle(processes):
     """Redis and the library, and no role."""
     with quick_cluster() as cluster:
         yield cluster
@@ -121,33 +113,6 @@ def test_a_forum_that_accepts_the_key_and_is_followed_passes(idle, run):
     assert ADMIN_KEY not in output
 
 
-def test_a_worker_reports_what_its_machine_lacks(idle, services_of, monkeypatch, tmp_path):
-    monkeypatch.setenv("PATH", "/nowhere")
-    services = services_of(idle)
-    monkeypatch.setenv("ROADIE_DATA_DIR", str(tmp_path))
-    monkeypatch.setenv("ROADIE_YTDLP_ARGS", f"--no-js-runtimes --proxy http://user:hunter2@{nowhere()}")
-    checkups, checkup = Checkups(services.redis), Checkup("1", None, asks_youtube=True)
-    checkups.ask(checkup, ["fetch@nas"])
-    answer_any_checkup(services, load(WorkerSettings), Kind.FETCH, "fetch@nas")
-    assert checkups.take("fetch@nas") is None
-
-    answer = wait_until(lambda: checkups.answer_of(checkup, "fetch@nas"), "the answer")
-    fixes = [finding.fix for finding in answer.findings if finding.verdict == "fail"]
-    for fix, start in zip(
-        fixes, ["Install deno", "Install ffmpeg", "Mount", "Check the worker's internet"], strict=True
-    ):
-        assert fix.startswith(start)
-    assert "hunter2" not in repr(answer)
-    assert not any(tmp_path.iterdir())
-
-
-@pytest.mark.parametrize(
-    ("version", "verdict"), [("2027.03.01", "ok"), ("2027.03.01.232701", "ok"), ("2026.12.12", "warn")]
-)
-def test_an_old_ytdlp_warns(version, verdict):
-    assert judge_ytdlp(version, date(2027, 3, 15)).verdict == verdict
-
-
 @pytest.mark.parametrize(
     ("arguments", "variables", "fix"),
     [
@@ -176,10 +141,6 @@ def test_the_forum_is_unhealthy_only_if_it_needs_the_owner(idle, run, state, cod
     assert "the reason" in result.output
 
 
-def test_a_silent_forum_is_unhealthy():
-    assert judge_forum(ForumStatus("following", "", checked_at=0, cursor=None), now=600).is_trouble
-
-
 def test_status_shows_a_guests_words_as_text(idle, run, services_of):
     board = services_of(idle).board
     board.add([Job("j1", Kind.SEARCH, "[/bold] :smile: \x1b[2J\u202e Diễm xưa", timeout_seconds=60)])
@@ -190,12 +151,3 @@ def test_status_shows_a_guests_words_as_text(idle, run, services_of):
     output = run("status").stdout
     assert f"{shown}: Nothing on YouTube matches this." in output
     assert "No fetch or search or preview worker" in output
-
-
-def test_a_forum_role_that_has_missed_many_refreshes_is_unhealthy():
-    status = ForumStatus("following", "", checked_at=0, cursor=None)
-    assert [judge_forum(status, now).is_trouble for now in (10, 30)] == [False, True]
-
-
-def test_an_empty_answer_from_the_proxy_points_to_a_trailing_slash():
-    assert "trailing slash" in judge_response("https://karaoke.example.com", 200, {}, b"", has_clip=True).fix

@@ -1,17 +1,14 @@
 import os
 import signal
-from contextlib import closing
 
 import pytest
-from packaging.version import Version
 
-from roadie.host.ytdlp_releases import installed_upgrade, name_release, prune, switch_to
+from roadie.host.ytdlp_releases import installed_upgrade
 from roadie.monitoring.workers import Workers
 from sandbox.cluster import wait_until
-from tests.roadie.cli.tools.wheels import publish
+from tests.roadie.cli.wheels import publish
+from tests.roadie.host.releases import contents, place_release
 from tests.support import PATIENCE, quick_cluster
-from workers.runner.handle import Runner
-from workers.sources.youtube.warm import warm_up
 
 HANG_UNTIL_ORPHANED = """
 import os, time
@@ -24,7 +21,7 @@ os._exit(1)
 
 
 @pytest.fixture(scope="module")
-def shared_cluster():
+def shared_cluster(processes):
     with quick_cluster() as cluster:
         yield cluster
 
@@ -47,16 +44,6 @@ def cluster(shared_cluster, index, state, monkeypatch):
     own |= {"PIP_CONFIG_FILE": os.devnull, "PIP_NO_INDEX": "1", "PIP_FIND_LINKS": str(index)}
     monkeypatch.setattr(shared_cluster, "environment", own | {"ROADIE_STATE_DIR": str(state)})
     return shared_cluster
-
-
-def place_release(state, version):
-    (release := name_release(state, Version(version))).mkdir(parents=True)
-    switch_to(release, state)
-    return release
-
-
-def contents(state):
-    return sorted(path.name.partition("_")[0] for path in (state / "yt-dlp").iterdir())
 
 
 def test_a_running_worker_moves_to_the_upgrade_and_its_deno(cluster, index, state):
@@ -114,26 +101,6 @@ def test_a_schedule_outlives_a_failure_and_stops_cleanly(cluster, index):
     wait_until(lambda: cluster.log.count("already the newest") > rounds, "a good round")
     schedule.terminate()
     assert schedule.wait(PATIENCE) == 0
-
-
-def test_a_release_is_pruned_only_once_its_runner_has_gone(state):
-    place_release(state, "2999.1.1")
-    with closing(Runner("", 10, state)) as runner:
-        runner.refresh()
-        place_release(state, "2999.1.2")
-        prune(state)
-        assert contents(state) == ["2999.1.1", "2999.1.2", "current"]
-        runner.call(warm_up)
-        assert runner.refresh()
-        prune(state)
-        assert contents(state) == ["2999.1.2", "current"]
-
-
-def test_a_stale_upgrade_gives_way_to_roadies_own_copy(state):
-    place_release(state, "2020.1.1")
-    assert installed_upgrade(state) is None
-    prune(state)
-    assert contents(state) == []
 
 
 @pytest.mark.parametrize("hours", ["0", "-1", "nan", "inf"])

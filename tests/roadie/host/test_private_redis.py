@@ -53,7 +53,7 @@ def running(machine, command):
 
 
 @pytest.fixture(scope="module")
-def good_files():
+def good_files(processes):
     with new_machine() as machine:
         with running(machine, private_redis.claim(machine)) as redis:
             redis.config_set("hz", 100)

@@ -16,7 +16,7 @@ from roadie.monitoring.troubles import explain
 from roadie.settings.groups import AnnouncementSettings, load
 from sandbox.letsdj.api import Api
 from sandbox.letsdj.records import Answer
-from tests.roadie.cli.library.support import shelve
+from tests.songs import shelve
 
 
 def refuse(monkeypatch, letsdj, call, when):

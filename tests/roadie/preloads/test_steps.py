@@ -1,4 +1,4 @@
-"""Trouble that is not a song's fault: an outage during preloads, and files deleted by hand."""
+"""How a list of preloads goes on through an outage."""
 
 from dataclasses import replace
 
@@ -8,8 +8,6 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.preloads.batches import Batch, Preload, PreloadState
 from roadie.preloads.steps import MOST_RETRIES, after_outcome, next_up
-from tests.roadie.cli.library.support import link, shelve, start
-from tests.support import PATIENCE
 
 PAUSE = 300
 OUTAGE = Outcome.failed(Failure(Cause.NETWORK))
@@ -50,38 +48,3 @@ def test_each_try_is_a_new_job_and_the_last_one_fails_the_preload():
         batch = after(after(batch, running, now=0), [], now=PAUSE)
     assert len(job_ids) == 1 + MOST_RETRIES
     assert (batch.preloads[0].state, batch.preloads[0].cause) == (PreloadState.FAILED, Cause.NETWORK)
-
-
-def test_add_says_what_it_waits_for_and_goes_on_when_the_disk_is_back(cluster, services):
-    scratch = services.storage.root / "scratch"
-    away = scratch.rename(scratch.with_name("away"))
-    scratch.touch()
-    with start(cluster, "add", link("patient____")) as adding:
-        try:
-            waiting = next(line for line in adding.stdout if "line 1" in line)
-            scratch.unlink()
-            away.rename(scratch)
-            assert "disk" in waiting
-            assert "Roadie will try again" in waiting
-            assert adding.wait(PATIENCE) == 0
-        finally:
-            adding.kill()
-    assert "patient____" in cluster.letsdj.tracks
-
-
-def test_a_song_deleted_by_hand_is_reported_and_can_be_removed(cluster, services, roadie):
-    shelve(services, "by_hand____")
-    services.catalogue.sync(["by_hand____"])
-    services.library.delete("by_hand____")
-    assert "by_hand____: it is still listed, but has no files" in roadie("library", "verify").stdout
-
-    result = roadie("library", "remove", "--yes", "by_hand____", "never_here_")
-    assert (result.exit_code, result.stdout.count("has no files")) == (0, 2)
-    assert "by_hand____" not in {*cluster.letsdj.tracks, *services.index.ids()}
-
-
-def test_verify_needs_no_redis(stopped, roadie):
-    shelve(stopped.services, "only_filler")
-    result = roadie("library", "verify")
-    assert "Repair: rm" in result.stdout
-    assert "Redis is not answering" in result.stderr

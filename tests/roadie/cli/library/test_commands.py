@@ -13,8 +13,14 @@ import pytest
 from roadie.letsdj.sync import Busy
 from roadie.model.failures import Failure
 from sandbox.cluster import wait_until
-from tests.roadie.cli.library.support import finished, link, preload, run, shelve, unmounted
+from tests.roadie.cli.commands import run
+from tests.songs import finished, link, preload, shelve, unmounted
 from tests.support import PATIENCE
+
+
+@pytest.fixture
+def cluster(working):
+    return working
 
 
 @pytest.fixture(autouse=True)
@@ -34,13 +40,13 @@ def test_remove_asks_first_and_takes_links_and_ids_that_look_like_options(cluste
     stock(services, "kept_______", *doomed)
     command = ["library", "remove", *doomed[:2], link(doomed[2])]
 
-    declined = roadie(*command, typed="n\n")
+    declined = roadie(cluster, *command, typed="n\n")
     assert "the sync token must be Roadie's own" in declined.stdout
-    mistyped = roadie(*command, "typo", "--yes")
+    mistyped = roadie(cluster, *command, "typo", "--yes")
     assert "is not a song's id or link" in mistyped.stderr
     assert (declined.exit_code, mistyped.exit_code, len(services.library.ids())) == (1, 1, 4)
 
-    assert roadie(*command, typed="y\n").exit_code == 0
+    assert roadie(cluster, *command, typed="y\n").exit_code == 0
     assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["kept_______"]
     assert len(list(services.storage.library.iterdir())) == 2
 
@@ -78,12 +84,12 @@ def test_a_song_that_is_fetched_while_it_is_being_removed_ends_up_playable(clust
 def test_an_unreadable_track_stops_a_removal_unless_it_is_removed_too(cluster, services, roadie):
     stock(services, "doomed_____", "unreadable_")
     services.library.media_path("unreadable_").with_suffix(".json").write_text("{")
-    result = roadie("library", "remove", "--yes", "doomed_____")
+    result = roadie(cluster, "library", "remove", "--yes", "doomed_____")
     assert result.exit_code == 1
     assert re.fullmatch("roadie: Nothing was removed.*unreadable_.*verify.*\n", result.stderr)
     assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["doomed_____", "unreadable_"]
 
-    assert roadie("library", "remove", "--yes", "doomed_____", "unreadable_").exit_code == 0
+    assert roadie(cluster, "library", "remove", "--yes", "doomed_____", "unreadable_").exit_code == 0
     assert sorted(cluster.letsdj.tracks) == services.library.ids() == []
 
 
@@ -99,7 +105,7 @@ def test_nothing_is_removed_without_the_mount_or_without_lets_djs_consent(cluste
 
 def test_sync_sends_every_song_and_replaces_nothing(cluster, services, roadie):
     shelve(services, "unsent_____")
-    assert roadie("library", "sync").stdout == "Sent 1 song to lets.dj.\n"
+    assert roadie(cluster, "library", "sync").stdout == "Sent 1 song to lets.dj.\n"
     assert "unsent_____" in cluster.letsdj.tracks
     assert cluster.letsdj.syncs[-1]["final"] is False
 
@@ -139,7 +145,7 @@ def test_verify_finds_each_kind_of_damage_changes_nothing_and_its_repairs_work(c
     def snapshot():
         return {path: path.stat().st_mtime_ns for path in services.storage.library.iterdir()}
 
-    before, result = snapshot(), roadie("library", "verify")
+    before, result = snapshot(), roadie(cluster, "library", "verify")
     repairs = dict(re.findall(r"^(.{11}): .*\n  Repair: (.*)", result.stdout, re.MULTILINE))
     assert (result.exit_code, repairs.keys(), snapshot()) == (1, DAMAGES.keys(), before)
 
@@ -150,6 +156,17 @@ def test_verify_finds_each_kind_of_damage_changes_nothing_and_its_repairs_work(c
             subprocess.run(command, check=True)
         assert adding[:2] == ["roadie", "add"]
         links += adding[2:]
-    assert roadie("add", *links).exit_code == 0
-    result = roadie("library", "verify")
+    assert roadie(cluster, "add", *links).exit_code == 0
+    result = roadie(cluster, "library", "verify")
     assert (result.exit_code, result.stdout) == (0, "Checked 10 songs: none damaged.\n")
+
+
+def test_a_song_deleted_by_hand_is_reported_and_can_be_removed(cluster, services, roadie):
+    shelve(services, "by_hand____")
+    services.catalogue.sync(["by_hand____"])
+    services.library.delete("by_hand____")
+    assert "by_hand____: it is still listed, but has no files" in roadie(cluster, "library", "verify").stdout
+
+    result = roadie(cluster, "library", "remove", "--yes", "by_hand____", "never_here_")
+    assert (result.exit_code, result.stdout.count("has no files")) == (0, 2)
+    assert "by_hand____" not in {*cluster.letsdj.tracks, *services.index.ids()}

@@ -21,7 +21,7 @@ WINDOWS = [Window(start, 10) for start in (6, 9.5, 30)]
 
 
 @pytest.fixture(scope="module")
-def standin():
+def standin(processes):
     with quick_youtube(song_seconds=SECONDS) as server:
         yield server
 

@@ -21,7 +21,7 @@ DASH = ["-movflags", "dash+global_sidx+frag_keyframe", "-frag_duration", "500000
 
 
 @pytest.fixture(scope="module")
-def standin():
+def standin(processes):
     with quick_youtube(song_seconds=SECONDS) as server:
         yield server
 

@@ -48,7 +48,7 @@ socket.getaddrinfo = both
 
 
 @pytest.fixture(scope="module")
-def server():
+def server(processes):
     with quick_youtube() as server:
         yield server
 
@@ -165,7 +165,7 @@ def test_a_token_provider_in_plugin_dirs_is_used_and_a_broken_plugin_is_named(st
         assert "pot=dG9rZW4x" in runner.call(questions.extract, SONG).streams[0].format["url"]
 
 
-def test_a_missing_plugin_folder_is_a_wrong_option(tmp_path):
+def test_a_missing_plugin_folder_is_a_wrong_option(processes, tmp_path):
     with closing(Runner(f"--plugin-dirs {tmp_path}/absent", 10, tmp_path)) as runner:
         runner.refresh()
         with pytest.raises(Failure, match="Invalid plugin directory"):

@@ -1,0 +1,25 @@
+from roadie.model.jobs import Kind
+from roadie.monitoring.checkups import Checkup, Checkups
+from roadie.settings.groups import WorkerSettings, load
+from sandbox.cluster import wait_until
+from sandbox.installation import free_addresses
+from workers.pool.checkup import answer_any_checkup
+
+
+def test_a_worker_reports_what_its_machine_lacks(services, monkeypatch, tmp_path):
+    monkeypatch.setenv("PATH", "/nowhere")
+    monkeypatch.setenv("ROADIE_DATA_DIR", str(tmp_path))
+    monkeypatch.setenv("ROADIE_YTDLP_ARGS", f"--no-js-runtimes --proxy http://user:hunter2@{free_addresses(1)[0]}")
+    checkups, checkup = Checkups(services.redis), Checkup("1", None, asks_youtube=True)
+    checkups.ask(checkup, ["fetch@nas"])
+    answer_any_checkup(services, load(WorkerSettings), Kind.FETCH, "fetch@nas")
+    assert checkups.take("fetch@nas") is None
+
+    answer = wait_until(lambda: checkups.answer_of(checkup, "fetch@nas"), "the answer")
+    fixes = [finding.fix for finding in answer.findings if finding.verdict == "fail"]
+    for fix, start in zip(
+        fixes, ["Install deno", "Install ffmpeg", "Mount", "Check the worker's internet"], strict=True
+    ):
+        assert fix.startswith(start)
+    assert "hunter2" not in repr(answer)
+    assert not any(tmp_path.iterdir())
