@@ -1,0 +1,81 @@
+import re
+import signal
+
+import pytest
+
+from tests.roadie.cli.commands import run, start
+from tests.songs import downloading, finished, link
+from tests.support import PATIENCE
+
+
+@pytest.fixture
+def cluster(working):
+    return working
+
+
+def test_links_words_and_a_playlist_are_preloaded_and_a_bad_line_stops_no_other(cluster):
+    cluster.youtube.playlists["PLwishes000001"] = ["listed_one_", "private____"]
+    cluster.youtube.titles["listed_one_"] = "Nena - 99 [bold]Luftballons :smile: (Karaoke)"
+    lines = [
+        "https://example.com/watch?v=aaaaaaaaaaa",
+        "https://music.youtube.com/watch?v=linked_song&si=abc",
+        "Queen - Radio Ga Ga",
+        "https://www.youtube.com/playlist?list=PLwishes000001",
+        "nothing at all",
+        "https://www.youtube.com/playlist?list=PLdoesnotexist",
+    ]
+    result = run(cluster, "add", *lines)
+
+    progress, failures = result.stdout.split("3 ready, 4 failed.\n")
+    match = re.search(r"fetching +line 3: Queen - Radio Ga Ga -> .+ \((.{11})\)\n", progress)[1]
+    assert {"linked_song", "listed_one_", match} <= cluster.letsdj.tracks.keys()
+    assert cluster.letsdj.tracks["listed_one_"]["title"] in progress
+    assert "[7/7]" in progress
+    reasons = ["1: .*Only YouTube links", r"4: .*\(private____\): .*private", "5: .*Nothing on YouTube", "6: "]
+    for failure, reason in zip(failures.splitlines(), reasons, strict=True):
+        assert re.match(f"failed +line {reason}", failure)
+    assert result.returncode == 1
+
+
+def test_a_spreadsheets_csv_and_a_pasted_list_give_the_same_song(cluster):
+    (cluster.folder / "wishes.csv").write_bytes("Title;Artist\r\nDéjà Vu;Beyoncé\r\n".encode("cp1252"))
+    from_file = run(cluster, "add", "--file", "wishes.csv")
+    downloads = cluster.youtube.downloads.total()
+    pasted = run(cluster, "add", typed="1. Beyoncé - Déjà Vu\n\n")
+
+    songs = {re.search(r"ready .*: Beyoncé - Déjà Vu -> (.*)", result.stdout)[1] for result in (from_file, pasted)}
+    assert len(songs) == 1
+    assert (from_file.returncode, pasted.returncode) == (0, 0)
+    assert cluster.youtube.downloads.total() == downloads
+
+
+def test_ctrl_c_leaves_the_preloads_going_until_they_are_cancelled(cluster, services, roadie):
+    with start(cluster, "add", link("crawling___")) as adding:
+        batch_id = re.search(r"batch (\S+)\.", adding.stdout.readline())[1]
+        adding.send_signal(signal.SIGINT)
+        assert f"roadie library cancel {batch_id}" in adding.stderr.read()
+    assert adding.returncode == 130
+    downloading(services, "crawling___")
+    assert re.fullmatch(f"{batch_id} .* roadie add: 1 to go\n", roadie(cluster, "library", "preloads").stdout)
+
+    assert roadie(cluster, "library", "cancel", batch_id).exit_code == 0
+    finished(services, services.preloads.get(batch_id))
+    assert roadie(cluster, "library", "preloads", batch_id).stdout.endswith("1 cancelled.\n")
+    assert services.board.overview().works == ()
+
+
+def test_add_says_what_it_waits_for_and_goes_on_when_the_disk_is_back(cluster, services):
+    scratch = services.storage.root / "scratch"
+    away = scratch.rename(scratch.with_name("away"))
+    scratch.touch()
+    with start(cluster, "add", link("patient____")) as adding:
+        try:
+            waiting = next(line for line in adding.stdout if "line 1" in line)
+            scratch.unlink()
+            away.rename(scratch)
+            assert "disk" in waiting
+            assert "Roadie will try again" in waiting
+            assert adding.wait(PATIENCE) == 0
+        finally:
+            adding.kill()
+    assert "patient____" in cluster.letsdj.tracks
