@@ -26,7 +26,7 @@ def main() -> None:
     stop = stop_on_signals()
     intake = Intake(services, settings)
     lead = Lead(services.storage, "poller", services.timings.lease_seconds)
-    sweeper = Sweeper(services, intake, lead, settings.max_transfers)
+    sweeper = Sweeper(services, intake, lead, settings)
 
     def keep_lead() -> None:
         if not lead.renew():

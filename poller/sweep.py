@@ -13,15 +13,16 @@ from poller.lead import Lead
 from roadie.board import JobState, News
 from roadie.letsdj.client import CONNECTIONS, LetsDjError
 from roadie.services import Services
+from roadie.settings.groups import PollerSettings
 
 log = structlog.get_logger()
 
 
 class Sweeper:
-    def __init__(self, services: Services, intake: Intake, lead: Lead, max_transfers: int) -> None:
+    def __init__(self, services: Services, intake: Intake, lead: Lead, settings: PollerSettings) -> None:
         self._services = services
         self._intake = intake
-        self._max_transfers = max_transfers
+        self._limits = settings.model_dump(include={"max_transfers", "preloads_per_hour"})
         self._lead = lead
         self._senders = ThreadPoolExecutor(CONNECTIONS, "report")
         self._sending: dict[str, Future[None]] = {}
@@ -37,7 +38,7 @@ class Sweeper:
         self._read_news()
         try:
             self._services.reporter.catch_up()
-            sweep = board.sweep(max_transfers=self._max_transfers, polled=polled_at != self._noted_poll)
+            sweep = board.sweep(self._limits, polled=polled_at != self._noted_poll)
         except RedisError:
             if board.is_away and not self._lead.stands_by:
                 self._keep_alive_without_board()

@@ -25,6 +25,8 @@ from roadie.monitoring.checks import Checks
 from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 from roadie.preloads.batches import Preloads
+from roadie.preloads.outlook import with_true_states
+from roadie.preloads.records import Batch
 from roadie.settings.groups import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
 
 
@@ -82,8 +84,11 @@ class Services:
         for part in parts:
             getattr(self, part)
 
+    def as_it_stands(self, batch: Batch) -> Batch:
+        return with_true_states(batch, self.index, self.library)
+
     def submit(self, jobs: list[Job]) -> None:
-        self.tickets.send(self.board.add(jobs))
+        self.tickets.send(self.board.add(jobs) if jobs else [])
 
     def ask(self, job: Job) -> Outcome:
         """Run one of the owner's jobs and wait for its outcome."""

@@ -16,7 +16,7 @@ from mediaserver.console.views.add import Add
 from mediaserver.console.views.library import LibraryPage, Play, Song
 from mediaserver.console.views.login import Entrance, Login, Logout
 from mediaserver.console.views.now import Now
-from mediaserver.console.views.preloads import BatchPage
+from mediaserver.console.views.preloads import BatchPage, Lists
 from roadie.services import Services
 from roadie.settings.groups import LetsDjSettings, SettingsError, load
 
@@ -38,6 +38,7 @@ def create_console(services: Services, password: SecretStr, media_token: SecretS
     app.add_route("/console/preview", add, suffix="preview")
     app.add_route("/console/preload", add, suffix="preload")
     app.add_route("/console/batch", BatchPage(services))
+    app.add_route("/console/lists", Lists(services))
     app.add_route("/console/library", LibraryPage(services))
     app.add_route("/console/song", song)
     app.add_route("/console/remove", song, suffix="remove")

@@ -7,52 +7,89 @@ from pathlib import Path
 import structlog
 
 from poller.lead import Lead
-from roadie.preloads.batches import Batch
-from roadie.preloads.steps import after_outcome, cancelled, job_for, next_up
+from roadie.preloads.batches import UnreadableBatch
+from roadie.preloads.records import Batch, Preload
+from roadie.preloads.steps import Run, after_outcome, job_for
 from roadie.services import Services
 
 log = structlog.get_logger()
+
+# The whole batch is written again once so many of its lines have moved.
+_MOST_MOVED = 100
 
 
 class Preloading:
     def __init__(self, services: Services, lead: Lead) -> None:
         self._lead = lead
         self._services = services
-        self._damaged: set[str] = set()
+        self._runs: dict[str, tuple[Batch, Run]] = {}
+        self._term: Path | None = None
+        self._damage: set[str] = set()
 
     def step(self) -> None:
-        preloads = self._services.preloads
-        if self._lead.is_held():
-            with self._lead.fence() as drafts:
-                for batch in preloads.each(preloads.open_ids(), on_damage=self._log_once):
-                    self._advance(batch, drafts)
-
-    def _log_once(self, damage: str) -> None:
-        if damage not in self._damaged:
-            log.error("skipping preloads", reason=damage)
-        self._damaged.add(damage)
-
-    def _advance(self, batch: Batch, drafts: Path) -> None:
-        board, preloads = self._services.board, self._services.preloads
-        # Wider than what is submitted, since finding a video can push a running fetch down the list.
-        job_ids = [batch.job_id(preload) for preload in batch.preloads if preload.is_open]
-        outcomes = {job_id: status.outcome for job_id, status in board.follow(job_ids).items()}
-        now, pause_seconds = time.time(), self._services.timings.pause_seconds
-        after = [
-            new
-            for old in batch.preloads
-            for new in after_outcome(old, outcomes.get(batch.job_id(old)), now, pause_seconds)
-        ]
-        if preloads.is_cancelled(batch.id):
-            board.cancel(outcomes)
-            after = list(map(cancelled, after))
-        advanced = replace(batch, preloads=tuple(after))
-        if advanced != batch or not batch.is_open:
-            preloads.save(advanced, drafts)
-        if not drafts.exists():
+        if not self._lead.is_held():
             return
-        if advanced.is_open:
-            self._services.submit([job_for(advanced, preload) for preload in next_up(advanced)])
-        else:
-            log.info("preloads finished", batch=batch.id, origin=batch.origin)
-            preloads.forget_old()
+        with self._lead.fence() as drafts:
+            # What is not put back is read afresh: after a failed write, or after another poller's term.
+            before, self._runs = self._runs if drafts == self._term else {}, {}
+            self._term = drafts
+            for batch_id in self._services.preloads.open_ids():
+                try:
+                    if current := self._advance(batch_id, before.get(batch_id), drafts):
+                        self._runs[batch_id] = current
+                except UnreadableBatch as error:
+                    if str(error) not in self._damage:
+                        log.error("skipping preloads", reason=str(error))
+                    self._damage.add(str(error))
+
+    def _advance(self, batch_id: str, known: tuple[Batch, Run] | None, drafts: Path) -> tuple[Batch, Run] | None:
+        preloads = self._services.preloads
+        if known:
+            known = self._take_outcomes(*known, drafts)
+        if (requests := preloads.requests(batch_id)) or not known:
+            known = self._read(batch_id, requests, drafts)
+        if not known or not drafts.exists():
+            return None
+        batch, run = known
+        if run.is_open:
+            self._services.submit([job_for(batch, preload) for preload in run.in_flight()])
+            return known
+        preloads.save(batch.with_lines(run.moved.values()), drafts)
+        log.info("preloads finished", batch=batch.id, origin=batch.origin)
+        preloads.forget_old()
+        return None
+
+    def _take_outcomes(self, batch: Batch, run: Run, drafts: Path) -> tuple[Batch, Run]:
+        services, now, moved_before = self._services, time.time(), dict(run.moved)
+        flying = {batch.job_id(preload): preload for preload in run.in_flight()}
+        playlists: dict[str, list[Preload]] = {}
+        for job_id, status in services.board.follow(flying).items():
+            if status.outcome:
+                after = after_outcome(old := flying[job_id], status.outcome, now, services.timings.pause_seconds)
+                if after[0].key == old.key:
+                    run.put(after[0])
+                else:
+                    playlists[old.key] = after
+        run.wake(now)
+        if run.moved != moved_before:
+            services.preloads.save_steps(batch.id, run.moved.values(), drafts)
+        if not playlists and (len(run.moved) < _MOST_MOVED or not run.is_open):
+            return batch, run
+        lines = batch.with_lines(run.moved.values()).preloads
+        batch = replace(batch, preloads=tuple(new for old in lines for new in playlists.get(old.key, [old])))
+        services.preloads.save(batch, drafts)
+        run.moved.clear()
+        return batch, Run(batch) if playlists else run
+
+    def _read(self, batch_id: str, requests: list[Path], drafts: Path) -> tuple[Batch, Run] | None:
+        """With the owner's requests carried out."""
+        services = self._services
+        if batch := services.preloads.get(batch_id):
+            # Also after a change of leader, which is why it goes by the board's jobs.
+            wanted = {batch.job_id(preload) for preload in batch.preloads if preload.is_open}
+            ours = (job for work in services.board.overview().works for job in work.job_ids if batch.owns(job))
+            services.board.cancel(job_id for job_id in ours if job_id not in wanted)
+            services.preloads.save(batch, drafts)
+        for request in requests:
+            request.unlink(missing_ok=True)
+        return (batch, Run(batch)) if batch else None

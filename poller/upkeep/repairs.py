@@ -12,7 +12,6 @@ import structlog
 from roadie.library.songs import UnreadableTrack
 from roadie.model.jobs import OWNER_RANK, PRELOAD_RANK, Job, Kind
 from roadie.model.tracks import Track
-from roadie.preloads.steps import NOT_THE_SONGS_FAULT
 from roadie.services import Services
 
 log = structlog.get_logger()
@@ -96,7 +95,7 @@ class Repairs:
             if status and (outcome := status.outcome) and outcome.error:
                 log.error("a lost song can't be fetched again", song=external_id, reason=outcome.error)
                 self._services.index.note_lost(external_id, outcome.error)
-                if outcome.cause in NOT_THE_SONGS_FAULT:
+                if outcome.cause and not outcome.cause.is_the_songs:
                     self._resting_until = now + self._services.timings.pause_seconds
                 else:
                     self._failed_at[external_id] = now

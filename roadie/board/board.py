@@ -56,12 +56,13 @@ class Board:
     def cancel(self, job_ids: Iterable[str]) -> None:
         self._run("cancel", ids=list(job_ids))
 
-    def sweep(self, *, max_transfers: int, polled: bool) -> Sweep:
+    def sweep(self, limits: Mapping[str, int], *, polled: bool) -> Sweep:
+        """`limits` are the poller's settings that bind the whole cluster."""
         crash = Failure(Cause.CRASHED)
         reply = self._run(
             "sweep",
             polled=polled,
-            max_transfers=max_transfers,
+            limits=limits,
             keepalive_ms=milliseconds(self._timings.keepalive_seconds),
             crash=_failure_fields(crash),
             crash_tries=crash.policy.tries,
@@ -99,6 +100,16 @@ class Board:
 
     def hand_back(self, lease: Lease) -> None:
         self._run("hand_back", **_lease_fields(lease))
+
+    def postpone(self, lease: Lease, seconds: float) -> None:
+        self._run("postpone", **_lease_fields(lease), rank=lease.rank, rest_ms=max(milliseconds(seconds), 1))
+
+    def ask_youtube(self, lease: Lease, video_id: str | None) -> float:
+        """Count a video against the pace, and return 0; or return the seconds that this preload must wait."""
+        return float(self._run("ask", **_lease_fields(lease), video=video_id))
+
+    def unplayable(self, external_ids: Iterable[str]) -> set[str]:
+        return set(self._run("unplayable", ids=list(external_ids)) or ())
 
     def take_turn(self, job_id: str, lease: Lease | None, seconds: float) -> Turn | None:
         reply = self._run(
@@ -157,7 +168,7 @@ def _outcome_fields(outcome: Outcome) -> dict[str, object]:
 
 
 def _failure_fields(failure: Failure) -> dict[str, object]:
-    return _outcome_fields(Outcome.failed(failure))
+    return _outcome_fields(Outcome.failed(failure)) | {"is_the_songs": failure.cause.is_the_songs}
 
 
 def _job_fields(job: Job) -> dict[str, object]:

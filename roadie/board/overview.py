@@ -15,7 +15,7 @@ class Work:
     kind: Kind
     subject: str
     state: Literal["running", "waiting", "resting"]
-    """Resting work waits out the pause before a retry."""
+    """Resting work waits out the pause before a retry, or was postponed."""
     rank: float
     seconds: float
     """Since it started, if it runs, or else since it was queued."""
@@ -42,6 +42,16 @@ class FailedJob:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Pace:
+    """Of the videos that preloads may ask YouTube for."""
+
+    per_hour: int | None = None
+    """Unknown until a poller has run."""
+    free: int = 0
+    seconds_until_more: float = 0
+
+
+@dataclass(frozen=True, kw_only=True)
 class Overview:
     """Times are seconds since the epoch, on Redis's clock."""
 
@@ -56,6 +66,7 @@ class Overview:
     polled_at: float | None = None
     party_at: float
     """When lets.dj last sent a job, or the board's birth if it hasn't."""
+    pace: Pace = Pace()
     paused_seconds: float
     """How much longer previews and preloads are paused."""
 

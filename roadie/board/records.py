@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 
 from pydantic import Json
 
-from roadie.model.jobs import Kind, Outcome, Phase, Progress
+from roadie.model.jobs import PRELOAD_RANK, Kind, Outcome, Phase, Progress
 from roadie.model.reports import Told
 
 
@@ -18,13 +18,17 @@ class Lease:
     kind: Kind
     subject: str
     restarts: int
-    is_preload: bool
+    rank: float
     is_paused: bool
     """Speculative work was paused when the lease began."""
     waited_seconds: float
     job_ids: tuple[str, ...] = ()
     reported_ids: tuple[str, ...] = ()
     """Those of the jobs that came from lets.dj."""
+
+    @property
+    def is_preload(self) -> bool:
+        return self.rank >= PRELOAD_RANK
 
 
 class Demand(StrEnum):
@@ -90,6 +94,7 @@ class Sweep:
 
 @dataclass(frozen=True, kw_only=True)
 class JobStatus:
+    is_running: bool = False
     outcome: Json[Outcome] | None = None
     phase: Phase | None = None
     percent: int | None = None

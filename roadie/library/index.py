@@ -53,6 +53,13 @@ class Index:
         texts = self._redis.hmget(_TRACKS, external_ids) if external_ids else []
         return {track.external_id: track for track in map(TRACK_JSON.validate_json, filter(None, texts))}
 
+    def present(self, external_ids: Sequence[str]) -> set[str]:
+        """Those that are listed, and not lost."""
+        if not external_ids:
+            return set()
+        found = zip(external_ids, *(self._redis.hmget(key, external_ids) for key in (_TRACKS, _LOST)), strict=True)
+        return {external_id for external_id, text, loss in found if text and loss is None}
+
     def ids(self) -> set[str]:
         return {str(external_id) for external_id in self._redis.hkeys(_TRACKS)}
 

@@ -1,29 +1,12 @@
 """Finds songs in the library by what someone types, whatever its accents, case and punctuation."""
 
 import re
-import unicodedata
 from collections.abc import Iterable
 
 from roadie.model.tracks import Track
+from roadie.model.words import plain_words
 
-# Letters that Unicode doesn't take apart into a plain letter and an accent.
-_PLAIN_LETTERS = str.maketrans(
-    dict(zip("đðøłħŧıŋə", "ddolhtine", strict=True)) | {"æ": "ae", "œ": "oe", "þ": "th", "ʻ": "", "ʼ": ""}
-)
-# Latin, Greek and Cyrillic accents, and Hebrew and Arabic vowel points. In other scripts a mark makes another letter.
-_ACCENTS = re.compile("[\u0300-\u036f\u0591-\u05c7\u064b-\u065f]")
-_NOT_ALPHANUMERIC = re.compile(r"[^\w\s]|_")
 _DASHES = re.compile("[-\u2010-\u2015]")
-
-
-def plain_words(text: str) -> list[str]:
-    """In lower case, without accents or punctuation."""
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
-    return _NOT_ALPHANUMERIC.sub(_keep_marks, unicodedata.normalize("NFC", bare)).split()
-
-
-def _keep_marks(found: re.Match[str]) -> str:
-    return found[0] if unicodedata.category(found[0]) in ("Mn", "Mc") else ""
 
 
 class TrackSearch:

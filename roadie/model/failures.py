@@ -40,6 +40,18 @@ class Cause(StrEnum):
     CRASHED = auto()
     INTERNAL = auto()
 
+    @property
+    def is_the_songs(self) -> bool:
+        """Rather than the provider's, or the day's: another song would work, and waiting won't help this one."""
+        return self in _THE_SONGS
+
+
+_THE_SONGS = {
+    *(Cause.BAD_REQUEST, Cause.NO_MATCH, Cause.PRIVATE, Cause.REMOVED, Cause.REGION, Cause.COPYRIGHT),
+    *(Cause.RESTRICTED_MODE, Cause.AGE_GATE, Cause.MEMBERS_ONLY, Cause.NOT_STARTED, Cause.LIVE),
+    *(Cause.TOO_LONG, Cause.TOO_LARGE, Cause.NO_STREAM, Cause.DAMAGED),
+}
+
 
 @dataclass(frozen=True)
 class Policy:

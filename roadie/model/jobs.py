@@ -76,6 +76,8 @@ class Outcome:
     state: Literal["done", "failed"]
     results: tuple[Track, ...] | None = None
     """What a search found."""
+    is_unsure: bool = False
+    """For a list's line: none of them is surely the song."""
     track: Track | None = None
     """What a fetch put in the library."""
     cause: Cause | None = None

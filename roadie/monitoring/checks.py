@@ -67,6 +67,11 @@ class Checks:
     def troubles(self, *topics: Topic) -> list[Finding]:
         return [finding for found in self.run(*topics).values() for finding in found if finding.is_trouble]
 
+    def holding_up_lists(self, kinds: Iterable[Kind]) -> Finding | None:
+        """Why a list that needs these workers stands still."""
+        found = self.troubles(Topic.POLLER) or [*self.check_workers(kinds), *self.troubles(Topic.PAUSE)]
+        return next((it for it in found if it.is_trouble), None)
+
     def check_workers(self, kinds: Iterable[Kind] = Kind) -> Iterator[Finding]:
         workers = Workers(self._redis).alive()
         slots = {kind: sum(worker.slots for worker in workers if worker.kind is kind) for kind in kinds}

@@ -28,6 +28,7 @@ from roadie.settings.types import (
     CommandLine,
     Folder,
     Ids,
+    Names,
     Password,
     PublicAddress,
     RedisAddress,
@@ -109,6 +110,9 @@ class PollerSettings(AnnouncementSettings):
     metrics_bind: Bind = Field("127.0.0.1:9700", description="`host:port` of `/metrics`.")
     search_timeout_seconds: PositiveInt = Field(45, description="When Roadie gives up on a search.")
     max_transfers: PositiveInt = Field(1, description="Songs on the wire at once, across the cluster.")
+    preloads_per_hour: PositiveInt = Field(
+        150, description="Preloads ask YouTube for a video only while fewer than this were asked for in the last hour."
+    )
     library_max_mb: PositiveInt | None = Field(
         None, description="A ceiling for the library. Unset, no song is ever deleted unless you remove it."
     )
@@ -128,12 +132,18 @@ class WorkerSettings(Group):
     search_results: int = Field(
         15, ge=1, le=50, description="Results for each search, up to 50. Every 20 or so cost another call to YouTube."
     )
+    prefer_channels: Names = Field((), description="Channels that win a tie, with commas between them.")
+    block_channels: Names = Field((), description="Channels that lists and searches leave out, with commas between.")
     max_height: int = Field(720, ge=144, description="The tallest picture to fetch.")
     max_song_seconds: PositiveInt = Field(1200, description="Longer videos are left out of searches, and refused.")
     max_song_mb: PositiveInt = Field(500, description="Larger songs are refused.")
     preview_max_mb: PositiveInt = Field(500, description="The previews' own ceiling on shared storage.")
     even_loudness: bool = Field(True, description="Whether to correct songs more than 3 LU from the target.")
     loudness_lufs: float = Field(-16, ge=-40, le=-5, description="The loudness target, by EBU R128.")
+
+    @property
+    def added_word(self) -> str:
+        return "" if self.search_word.casefold() == "none" else self.search_word
 
     @property
     def target_lufs(self) -> float | None:

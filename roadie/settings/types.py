@@ -111,6 +111,11 @@ def _ids(value: object) -> object:
     return frozenset(map(int, words))
 
 
+def _names(value: object) -> object:
+    return tuple(filter(None, map(str.strip, re.split("[,，]", value)))) if isinstance(value, str) else value
+
+
+Names = Annotated[tuple[str, ...], HAS_SPACES, BeforeValidator(_names)]
 Ids = Annotated[frozenset[int], BeforeValidator(_ids)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
 PublicAddress = Annotated[WebAddress, AfterValidator(_public_address)]

@@ -27,6 +27,13 @@ class Interrupted(Exception):
     """The lease has ended, so there is nothing to report or publish."""
 
 
+class Postponed(Exception):
+    """The work can't begin yet. It gives up its slot meanwhile."""
+
+    def __init__(self, seconds: float) -> None:
+        self.seconds = seconds
+
+
 class Attempt:
     def __init__(
         self, services: Services, settings: WorkerSettings, lease: Lease, runner: Runner, heartbeat: Heartbeat

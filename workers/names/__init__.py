@@ -1,6 +1,7 @@
-"""Reads YouTube's free-form video titles: the song's name, and how likely the video is a karaoke cut."""
+"""Reads free-form titles: the song's name, and whether it is the karaoke cut that someone asked for."""
 
 from workers.names.cleaning import Name, clean_name
-from workers.names.searching import karaoke_rank, with_karaoke_word
+from workers.names.matching import Candidate, Match, match
+from workers.names.searching import is_original, karaoke_rank, with_karaoke_word
 
-__all__ = ["Name", "clean_name", "karaoke_rank", "with_karaoke_word"]
+__all__ = ["Candidate", "Match", "Name", "clean_name", "is_original", "karaoke_rank", "match", "with_karaoke_word"]

@@ -27,7 +27,8 @@ _MARKS = {
     rf"(?:(?:with|w/|con|com|avec) ?)?{_BACKING}|co be|코러스": "Backing Vocals",
     rf"{_WITHOUT} (?:guide )?melody|ガイド(?:メロディー?|メロ)?(?:なし|無し)|멜로디 ?제거": "No Melody",
     r"guide melody|with melody|ガイド(?:メロディー?|メロ)?(?:あり|有り|付き?)": "Guide Melody",
-    r"with (?:lead |guide )?vocals?|(?:guide vocals?|vocal guide)|vocal \d\d?%|con voz|[導导]唱": "Guide Vocal",
+    r"""with (?:lead |guide )?vocals?|guide vocals?|vocal (?:guide|version|\d\d?%)
+        |con voz|[導导]唱""": "Guide Vocal",
 }
 # Single words that songs are named with too ("Piano Man"), so they count only among other labels.
 _PLAIN_MARKS = {

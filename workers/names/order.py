@@ -5,7 +5,7 @@ import re
 from workers.names.channels import Brand
 from workers.names.labels import has_label
 from workers.names.parts import Part
-from workers.names.spelling import any_word, fold, squash
+from workers.names.spelling import FEATURING, any_word, fold, squash
 
 # Shapes of a whole folded title that put the song first.
 _SONG_FIRST_SHAPE = re.compile(r"^karaoke (?!version)\w|\| (?:karaoke version|version karaoke)|\(karaoke songs with")
@@ -47,13 +47,12 @@ _PERSON = re.compile(
     + r"(?: [a-z'’.]+){1,2}(?:$|,)"
 )
 _OWN_CHANNEL = re.compile(r"official|oficial|vevo")
-_FEATURING = re.compile(r" \(?(?:ft|feat|featuring)\b", re.IGNORECASE)
 
 
 def song_comes_first(first: Part, second: Part, title: str, channel: str, brand: Brand | None) -> bool | None:
     """Weighs the signs for each order. None when they cancel out."""
-    if _owns(first.text, channel) or _owns(second.text, channel):
-        return _owns(second.text, channel)
+    if owns(first.text, channel) or owns(second.text, channel):
+        return owns(second.text, channel)
     # Labels follow the song: "Hello (Karaoke) - Adele".
     if has_label(second.gap):
         return True
@@ -72,7 +71,7 @@ def sounds_like_an_artist(words: str) -> bool:
     return bool(_ARTIST_WORDS.search(folded) or _PERSON.match(folded) or _CHINESE_PERSON.fullmatch(words))
 
 
-def _owns(artist: str, channel: str) -> bool:
+def owns(artist: str, channel: str) -> bool:
     """Whether `channel` is this artist's own, as "AdeleVEVO" is."""
     name, channel = squash(artist), squash(channel)
     return channel == name or (channel.startswith(name) and bool(_OWN_CHANNEL.search(channel)))
@@ -80,7 +79,7 @@ def _owns(artist: str, channel: str) -> bool:
 
 def _custom(first: Part, second: Part, title: str, channel: str) -> int:
     """What titles of this shape usually do: above zero for the song first, below for the artist first."""
-    if _FEATURING.search(first.text):
+    if FEATURING.search(first.text):
         return -3
     if _SONG_FIRST_SHAPE.search(fold(title)) or second.gap.strip() == "/":
         return 2
@@ -96,6 +95,6 @@ def _songness(words: str) -> int:
     if words[0] in '"《「『' or words[0] == words[-1] == "'":
         return 6
     # A guest is credited after a song as often as after an artist.
-    words = _FEATURING.split(words)[0]
+    words = FEATURING.split(words)[0]
     is_song = sounds_like_a_song(words) or bool(_SENTENCE_CASE.fullmatch(words))
     return 2 * (is_song - sounds_like_an_artist(words))

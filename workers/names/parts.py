@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from workers.names.labels import describes_upload, is_all_labels, is_backing, split_labels
-from workers.names.spelling import any_word, fold, squash
+from workers.names.spelling import BRACKETS, any_word, fold, squash
 
 
 @dataclass(frozen=True)
@@ -32,12 +32,11 @@ _CREDIT_PHRASE = any_word(r"""
     |originally by|original song by|(?:al|en el) estilo de|no estilo de|dans le style de|rendu celebre par
     |nello stile di|im stil von""")
 _CREDIT = re.compile(rf'{_CREDIT_PHRASE}:? ?(?:"(?P<quoted>[^"]+)"|(?P<bare>(?:(?! - )[^()\[\]|])+))')
-_BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
 _CLUTTER = re.compile(r"\.(?:mp[34g]|avi|wmv|mkv|mov|flv|webm)$|(?<!\S)[#@][^\W\d][^\s(\[]*", re.IGNORECASE)
 _CJK = "\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af"
 _SEPARATOR = rf" -+(?!\d\b)|-+ |--+|[|•·]| [/~_*:]+ |//|(?<=[{_CJK})])[/-]|[/-](?=[{_CJK}])|(?=[《「『])|(?<=[》」』])"
 _LETTER_AS_BAR = re.compile(r" l | I (?=(?i:karaoke))")
-_BRACKETS_OR_SEPARATOR = re.compile(rf"(?P<brackets>{_BRACKETS.pattern})|{_SEPARATOR}")
+_BRACKETS_OR_SEPARATOR = re.compile(rf"(?P<brackets>{BRACKETS.pattern})|{_SEPARATOR}")
 _EDGES = " -:,;*~_/+="
 
 

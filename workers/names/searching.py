@@ -6,10 +6,11 @@ from enum import IntEnum
 
 from workers.names.channels import ANY_BRAND
 from workers.names.labels import BACKING_TRACK, KARAOKE
+from workers.names.order import owns
 from workers.names.spelling import any_word, fold, tidy
 
 
-class _Rank(IntEnum):
+class Rank(IntEnum):
     KARAOKE = 0
     BACKING_TRACK = 1
     """No lead voice, but perhaps no lyrics on screen."""
@@ -19,23 +20,36 @@ class _Rank(IntEnum):
 
 _KARAOKE = re.compile(any_word(f"{KARAOKE}|{ANY_BRAND}"))
 _BACKING_TRACK = re.compile(any_word(BACKING_TRACK))
+_ORIGINAL = re.compile(
+    any_word(
+        r"off?icial|officiel|ufficiale|music video|m/?v|audio|lyrics?|letra|remastered|visuali[sz]er|topic$|\w*vevo"
+    )
+)
 _NOT_ONE_SONG = re.compile(
     any_word(r"""
     (?<!chain )reactions?|reacts?|reacting|reaccion|first time hearing|tutorial|how to (?:sing|play|make|remove)
     |(?:guitar|piano|vocal|singing|voice|drum|bass) lessons?|unboxing|review|carpool karaoke|karaoke (?:machine|fails?)
     |compilation|non[ -]?stop|medley|playlist|full album|greatest hits|top \d\d+|\d\d+ (?:\w+ )?(?:songs|hits)
-    |\d+ hours? (?:of|loop)|best (?:\w+ ){0,2}songs|lien khuc|tuyen tap|メドレー|메들리""")
+    |mash[ -]?up|parody|(?:party|mega) ?mix|(?:&|and) (?:many )?more|(?:\d+|one) hours?
+    |best (?:\w+ ){0,2}songs|lien khuc|tuyen tap|メドレー|메들리""")
 )
 
 
-def karaoke_rank(raw_title: str, channel: str | None) -> int:
+def karaoke_rank(raw_title: str, channel: str | None) -> Rank:
     """Lower is better. The classes are coarse, so that a stable sort keeps YouTube's order within each."""
     title = fold(tidy(raw_title))
     if _NOT_ONE_SONG.search(title):
-        return _Rank.NOT_ONE_SONG
+        return Rank.NOT_ONE_SONG
     if _KARAOKE.search(title) or _KARAOKE.search(fold(tidy(channel or ""))):
-        return _Rank.KARAOKE
-    return _Rank.BACKING_TRACK if _BACKING_TRACK.search(title) else _Rank.OTHER
+        return Rank.KARAOKE
+    return Rank.BACKING_TRACK if _BACKING_TRACK.search(title) else Rank.OTHER
+
+
+def is_original(raw_title: str, channel: str | None, artist: str | None) -> bool:
+    """Whether there is a sign that this is the record itself, singer and all."""
+    is_marked = _ORIGINAL.search(fold(tidy(f"{raw_title} | {channel or ''}")))
+    is_artists_own = artist and channel and owns(artist, channel)
+    return karaoke_rank(raw_title, channel) is Rank.OTHER and bool(is_marked or is_artists_own)
 
 
 def with_karaoke_word(term: str, word: str) -> str:

@@ -8,6 +8,9 @@ from roadie.base.text import one_line
 # YouTube allows 100 characters. The cut bounds the time that any pattern here can take.
 MAX_LENGTH = 300
 
+BRACKETS = re.compile(r"\([^()]*\)|\[[^\[\]]*\]")
+FEATURING = re.compile(r" [(\[]?(?:ft|feat|featuring)\b.*", re.IGNORECASE)
+
 _PLAIN_FORMS = str.maketrans("（）［］【】〔〕{}｜／⧸－–—―‒−＂“”„«»：", '()[][][]()|//------"""""":', "\ufe0e\ufe0f")
 
 

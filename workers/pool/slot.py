@@ -16,7 +16,7 @@ from roadie.model.jobs import Kind, Outcome
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
-from workers.attempt.attempt import Attempt, Interrupted
+from workers.attempt.attempt import Attempt, Interrupted, Postponed
 from workers.attempt.heartbeat import Heartbeat
 from workers.pipelines.fetch import fetch
 from workers.pipelines.preview import preview
@@ -78,6 +78,9 @@ class Slot:
                 result = _run_pipeline(attempt)
                 attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
                 heartbeat.begin_ending()
+                if isinstance(result, Postponed):
+                    services.board.postpone(lease, result.seconds)
+                    return
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
             # The heartbeat has ended, so none of its reports can arrive after the outcome.
             for job_id in ending.to_report if ending else ():
@@ -117,11 +120,13 @@ class Slot:
             log.error("the runner can't start", reason=str(error))
 
 
-def _run_pipeline(attempt: Attempt) -> Outcome | Failure:
+def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Postponed:
     try:
         return PIPELINES[attempt.lease.kind](attempt)
     except Interrupted:
         raise
+    except Postponed as postponed:
+        return postponed
     except Exception as error:
         return Failure.of(error)
 

@@ -31,13 +31,18 @@ async function freshCopy(region, address) {
   return fresh;
 }
 
-// Morphing changes only what differs, so that focus and selection stay.
+// Morphing changes only what differs, so that focus and selection stay. So does what was typed, or is under way.
+function update(region, fresh) {
+  const isOwners = (name, node) => name === "aria-busy" || (["value", "checked"].includes(name) && node.matches("input:not([type=hidden])"));
+  Idiomorph.morph(region, fresh, { callbacks: { beforeAttributeUpdated: (name, node) => !isOwners(name, node) } });
+}
+
 async function keepLive(region) {
   while (region.dataset.live) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     if (document.hidden) continue;
     try {
-      Idiomorph.morph(region, await freshCopy(region, region.dataset.live));
+      update(region, await freshCopy(region, region.dataset.live));
     } catch (error) {
       say(`Not up to date. ${error.message}`);
     }

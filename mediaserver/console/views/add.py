@@ -77,7 +77,7 @@ class Add:
     def _show(self, req: Visit, resp: Response, results: Sequence[Track] | None = None, **values: object) -> None:
         services, preloads = self._services, self._services.preloads
         services.storage.require_mounted()
-        batches = newest_first(preloads, preloads.open_ids() + preloads.finished_ids()[-_FINISHED_SHOWN:])
+        batches = newest_first(services, preloads.open_ids() + preloads.finished_ids()[-_FINISHED_SHOWN:])
         render(
             req,
             resp,

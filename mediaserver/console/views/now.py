@@ -9,7 +9,7 @@ from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import render
 from mediaserver.console.views.preloads import newest_first
 from roadie.model.failures import Failure
-from roadie.preloads.batches import Batch
+from roadie.preloads.records import Batch
 from roadie.services import Services
 
 _WAITING_SHOWN = 20
@@ -28,7 +28,7 @@ class Now:
         with suppress(Failure):  # The checks say so.
             services.storage.require_mounted()
             disk = shutil.disk_usage(services.storage.root)
-            batches = newest_first(services.preloads, services.preloads.open_ids())
+            batches = newest_first(services, services.preloads.open_ids())
         waiting = [work for work in overview.works if work.state != "running"]
         subjects = {work.subject for work in overview.works} | {failure.subject for failure in overview.failures}
         render(

@@ -1,6 +1,7 @@
-"""A batch of preloads: how far it has come, which match each line took, and what failed."""
+"""The owner's lists: how far each has come, which video each line took, and the lines that need the owner."""
 
 from collections.abc import Iterable
+from dataclasses import replace
 
 import falcon
 from falcon import Response
@@ -8,12 +9,27 @@ from falcon import Response
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import go_to, link, render
 from mediaserver.console.views.paging import page_of
-from roadie.preloads.batches import Batch, Preloads, PreloadState
+from roadie.model.tracks import Track
+from roadie.preloads.lists import read_lines
+from roadie.preloads.outlook import forecast, with_true_names
+from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.services import Services
 
 
-def newest_first(preloads: Preloads, batch_ids: Iterable[str]) -> list[Batch]:
-    return sorted(preloads.each(set(batch_ids)), key=lambda batch: batch.created_at, reverse=True)
+def newest_first(services: Services, batch_ids: Iterable[str]) -> list[Batch]:
+    batches = map(services.as_it_stands, services.preloads.each(set(batch_ids)))
+    return sorted(batches, key=lambda batch: batch.created_at, reverse=True)
+
+
+class Lists:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def on_get(self, req: Visit, resp: Response) -> None:
+        self._services.storage.require_mounted()
+        preloads = self._services.preloads
+        page = page_of([*preloads.finished_ids(), *preloads.open_ids()][::-1], req.get_param_as_int("page"))
+        render(req, resp, "lists.html", page=page, batches=newest_first(self._services, page.rows))
 
 
 class BatchPage:
@@ -21,29 +37,50 @@ class BatchPage:
         self._services = services
 
     def on_get(self, req: Visit, resp: Response) -> None:
-        batch = self._find(req.text("id"))
-        only_failed = req.text("show") == "failed"
-        shown = [preload for preload in batch.preloads if preload.state is PreloadState.FAILED or not only_failed]
-        page = page_of(shown, req.get_param_as_int("page"))
+        services, batch = self._services, self._find(req)
+        show = "failed" if req.text("show") == "failed" else None
+        page = page_of([it for it in batch.preloads if it.needs_owner or not show], req.get_param_as_int("page"))
         render(
             req,
             resp,
             "batch.html",
             batch=batch,
-            page=page,
-            show="failed" if only_failed else None,
-            statuses=self._services.board.follow(batch.job_id(preload) for preload in page.rows if preload.is_open),
-            is_stopping=self._services.preloads.is_cancelled(batch.id),
+            page=replace(page, rows=with_true_names(page.rows, services.index)),
+            show=show,
+            statuses=services.board.follow(batch.job_id(preload) for preload in page.rows if preload.is_open),
+            obstacle=batch.is_open and services.checks.holding_up_lists(batch.needs),
+            forecast=batch.is_open and forecast(batch.left, services.board.overview().pace),
         )
 
     def on_post(self, req: Visit, resp: Response) -> None:
-        """Stop what is left of it."""
-        batch = self._find(req.form.text("batch"))
-        self._services.preloads.cancel(batch.id)
-        go_to(req, resp, link("batch", id=batch.id))
+        """Stop what is left, take one of a line's choices, or try one line or all that failed again."""
+        batch, form = self._find(req), req.form
+        line = next((it for it in batch.preloads if it.key == form.text("line") and it.needs_owner), None)
+        edits: list[Preload] = []
+        match form.text("do"):
+            case "take" if line:
+                edits = [line.taking(track) for track in line.choices if track.external_id == form.text("id")]
+            case "retry" if line:
+                edits = _again(line, form.text("words"))
+            case "retry all":
+                edits = [new for it in batch.preloads if it.state is PreloadState.FAILED for new in _again(it, it.text)]
+            case "":
+                self._services.preloads.cancel(batch.id)
+        self._services.preloads.edit(batch.id, edits)
+        place = link("batch", id=batch.id, show=req.text("show"), page=req.text("page"))
+        go_to(req, resp, f"{place}#line-{line.key}" if line else place)
 
-    def _find(self, batch_id: str) -> Batch:
+    def _find(self, req: Visit) -> Batch:
         self._services.storage.require_mounted()
-        if (batch := self._services.preloads.get(batch_id)) is None:
+        if (
+            batch := self._services.preloads.get(req.text("id") if req.method == "GET" else req.form.text("batch"))
+        ) is None:
             raise falcon.HTTPNotFound(title="There is no such list", description="A finished one is kept for 30 days.")
-        return batch
+        return self._services.as_it_stands(batch)
+
+
+def _again(preload: Preload, words: str) -> list[Preload]:
+    # The text of a playlist's video is the whole playlist's link.
+    if preload.playlist_id and preload.external_id and words == preload.text:
+        return [preload.taking(Track(preload.external_id, preload.title or "", preload.artist))]
+    return [preload.rewritten(wish) for wish in read_lines([words])[:1]]

@@ -11,7 +11,8 @@ from poller.forum.requests.caps import Caps
 from poller.forum.requests.records import Entry, Records, Reply
 from poller.forum.requests.reply_text import MAX_LISTED, Answer, answers_post, compose_reply
 from roadie.base.counters import Counters
-from roadie.preloads.batches import Preload, Preloads, PreloadState
+from roadie.preloads.batches import Preloads
+from roadie.preloads.records import Preload, PreloadState
 
 log = structlog.get_logger()
 
@@ -111,4 +112,6 @@ def _answers(entry: Entry, preloads: Iterable[Preload], caps: Caps) -> list[Answ
 
 
 def _failure(preload: Preload) -> str | None:
+    if preload.state is PreloadState.UNSURE:
+        return "The bot isn't sure which video this is. Post its link, or the provider's owner will choose."
     return None if preload.state is PreloadState.READY else preload.error or "The provider's owner cancelled it."

@@ -1,4 +1,4 @@
--- Puts jobs on the board, and returns the kind of each new piece of work. A known job is left as it is.
+-- Puts jobs on the board, and returns the kind of each piece of work that joins a queue. A known job is left as it is.
 local new_work = {}
 for _, job in ipairs(args.jobs) do
   if redis.call('EXISTS', job_key(job.id), ended_key(job.id), answer_key(job.id)) == 0 then
@@ -21,6 +21,10 @@ for _, job in ipairs(args.jobs) do
       redis.call('ZADD', DEADLINES, job.expiry and now + job.timeout_ms or '+inf', job.id)
       redis.call('SADD', jobs_key(job.work), job.id)
       follow_jobs(job.work)
+      if work.postponed and job.rank < tonumber(work.rank) then
+        wake(job.work)
+        table.insert(new_work, job.kind)
+      end
       if not job['local'] and work.state ~= 'running' then publish(job.id, 'waiting') end
     end
   end

@@ -13,6 +13,8 @@ local RESTING = 'roadie:board:resting'    -- work, by when it may be tried again
 local SYNCS = 'roadie:board:syncs'        -- syncs under way, by when they must have ended
 local TALLY = 'roadie:board:tally'        -- hash: how jobs and leases ended
 local FAILURES = 'roadie:board:failures'  -- list: the latest failures
+local ASKED = 'roadie:board:asked'        -- videos that YouTube was asked for in the last hour, by when
+local function unplayable_key(id) return 'roadie:board:unplayable:' .. id end
 local function job_key(id) return 'roadie:board:job:' .. id end
 local function work_key(name) return 'roadie:board:work:' .. name end
 local function jobs_key(name) return 'roadie:board:jobs-of:' .. name end
@@ -26,6 +28,7 @@ local OWNER_RANK, PRELOAD_RANK = 1e299, 1e300
 -- Long enough to outlast a poll in flight, and shorter than the minute after which lets.dj really asks again.
 local ENDED_MS = 30000
 local ANSWER_MS = 600000
+local HOUR_MS = 3600000
 -- lets.dj hands a forgotten job out again a minute after its last report.
 local AMNESIA_MS = 90000
 
@@ -74,8 +77,13 @@ local function is_on(field) return number(state[field]) > now end
 
 local function is_preload(rank) return tonumber(rank) >= PRELOAD_RANK end
 
-local function preloads_are_held()
-  return is_on('paused_until') or is_on('replacement_wanted_until')
+-- How many more videos preloads may ask for now, and how long until that is at least one more.
+local function pace()
+  redis.call('ZREMRANGEBYSCORE', ASKED, '-inf', now - HOUR_MS)
+  local free = (tonumber(state.preloads_per_hour) or 1e9) - redis.call('ZCARD', ASKED)
+  local place = math.max(0, -free)
+  local next_out = redis.call('ZRANGE', ASKED, place, place, 'WITHSCORES')[2] or now
+  return math.max(0, free), next_out + HOUR_MS - now
 end
 
 local function tally(...) redis.call('HINCRBY', TALLY, table.concat({...}, ' '), 1) end
@@ -85,7 +93,7 @@ local function queue_entry(name, work) return string.format('%016d|%s', work.seq
 local function work_of_entry(entry) return string.sub(entry, 18) end
 
 local function enqueue(name, work)
-  save(work_key(name), {state = 'waiting', queued_at = now})
+  save(work_key(name), {state = 'waiting', queued_at = now, postponed = false})
   redis.call('ZADD', queue_key(work.kind), work.rank, queue_entry(name, work))
 end
 
@@ -94,6 +102,11 @@ local function delete_work(name, work)
   redis.call('ZREM', RUNNING, name)
   redis.call('ZREM', RESTING, name)
   redis.call('DEL', work_key(name), jobs_key(name))
+end
+
+local function wake(name)
+  redis.call('ZREM', RESTING, name)
+  enqueue(name, load(work_key(name)))
 end
 
 -- Work takes its most urgent job's place, and goes when its last job does.
@@ -128,9 +141,14 @@ local function remove_job(id)
   redis.call('ZREM', OUTBOX, id)
 end
 
--- Gives a job its one outcome: {text, state, cause, error}.
+-- Gives a job its one outcome: {text, state, cause, error, is_the_songs}.
 local function settle(id, job, outcome, send_at)
   tally('job', job.kind, outcome.state, outcome.cause or 'none')
+  if outcome.is_the_songs and (job.kind == 'fetch' or job.kind == 'preview') then
+    redis.call('SET', unplayable_key(job.subject), 1, 'PX', HOUR_MS)
+  elseif outcome.state == 'done' and job.kind == 'fetch' then
+    redis.call('DEL', unplayable_key(job.subject))
+  end
   if outcome.cause then
     redis.call('LPUSH', FAILURES, cjson.encode(
       {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now / 1000}))
@@ -195,5 +213,5 @@ end
 
 local function takeable(kind)
   if kind == 'fetch' and is_on('replacing_until') then return 0 end
-  return redis.call('ZCOUNT', queue_key(kind), '-inf', preloads_are_held() and '(' .. PRELOAD_RANK or '+inf')
+  return redis.call('ZCOUNT', queue_key(kind), '-inf', is_on('replacement_wanted_until') and '(' .. PRELOAD_RANK or '+inf')
 end

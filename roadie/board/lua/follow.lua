@@ -7,7 +7,7 @@ for _, id in ipairs(args.ids) do
     found[id] = {outcome = outcome}
   elseif job then
     local work = load(work_key(job.work))
-    found[id] = {state = work.state, phase = work.phase, percent = tonumber(work.percent)}
+    found[id] = {is_running = work.state == 'running', phase = work.phase, percent = tonumber(work.percent)}
   end
 end
 return found

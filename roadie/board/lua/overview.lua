@@ -13,6 +13,8 @@ for _, kind in ipairs(KINDS) do
 end
 for _, name in ipairs(redis.call('ZRANGE', RESTING, 0, -1)) do show(name) end
 
-return {now = now / 1000, works = works, failures = redis.call('LRANGE', FAILURES, 0, -1), tally = load(TALLY) or {},
+local free, ms_until_more = pace()
+local allowance = {per_hour = tonumber(state.preloads_per_hour), free = free, seconds_until_more = ms_until_more / 1000}
+return {pace = allowance, now = now / 1000, works = works, failures = redis.call('LRANGE', FAILURES, 0, -1), tally = load(TALLY) or {},
         unsent_outcomes = redis.call('ZCARD', OUTBOX), polled_at = state.polled_at and state.polled_at / 1000,
         party_at = state.party_at / 1000, paused_seconds = math.max(0, number(state.paused_until) - now) / 1000}

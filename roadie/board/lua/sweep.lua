@@ -1,5 +1,5 @@
 -- Expires jobs and leases, wakes resting work, and lists what the poller has to send.
-set_state({max_transfers = args.max_transfers})
+set_state(args.limits)
 if args.polled then set_state({polled_at = now}) end
 
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', DEADLINES, '-inf', now)) do
@@ -23,10 +23,7 @@ if now - number(state.awake_at) >= args.lease_ms then
   end
 end
 
-for _, name in ipairs(redis.call('ZRANGEBYSCORE', RESTING, '-inf', now)) do
-  redis.call('ZREM', RESTING, name)
-  enqueue(name, load(work_key(name)))
-end
+for _, name in ipairs(redis.call('ZRANGEBYSCORE', RESTING, '-inf', now)) do wake(name) end
 
 local due = redis.call('ZRANGEBYSCORE', OUTBOX, '-inf', now)
 local waiting, running = {}, {}

@@ -9,6 +9,6 @@ redis.call('ZADD', RUNNING, now + args.lease_ms, name)
 local work = load(work_key(name))
 for _, id in ipairs(reported_jobs(name)) do publish(id, 'running') end
 return {work = name, token = lease, kind = args.kind, subject = work.subject, restarts = tonumber(work.restarts),
-        is_preload = is_preload(work.rank), waited_seconds = (now - work.queued_at) / 1000,
+        rank = work.rank, waited_seconds = (now - work.queued_at) / 1000,
         job_ids = redis.call('SMEMBERS', jobs_key(name)),
         reported_ids = reported_jobs(name), is_paused = is_on('paused_until')}

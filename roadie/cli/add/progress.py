@@ -2,22 +2,27 @@
 
 import os
 import signal
+import sys
 import time
+from collections.abc import Callable
+from contextlib import suppress
 
+import typer
 from redis import RedisError
 from rich.console import Console
 from rich.live import Live
 from rich.text import Text
 
 from roadie.base.text import counted, printable
-from roadie.cli.library.preloads import describe, summarise
+from roadie.cli.library.preloads import describe, show_in_full, summarise
 from roadie.cli.terminal import fail, say, warn
-from roadie.model.jobs import Kind
-from roadie.monitoring.checks import Topic
-from roadie.preloads.batches import Batch, PreloadState
+from roadie.monitoring.troubles import Finding
+from roadie.preloads.outlook import forecast
+from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.services import Services
 
 _INTERRUPTED = 128 + signal.SIGINT
+_START_SECONDS = 10
 
 
 def report_without_waiting(services: Services, batch: Batch) -> int:
@@ -32,22 +37,47 @@ def report_without_waiting(services: Services, batch: Batch) -> int:
 
 def watch(services: Services, batch: Batch) -> int:
     try:
-        if batch.is_open and (obstacle := _obstacle(services, batch)):
+        if batch.is_open and (obstacle := lasting_obstacle(lambda: services.checks.holding_up_lists(batch.needs))):
             summarise(batch)
-            warn(_kept(obstacle))
+            warn(_kept(str(obstacle)))
             return os.EX_TEMPFAIL
         say(f"Preloading {counted(len(batch.preloads), 'line')} as list {batch.id}.")
         batch = _follow(services, batch)
-    except KeyboardInterrupt:
+        if sys.stdin.isatty() and (chosen := ask_about_unsure(batch)):
+            services.preloads.edit(batch.id, chosen)
+            batch = _follow(services, batch.with_lines(chosen))
+    except (KeyboardInterrupt, typer.Abort):
         warn(f"The preloads go on. To stop them: roadie library cancel {batch.id}")
         return _INTERRUPTED
-    summarise(batch)
+    summarise(batch := services.as_it_stands(batch))
     return int(any(preload.state is not PreloadState.READY for preload in batch.preloads))
+
+
+def lasting_obstacle(look: Callable[[], Finding | None]) -> Finding | None:
+    """Roadie may be starting, so a missing role has a while to appear, and so does the next."""
+    obstacle, since = look(), time.monotonic()
+    while obstacle and obstacle.verdict == "fail" and time.monotonic() - since < _START_SECONDS:
+        time.sleep(0.1)
+        if (latest := look()) != obstacle:
+            obstacle, since = latest, time.monotonic()
+    return obstacle
+
+
+def ask_about_unsure(batch: Batch) -> list[Preload]:
+    chosen = []
+    for preload in batch.preloads:
+        if preload.state is PreloadState.UNSURE:
+            show_in_full(preload)
+            number = -1
+            while not 0 <= number <= len(preload.choices):
+                number = typer.prompt("Which is it? 0 is none", default=0, type=int)
+            chosen += [preload.taking(preload.choices[number - 1])] if number else []
+    return chosen
 
 
 def _follow(services: Services, batch: Batch) -> Batch:
     """Print each step, below which a terminal shows what is downloading."""
-    told_obstacle = None
+    told_obstacle = told_pace = None
     with Live(console=Console(), transient=True, auto_refresh=False) as live:
         while batch.is_open:
             time.sleep(services.timings.poll_seconds / 2)
@@ -57,6 +87,8 @@ def _follow(services: Services, batch: Batch) -> Batch:
             if obstacle and obstacle != told_obstacle:
                 lines.append(f"Waiting. {obstacle}")
             told_obstacle = obstacle
+            if not told_pace and (told_pace := _pace(services, batch)):
+                lines.append(told_pace)
             for line in lines:
                 live.console.print(Text(printable(line)), soft_wrap=True)
             if live.console.is_terminal:
@@ -75,11 +107,13 @@ def _reread(services: Services, batch: Batch) -> Batch:
 def _news(batch: Batch, before: Batch) -> list[str]:
     """A playlist's videos are news only as they end or come to rest."""
     states = {preload.key: preload.state for preload in before.preloads}
+    videos = {preload.key: preload.external_id for preload in before.preloads}
     rests = {preload.key: preload.rests_until for preload in before.preloads}
     return [
         f"{_tally(batch)} {describe(preload)}"
         for preload in batch.preloads
         if preload.state not in (states.get(preload.key, PreloadState.FETCHING), PreloadState.CANCELLED)
+        or preload.external_id != videos.get(preload.key, preload.external_id)
         or preload.rests_until not in (rests.get(preload.key), None)
     ]
 
@@ -105,10 +139,15 @@ def _activity(services: Services, batch: Batch) -> str:
 
 def _obstacle(services: Services, batch: Batch) -> str | None:
     """Why nothing will happen to the batch for now."""
-    kinds = [Kind.FETCH, *[Kind.SEARCH] * any(it.state is PreloadState.SEARCHING for it in batch.preloads)]
-    checks = services.checks
-    troubles = checks.troubles(Topic.POLLER) or [*checks.check_workers(kinds), *checks.troubles(Topic.PAUSE)]
-    return next((str(it) for it in troubles if it.is_trouble), None)
+    found = services.checks.holding_up_lists(batch.needs)
+    return str(found) if found else None
+
+
+def _pace(services: Services, batch: Batch) -> str | None:
+    with suppress(RedisError):
+        if batch.left > (pace := services.board.overview().pace).free:
+            return forecast(batch.left, pace)
+    return None
 
 
 def _kept(obstacle: str) -> str:

@@ -57,15 +57,16 @@ def sync() -> None:
 @app.command()
 def preloads(
     batch: Annotated[str | None, typer.Argument(metavar="[LIST]", help="A list to show line by line.")] = None,
+    everything: Annotated[bool, typer.Option("--all", help="Finished lists too.")] = False,
 ) -> None:
     """Show the unfinished lists of preloads, or one list in full."""
     from roadie.cli.library.preloads import list_batches, show_batch
 
     with _services() as services:
         if batch:
-            show_batch(services.preloads, batch)
+            show_batch(services, batch)
         else:
-            list_batches(services.preloads)
+            list_batches(services, finished=everything)
 
 
 @app.command()

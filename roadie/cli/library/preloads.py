@@ -2,25 +2,31 @@
 
 import time
 
-from roadie.base.text import counted
+from roadie.base.text import clock, counted
 from roadie.cli.terminal import fail, say, warn
 from roadie.model.failures import POLICIES, Cause
-from roadie.preloads.batches import Batch, Preload, Preloads, PreloadState
+from roadie.model.links import Link
+from roadie.model.tracks import is_youtube_id
+from roadie.preloads.batches import Preloads
+from roadie.preloads.outlook import with_true_names
+from roadie.preloads.records import Batch, Preload, PreloadState
+from roadie.services import Services
 
 
-def list_batches(preloads: Preloads) -> None:
-    if not (batch_ids := preloads.open_ids()):
-        say("No preloads are unfinished.")
-    for batch in preloads.each(batch_ids, on_damage=warn):
+def list_batches(services: Services, *, finished: bool) -> None:
+    preloads = services.preloads
+    if not (batch_ids := (preloads.finished_ids() if finished else []) + preloads.open_ids()):
+        say("There are no lists." if finished else "No preloads are unfinished. --all shows finished lists too.")
+    for batch in map(services.as_it_stands, preloads.each(batch_ids, on_damage=warn)):
         added = time.strftime("%Y-%m-%d %H:%M", time.localtime(batch.created_at))
-        note = ", being cancelled" if preloads.is_cancelled(batch.id) else ""
-        say(f"{batch.id}  {added}  {batch.origin}: {_counts(batch)}{note}")
+        say(f"{batch.id}  {added}  {batch.origin}: {batch.tally}")
 
 
-def show_batch(preloads: Preloads, batch_id: str) -> None:
-    batch = preloads.get(batch_id) or fail(f"There is no list {batch_id}. `roadie library preloads` shows them.")
-    for preload in batch.preloads:
-        if preload.state is not PreloadState.FAILED:
+def show_batch(services: Services, batch_id: str) -> None:
+    batch = services.preloads.get(batch_id) or fail(f"There is no list {batch_id}. See `roadie library preloads`.")
+    batch = services.as_it_stands(batch)
+    for preload in with_true_names(batch.preloads, services.index):
+        if not preload.needs_owner:
             say(describe(preload))
     summarise(batch)
 
@@ -30,14 +36,23 @@ def cancel_batches(preloads: Preloads, batch_ids: list[str]) -> None:
         fail(f"There is no unfinished list {min(unknown)}. `roadie library preloads` shows them.")
     for batch_id in batch_ids:
         preloads.cancel(batch_id)
-    say(f"The poller will drop what is left of {counted(len(batch_ids), 'list')}. Songs that are ready stay.")
+    say(f"Stopped {counted(len(batch_ids), 'list')}. Songs that are ready stay.")
 
 
 def summarise(batch: Batch) -> None:
-    say(f"{_counts(batch)}.")
+    say(f"{batch.tally}.")
     for preload in batch.preloads:
-        if preload.state is PreloadState.FAILED:
-            say(describe(preload) + _remedy(preload))
+        if preload.needs_owner:
+            show_in_full(preload)
+    if batch.count(PreloadState.UNSURE):
+        say("Choose for the unsure lines in the console, or add the right one's link.")
+
+
+def show_in_full(preload: Preload) -> None:
+    say(describe(preload) + _remedy(preload))
+    for number, track in enumerate(preload.choices if preload.state is PreloadState.UNSURE else (), start=1):
+        address = Link("video", track.external_id).url if is_youtube_id(track.external_id) else track.external_id
+        say(f"  {number}. {track.name} ({clock(track.duration_seconds or 0)})  {address}")
 
 
 def describe(preload: Preload) -> str:
@@ -52,8 +67,3 @@ def describe(preload: Preload) -> str:
 
 def _remedy(preload: Preload) -> str:
     return f" {POLICIES[preload.cause].remedy}" if preload.cause not in (None, Cause.BAD_REQUEST) else ""
-
-
-def _counts(batch: Batch) -> str:
-    counts = {state: batch.count(state) for state in ("ready", "failed", "cancelled")} | {"to go": batch.left}
-    return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)

@@ -6,8 +6,8 @@ from dotenv import unset_key
 
 from roadie.model.failures import Cause
 from roadie.model.tracks import Track
-from roadie.preloads.batches import Batch, Preload, PreloadState
 from roadie.preloads.lists import MAX_BYTES, MAX_WISHES
+from roadie.preloads.records import Batch, Preload, PreloadState
 from sandbox.cluster import wait_until
 from tests.mediaserver.console.support import Client, library_of, media_token, signed_in, stock, words
 from tests.support import PATIENCE

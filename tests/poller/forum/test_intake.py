@@ -15,7 +15,8 @@ from poller.forum.requests.intake import Intake
 from poller.forum.requests.records import Records
 from poller.forum.requests.replier import Replier
 from roadie.library.storage import Storage
-from roadie.preloads.batches import Preloads, PreloadState
+from roadie.preloads.batches import Preloads
+from roadie.preloads.records import PreloadState
 from roadie.settings.groups import ForumSettings, StorageSettings
 from sandbox.discourse import ADMIN_KEY, BOT
 from sandbox.discourse.api import Response

@@ -1,7 +1,7 @@
 import pytest
 
-from roadie.preloads.batches import PreloadState
 from roadie.preloads.lists import read_lines
+from roadie.preloads.records import PreloadState
 from sandbox.cluster import wait_until
 from tests.songs import downloading, finished, link, preload, running_fetches
 

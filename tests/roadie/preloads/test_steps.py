@@ -1,16 +1,19 @@
-"""How a list of preloads goes on through an outage."""
+"""How a list's lines go on, through an outage too."""
 
 from dataclasses import replace
 
 import pytest
 
+from roadie.board.overview import Pace
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
-from roadie.preloads.batches import Batch, Preload, PreloadState
-from roadie.preloads.steps import MOST_RETRIES, after_outcome, next_up
+from roadie.model.tracks import Track
+from roadie.preloads.outlook import forecast
+from roadie.preloads.records import Batch, Preload, PreloadState
+from roadie.preloads.steps import MOST_RETRIES, Run, after_outcome
 
 PAUSE = 300
-OUTAGE = Outcome.failed(Failure(Cause.NETWORK))
+CUTS = tuple(Track(f"cut{number:08}", "A song") for number in range(3))
 both_steps = pytest.mark.parametrize("state", [PreloadState.FETCHING, PreloadState.SEARCHING])
 
 
@@ -18,33 +21,59 @@ def batch_of(count, state):
     return Batch("batch", "a test", 0, tuple(Preload(str(line), line, "words", state) for line in range(count)))
 
 
-def after(batch, failing, now):
-    outcomes = {preload.key: OUTAGE for preload in failing}
-    preloads = (new for old in batch.preloads for new in after_outcome(old, outcomes.get(old.key), now, PAUSE))
-    return replace(batch, preloads=tuple(preloads))
+def fail(run, preloads, cause=Cause.NETWORK):
+    for preload in preloads:
+        run.put(*after_outcome(preload, Outcome.failed(Failure(cause)), 0, PAUSE))
 
 
 @both_steps
-def test_an_outage_halts_the_list_and_then_untried_lines_go_first(state):
-    batch = batch_of(20, state)
-    while running := next_up(batch):
-        batch = after(batch, running, now=0)
-    assert [preload.line for preload in batch.preloads if preload.is_resting] == [0, 1, 2, 3]
-    assert all(preload.is_open for preload in batch.preloads)
-    assert next_up(after(batch, [], now=PAUSE - 1)) == []
-    assert next_up(after(batch, [], now=PAUSE))[0].line == 4
+@pytest.mark.parametrize("cause", [Cause.NETWORK, Cause.EXTRACTOR, Cause.URL_REFUSED, Cause.SYNC_REFUSED])
+def test_trouble_that_is_not_the_songs_halts_the_list_and_then_untried_lines_go_first(state, cause):
+    run = Run(batch_of(20, state))
+    while running := run.in_flight():
+        fail(run, running, cause)
+    assert [(it.line, it.is_resting, it.is_open) for it in run.moved.values()] == [(n, True, True) for n in range(4)]
+    run.wake(PAUSE - 1)
+    assert run.in_flight() == []
+    run.wake(PAUSE)
+    assert run.in_flight()[0].line == 4
 
 
 @both_steps
 def test_one_resting_line_holds_up_no_other(state):
-    batch = batch_of(20, state)
-    assert next_up(after(batch, batch.preloads[:1], now=0))[0].line == 1
+    run = Run(batch_of(20, state))
+    fail(run, run.in_flight()[:1])
+    assert run.in_flight()[0].line == 1
 
 
 def test_each_try_is_a_new_job_and_the_last_one_fails_the_preload():
-    batch, job_ids = batch_of(1, PreloadState.FETCHING), set()
-    while running := next_up(batch):
+    run, job_ids = Run(batch := batch_of(1, PreloadState.FETCHING)), set()
+    while running := run.in_flight():
         job_ids.add(batch.job_id(running[0]))
-        batch = after(after(batch, running, now=0), [], now=PAUSE)
+        fail(run, running)
+        run.wake(PAUSE)
     assert len(job_ids) == 1 + MOST_RETRIES
-    assert (batch.preloads[0].state, batch.preloads[0].cause) == (PreloadState.FAILED, Cause.NETWORK)
+    assert (run.moved["0"].state, run.moved["0"].cause) == (PreloadState.FAILED, Cause.NETWORK)
+
+
+def test_a_refused_video_gives_way_to_the_next_sure_cut():
+    run, tried = Run(batch := batch_of(1, PreloadState.SEARCHING)), {}
+    run.put(*after_outcome(*run.in_flight(), Outcome("done", results=CUTS), 0, PAUSE))
+    while running := run.in_flight():
+        tried[batch.job_id(running[0])] = running[0].external_id
+        fail(run, running, Cause.COPYRIGHT)
+    assert (list(tried.values()), run.moved["0"].cause) == ([it.external_id for it in CUTS], Cause.COPYRIGHT)
+
+
+def test_an_unsure_line_fetches_nothing_and_holds_up_no_other():
+    run = Run(batch_of(2, PreloadState.SEARCHING))
+    run.put(*after_outcome(*run.in_flight(), Outcome("done", results=CUTS, is_unsure=True), 0, PAUSE))
+    assert (run.moved["0"].state, run.moved["0"].choices) == (PreloadState.UNSURE, CUTS)
+    assert [(it.line, it.state) for it in run.in_flight()] == [(1, PreloadState.SEARCHING)]
+
+
+def test_the_forecast_follows_the_pace():
+    pace = Pace(per_hour=150, free=100, seconds_until_more=3000)
+    assert forecast(60, pace) == "It should finish within 10 minutes."
+    assert forecast(5000, pace).endswith("in about 33 hours.")
+    assert forecast(1, replace(pace, free=0)).startswith("Waiting, as ROADIE_PRELOADS_PER_HOUR (150)")

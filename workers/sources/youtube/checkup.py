@@ -67,7 +67,7 @@ def check_youtube(runner: Runner, settings: WorkerSettings, folder: Path | None)
             raise Failure(Cause.EXTRACTOR, detail=f"a search for {_SEARCH_TERM!r} found nothing")
         yield Finding("ok", "A search on YouTube works.")
         if folder:
-            _download_any(runner, videos, folder, settings.max_song_mb * MEGABYTE)
+            _download_any(runner, videos[:_VIDEOS_TRIED], folder, settings.max_song_mb * MEGABYTE)
             yield Finding("ok", "A download from YouTube works.")
     except Failure as failure:
         # "Choose another video" is no help when none of them works.

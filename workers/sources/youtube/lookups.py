@@ -14,8 +14,8 @@ from roadie.model.failures import POLICIES, Failure
 from roadie.model.jobs import Kind, fold
 from roadie.model.tracks import Track
 from roadie.services import Services
-from workers.attempt.attempt import Attempt
-from workers.names import clean_name
+from workers.attempt.attempt import Attempt, Postponed
+from workers.names import clean_name, is_original
 from workers.runner.handle import Runner
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube import questions
@@ -38,6 +38,7 @@ def find_video(attempt: Attempt, video_id: str) -> Video:
     restarts = attempt.lease.restarts
 
     def extract() -> list[Video]:
+        keep_pace(attempt, video_id)
         # A retry reads the manifests too, in case they are all that the players still working offer.
         return [ask(attempt, questions.extract, video_id, restarts > 0)]
 
@@ -48,12 +49,22 @@ def find_video(attempt: Attempt, video_id: str) -> Video:
     return video
 
 
-def find_songs(attempt: Attempt, query: str) -> list[Video]:
-    count, max_seconds = attempt.settings.search_results, attempt.settings.max_song_seconds
+def find_songs(attempt: Attempt, query: str, count: int) -> list[Video]:
+    max_seconds = attempt.settings.max_song_seconds
     name = hashlib.sha256(f"{count} {max_seconds} {fold(query)}".encode()).hexdigest()[:32]
-    return _remembered(
-        attempt, "search", name, _SEARCH_SECONDS, lambda: ask(attempt, questions.search, query, count, max_seconds)
-    )
+
+    def search() -> list[Video]:
+        keep_pace(attempt)
+        return ask(attempt, questions.search, query, count, max_seconds)
+
+    return _remembered(attempt, "search", name, _SEARCH_SECONDS, search)
+
+
+def keep_pace(attempt: Attempt, video_id: str | None = None) -> None:
+    """Before each question. A preload waits out a pause and the hour's limit, or it could get the party blocked."""
+    with suppress(RedisError):
+        if seconds := attempt.services.board.ask_youtube(attempt.lease, video_id):
+            raise Postponed(seconds)
 
 
 def ask(
@@ -73,7 +84,16 @@ def pass_on_warnings(runner: Runner, services: Services) -> None:
 
 def as_track(video: Video) -> Track:
     name = clean_name(video.title, video.channel)
-    return Track(video.id, name.title, name.artist, round(video.seconds or 0) or None, video.thumbnail_url)
+    title = (
+        f"{name.title} [Original, with vocals]" if is_original(video.title, video.channel, name.artist) else name.title
+    )
+    return Track(
+        video.id,
+        title.replace("] [Original,", ", Original,"),
+        name.artist,
+        round(video.seconds or 0) or None,
+        video.thumbnail_url,
+    )
 
 
 def _remembered(attempt: Attempt, cache: str, name: str, seconds: int, find: Callable[[], list[Video]]) -> list[Video]:

@@ -19,6 +19,7 @@ from workers.sources.youtube.warm import ytdlp_of
 _SMALLEST_THUMBNAIL = 320
 # A search stops here even if too few of its results were songs.
 _MOST_ENTRIES_FOR_EACH_RESULT = 3
+_PAGE = 20
 # That of format 18, which is what YouTube leaves when it withholds the rest.
 _FALLBACK_HEIGHT = 360
 _MINUS_BEFORE_WORD = re.compile(r"(?<!\S)-+(?=[^\s-])")
@@ -50,8 +51,13 @@ def without_exclusions(term: str) -> str:
 
 
 def search(tools: Toolbox, query: str, count: int, max_seconds: int) -> list[Video]:
-    entries = islice(ytdlp_of(tools).entries(f"ytsearchall:{query}"), count * _MOST_ENTRIES_FOR_EACH_RESULT)
-    return _first((video for video in _videos(entries) if video.is_song(max_seconds)), count)
+    """At least so many, if there are: the rest of the last page costs nothing."""
+    found: dict[str, Video] = {}
+    entries = ytdlp_of(tools).entries(f"ytsearchall:{query}", has_enough=lambda: len(found) >= count)
+    for video in _videos(islice(entries, max(count, _PAGE) * _MOST_ENTRIES_FOR_EACH_RESULT)):
+        if video.is_song(max_seconds):
+            found.setdefault(video.id, video)
+    return list(found.values())
 
 
 def list_playlist(tools: Toolbox, playlist_id: str, count: int) -> list[Video]:

@@ -1,19 +1,21 @@
 """YouTube as a source. This runs in the slot, and has the runner do whatever needs yt-dlp or ffmpeg."""
 
+from contextlib import suppress
 from pathlib import Path
 
 from roadie.base.files import MEGABYTE
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Phase
-from roadie.model.links import Link, youtube_link
+from roadie.model.links import ForeignLink, Link, parse_link
 from roadie.model.tracks import Track
 from roadie.preloads.lists import MAX_WISHES
 from workers.attempt.attempt import Attempt
 from workers.media.clips import CLIP_HEIGHT, window_for
-from workers.names import karaoke_rank, with_karaoke_word
+from workers.names import Candidate, with_karaoke_word
+from workers.sources.source import Result
 from workers.sources.youtube import questions
 from workers.sources.youtube.clip import make_clip
-from workers.sources.youtube.lookups import as_track, ask, find_songs, find_video
+from workers.sources.youtube.lookups import as_track, ask, find_songs, find_video, keep_pace
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
 from workers.sources.youtube.transfer import too_large
@@ -21,16 +23,17 @@ from workers.sources.youtube.videos import Video
 
 
 class YouTube:
-    def search(self, attempt: Attempt, term: str) -> list[Track]:
-        match youtube_link(term):
+    def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
+        match _link_in(term):
             case Link("video", video_id):
-                videos = [find_video(attempt, video_id)]
-                videos[0].require_song(attempt.settings.max_song_seconds)
+                video = find_video(attempt, video_id)
+                video.require_song(attempt.settings.max_song_seconds)
+                # Without its channel: blocking one doesn't stop a video that is asked for by name.
+                return [Result(as_track(video), Candidate(video.title), is_linked=True)]
             case Link("playlist", playlist_id):
-                videos = _list_playlist(attempt, playlist_id)
-            case _:
-                videos = _search_words(attempt, term)
-        return list(map(as_track, videos))
+                return [_result(video, is_linked=True) for video in _list_playlist(attempt, playlist_id, count)]
+        query = with_karaoke_word(questions.without_exclusions(term), attempt.settings.added_word)
+        return list(map(_result, find_songs(attempt, query, count)))
 
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
         settings, max_bytes = attempt.settings, attempt.settings.max_song_mb * MEGABYTE
@@ -59,16 +62,22 @@ class YouTube:
         return attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
 
 
-def _search_words(attempt: Attempt, term: str) -> list[Video]:
-    word, term = attempt.settings.search_word, questions.without_exclusions(term)
-    videos = find_songs(attempt, with_karaoke_word(term, "" if word.casefold() == "none" else word))
-    return sorted(videos, key=lambda video: karaoke_rank(video.title, video.channel))
+def _link_in(term: str) -> Link | None:
+    """A link to anywhere but YouTube is just words to search for."""
+    with suppress(ForeignLink):
+        return parse_link(term)
+    return None
 
 
-def _list_playlist(attempt: Attempt, playlist_id: str) -> list[Video]:
+def _result(video: Video, *, is_linked: bool = False) -> Result:
+    return Result(as_track(video), Candidate(video.title, video.channel, video.seconds), is_linked)
+
+
+def _list_playlist(attempt: Attempt, playlist_id: str, count: int) -> list[Video]:
     settings = attempt.settings
+    keep_pace(attempt)
     if not attempt.lease.is_preload:
-        videos = ask(attempt, questions.list_playlist, playlist_id, settings.search_results)
+        videos = ask(attempt, questions.list_playlist, playlist_id, count)
         return [video for video in videos if video.is_song(settings.max_song_seconds)]
     # Nothing is filtered out, so that the owner is told why each video that isn't a song failed.
     videos = ask(attempt, questions.list_playlist, playlist_id, MAX_WISHES + 1)

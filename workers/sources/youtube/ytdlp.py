@@ -5,7 +5,7 @@ import optparse
 import shlex
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, redirect_stderr
+from contextlib import contextmanager, redirect_stderr, suppress
 from pathlib import Path
 from typing import Any
 
@@ -74,8 +74,16 @@ class _Log:
             self.warning(message)
 
 
+class _Enough(DownloadCancelled):  # type: ignore[misc]
+    pass
+
+
 class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
+    has_enough: Callable[[], bool] = bool
+
     def urlopen(self, req: Any) -> Any:
+        if self.has_enough():
+            raise _Enough
         try:
             return super().urlopen(req)
         except TransportError as error:
@@ -141,13 +149,17 @@ class Ytdlp:
             info: Info = self._ydl.extract_info(f"https://www.youtube.com/watch?v={video_id}", download=False)
         return info
 
-    def entries(self, address: str) -> Iterator[Info]:
-        """The results of `ytsearchall:` or a playlist. A further page loads only when it is reached."""
+    def entries(self, address: str, has_enough: Callable[[], bool] = bool) -> Iterator[Info]:
+        """The results of `ytsearchall:` or a playlist. A further page loads only when it is reached and wanted."""
         self._follow_cookie_file()
         # A search needs no web page. A playlist does, to tell which account the cookies belong to.
         self._set_extractor_args("youtubetab", skip=["webpage"] if address.startswith("ytsearch") else [])
-        with self._failures():
-            yield from self._ydl.extract_info(address, download=False, process=False).get("entries") or []
+        self._ydl.has_enough = has_enough
+        try:
+            with self._failures(), suppress(_Enough):
+                yield from self._ydl.extract_info(address, download=False, process=False).get("entries") or []
+        finally:
+            self._ydl.has_enough = bool
 
     def download(self, stream: Info, target: Path, on_progress: Callable[[int, int | None], None]) -> None:
         """Safe to call for several streams at once."""

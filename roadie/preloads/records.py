@@ -1,0 +1,137 @@
+"""A batch is one list as it is stored, and a preload is one of its lines."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from enum import StrEnum, auto
+from typing import Self
+
+from roadie.base.text import song_name
+from roadie.model.failures import Cause
+from roadie.model.jobs import Kind
+from roadie.model.tracks import Track
+from roadie.preloads.lists import Wish
+
+
+class PreloadState(StrEnum):
+    SEARCHING = auto()  # Words or a playlist, still to be turned into videos.
+    FETCHING = auto()  # The video is known, and waits for a slot or is downloading.
+    READY = auto()  # In the library, and synced.
+    UNSURE = auto()  # Waits for the owner to choose.
+    FAILED = auto()
+    CANCELLED = auto()
+    REMOVED = auto()  # Only shown, for a song that was ready and has left the library.
+
+
+@dataclass(frozen=True)
+class Preload:
+    key: str
+    """Unique within its batch."""
+    line: int
+    text: str
+    """As the owner gave it."""
+    state: PreloadState
+    playlist_id: str | None = None
+    external_id: str | None = None
+    title: str | None = None
+    artist: str | None = None
+    cause: Cause | None = None
+    error: str | None = None
+    """Why it failed, or why it rests."""
+    retries: int = 0
+    """Of its present step."""
+    rests_until: float | None = None
+    """When it may be tried again, after trouble that was not the song's fault."""
+    choices: tuple[Track, ...] = ()
+    """The sure cuts to fall back on, or those that the owner may choose from."""
+    round: int = 0
+    """Rises whenever it starts over, with another video or other words."""
+
+    @classmethod
+    def of(cls, key: str, wish: Wish) -> Self:
+        if wish.problem:
+            return cls(key, wish.line, wish.text, PreloadState.FAILED, cause=Cause.BAD_REQUEST, error=wish.problem)
+        if wish.link and wish.link.kind == "video":
+            return cls(key, wish.line, wish.text, PreloadState.FETCHING, external_id=wish.link.id)
+        return cls(key, wish.line, wish.text, PreloadState.SEARCHING, playlist_id=wish.link.id if wish.link else None)
+
+    @property
+    def is_open(self) -> bool:
+        return self.state in (PreloadState.SEARCHING, PreloadState.FETCHING)
+
+    @property
+    def needs_owner(self) -> bool:
+        return self.state in (PreloadState.UNSURE, PreloadState.FAILED)
+
+    @property
+    def is_resting(self) -> bool:
+        return self.rests_until is not None
+
+    @property
+    def name(self) -> str:
+        """The song's, once it is known."""
+        return song_name(self.artist, self.title) or self.text
+
+    def named(self, track: Track) -> Self:
+        return replace(self, external_id=track.external_id, title=track.title, artist=track.artist)
+
+    def taking(self, track: Track, spares: tuple[Track, ...] = ()) -> "Preload":
+        fresh = Preload(self.key, self.line, self.text, PreloadState.FETCHING, self.playlist_id, choices=spares)
+        return replace(fresh.named(track), round=self.round + 1)
+
+    def rewritten(self, wish: Wish) -> "Preload":
+        return replace(Preload.of(self.key, wish), line=self.line, round=self.round + 1)
+
+    def cancelled(self) -> Self:
+        stopped = replace(self, state=PreloadState.CANCELLED, rests_until=None, cause=None, error=None, choices=())
+        return stopped if self.is_open else self
+
+
+@dataclass(frozen=True)
+class Batch:
+    id: str
+    origin: str
+    """Who asked, in a few words for the owner."""
+    created_at: float
+    preloads: tuple[Preload, ...]
+    note: str = ""
+    """How the list was read."""
+
+    @property
+    def is_open(self) -> bool:
+        return self.left > 0
+
+    @property
+    def left(self) -> int:
+        return sum(preload.is_open for preload in self.preloads)
+
+    @property
+    def setback(self) -> str | None:
+        """Why a preload rests, if one does."""
+        return next((preload.error for preload in self.preloads if preload.is_resting), None)
+
+    @property
+    def needs(self) -> list[Kind]:
+        """The workers that its open lines wait for."""
+        return [Kind.FETCH, Kind.SEARCH] if self.count(PreloadState.SEARCHING) else [Kind.FETCH]
+
+    @property
+    def tally(self) -> str:
+        counts = {state.value: self.count(state) for state in list(PreloadState)[2:]} | {"to go": self.left}
+        return ", ".join(f"{count:,} {state}" for state, count in counts.items() if count)
+
+    def count(self, state: str) -> int:
+        return sum(preload.state == state for preload in self.preloads)
+
+    def with_lines(self, preloads: Iterable[Preload]) -> Self:
+        """Each takes the place of the line with its key, unless that has started over since."""
+        new = {preload.key: preload for preload in preloads}
+        lines = (it if (it := new.get(old.key, old)).round >= old.round else old for old in self.preloads)
+        return replace(self, preloads=tuple(lines))
+
+    def job_id(self, preload: Preload) -> str:
+        """The job that does the preload's next step, for following it on the board."""
+        # A finished job's answer keeps its id taken, so each try has its own.
+        return f"preload-{self.id}-{preload.key}-{preload.state}-{preload.round}-{preload.retries}"
+
+    def owns(self, job_id: str) -> bool:
+        return job_id.rsplit("-", 4)[0] == f"preload-{self.id}"

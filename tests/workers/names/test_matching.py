@@ -1,0 +1,94 @@
+"""Requests against results. The songs are made up, and the titles follow real channels' shapes."""
+
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+
+from workers.names import Candidate, is_original, match
+
+SONG = "Mara Voss - Paper Moon Rising (Karaoke Version)"
+DECOYS = [
+    "The Tin Owls - Paper Moon Rising (Karaoke Version)",
+    "Mara Voss - Paper Moon (Karaoke Version)",
+    "Mara Voss - Paper Moon Rising II (Karaoke Version)",
+    "Mara Voss - Paper Moon Rising (Official Video)",
+    "Mara Voss - Paper Moon Rising (Lower Key) Piano Karaoke",
+    "Paper Moon Rising (Made Popular By Mara Voss) [Vocal Version] Karaoke",
+    "Mara Voss - Paper Moon Rising - Acoustic Karaoke",
+    "Mara Voss - Paper Moon Rising / Salt Road (Karaoke)",
+    "Vocal coach reacts to Mara Voss - Paper Moon Rising karaoke",
+]
+
+
+def sure(request, *titles, **options):
+    found = match(request, [Candidate(title, "Some Channel") for title in titles], **options)
+    return [titles[place] for place in found.order[: found.sure]]
+
+
+@pytest.mark.parametrize(
+    "request_",
+    [
+        "Mara Voss - Paper Moon Rising",
+        "paper moon rising mara voss",
+        "Paper Moon Rising by Mara Voss",
+        "Paper Moon Rising (Mara Voss)",
+        "Mara Vos - Papre Moon Risin'",
+        "MÁRA VÖSS – Paper Moon Rising karaoke please",
+        "Voss - Paper Moon Rising",
+        "Mara Voss, Ilo - Paper Moon Rising (feat. Ilo) - Remastered 2011",
+        "mara voss ft ilo paper moon rising",
+    ],
+)
+def test_only_the_plain_karaoke_cut_of_the_song_is_sure(request_):
+    assert sure(request_, *DECOYS, SONG) == [SONG]
+    assert sure(request_, *DECOYS) == []
+
+
+@pytest.mark.parametrize(("wish", "place"), [("lower key", 4), ("(acoustic)", 6), ("- with guide vocals", 5)])
+def test_a_variant_that_is_asked_for_is_taken_or_nothing_is(wish, place):
+    assert sure(f"Mara Voss - Paper Moon Rising {wish}", SONG, *DECOYS) == [DECOYS[place]]
+    assert sure(f"Mara Voss - Paper Moon Rising {wish}", SONG) == []
+
+
+@pytest.mark.parametrize(
+    ("request_", "title"),
+    [
+        ("Salt and Iron - Piano Lessons Live", "Piano Lessons Live - Salt & Iron | Karaoke Version | KaraFun"),
+        ("Ilo - Chain Reaction", "Ilo - Chain Reaction (Karaoke)"),
+        ("Stand by Her by Ilo", 'Stand by Her in the style of "Ilo" karaoke with lyrics'),
+        ("하늘 - 푸른 밤", "[TJ노래방] 푸른밤 - 하늘 / TJ Karaoke"),
+        ("林小雨 - 晚風", "林小雨 Rain Lin【晚風 Night Wind】KTV 伴奏"),
+        ("Туман - Поздний поезд", "Поздний поезд — Туман | Караоке"),
+    ],
+)
+def test_names_in_any_script_or_that_look_like_labels(request_, title):
+    assert sure(request_, SONG, title) == [title]
+
+
+def test_a_title_alone_is_sure_only_of_one_artist():
+    assert sure("paper moon rising", DECOYS[1], SONG) == [SONG]
+    assert sure("paper moon rising", DECOYS[0], SONG) == []
+    assert sure("Mara Voss", SONG) == sure("Mara Voss - Paper Moon and Salt", DECOYS[1]) == []
+
+
+def test_the_three_verdicts():
+    record = [Candidate(DECOYS[3])]
+    assert match("bring snacks!!", [Candidate(SONG)]).verdict == "none"
+    assert match("Mara Voss - Paper Moon Rising", record).verdict == "unsure"
+    assert match("Mara Voss - Paper Moon Rising", record, word="").verdict == "sure"
+
+
+def test_a_preferred_channel_breaks_only_ties():
+    cuts = [Candidate(SONG, "Attic"), Candidate(DECOYS[4], "Cellar"), Candidate(SONG, "Cellar")]
+    assert match("Mara Voss - Paper Moon Rising", cuts, preferred=["CELLAR"]).order == (2, 0, 1)
+
+
+def test_only_a_record_is_called_the_original():
+    assert [is_original(title, "Mara Voss", "Mara Voss") for title in (DECOYS[3], SONG)] == [True, False]
+
+
+@given(st.text(max_size=60), st.lists(st.text(max_size=60), max_size=4))
+def test_nothing_is_ever_left_out_of_the_order(request_, titles):
+    found = match(request_, [Candidate(title, title[::-1]) for title in titles])
+    assert sorted(found.order) == list(range(len(titles)))
+    assert found.sure <= found.near <= len(titles)

@@ -1,0 +1,141 @@
+"""Whether one video is the song that a request names."""
+
+import re
+from collections.abc import Collection, Iterator
+from dataclasses import dataclass
+from itertools import product
+
+from rapidfuzz import fuzz
+
+from roadie.model.words import plain_words, typos_between
+from workers.names.cleaning import Name, clean_name
+from workers.names.labels import is_backing
+from workers.names.order import sounds_like_a_song
+from workers.names.parts import take_apart
+from workers.names.requests import Reading, Words
+from workers.names.spelling import BRACKETS, FEATURING, tidy
+
+_PLAIN_SEPARATOR = re.compile(r" [-/~:]+ |[()\[\]\"|•]")
+_OTHER_SCRIPT = re.compile(r"[^\x00-\u024f\u1e00-\u206f](?:[^a-zA-Z]*[^\x00-\u024f\u1e00-\u206f])?")
+_BETWEEN_ARTISTS = {"and", "x", "y", "e", "et", "with", "ft", "feat", "featuring", "vs"}
+_ARTICLES = {"the", "los", "las", "les"}
+_CHANNEL_ENDING = re.compile(r" ?(?:- topic|vevo|off?icial)$", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Likeness:
+    reading: Reading
+    typos: int
+    """In the title."""
+    artist: Words
+    """The video's own, if it names one."""
+    has_artist: bool
+    """The request names an artist, and it is this video's."""
+    remainder: str
+    """The video's title without the names, so that "Chain Reaction" and "Piano Man" say nothing of the cut."""
+
+
+def compare(readings: Collection[Reading], raw_title: str, channel: str) -> Likeness | None:
+    """None unless the video has the title. The reading that explains the most words wins."""
+    title, name = tidy(raw_title), clean_name(raw_title, channel)
+    pieces = {piece: words for piece in _pieces(title, tidy(channel), name) if (words := _words(piece))}
+    artist = _bare(_words(FEATURING.sub("", name.artist or "")))
+    found = list(_as_one_name(readings, pieces, title))
+    for reading, (piece, words) in product(readings, pieces.items()):
+        if (typos := typos_between(reading.title, words)) is None:
+            continue
+        rest = title.replace(piece, " | ", 1)
+        others = {it: _words(it) for other in pieces if other in rest for it in (other, *other.split(", "))}
+        if name.artist and piece in name.artist and piece not in name.title:
+            # The video's names may have been read the wrong way round. If not, an artist's leeway would fall to
+            # the song, and "Love and War" be taken for a duo of which "Love" is one half.
+            if not (credits := [other for other, its in others.items() if its and its == reading.artist]):
+                continue
+        else:
+            credits = _credits(reading.artist, others, name.artist if name.artist in others else None, channel)
+        for credit in filter(None, credits if any(credits) else [name.artist or ""]):
+            rest = rest.replace(credit, " | ")
+        found.append(Likeness(reading, typos, artist, bool(credits), rest))
+    return min(found, key=_doubt, default=None)
+
+
+def _credits(asked: Words, pieces: dict[str, Words], artist: str | None, channel: str) -> list[str]:
+    """The pieces that name the artist asked for. An empty one is the channel, which for a record is its artist's."""
+    owner = {} if is_backing(channel) else {"": _words(_CHANNEL_ENDING.sub("", channel))}
+    credits = [piece for piece, words in (pieces | owner).items() if _is_artist(asked, words)]
+    return credits or ([artist] if artist and _is_short_for(asked, artist) else [])
+
+
+def _words(text: str) -> Words:
+    return tuple(plain_words(text))
+
+
+def _doubt(it: Likeness) -> tuple[object, ...]:
+    reading = it.reading
+    return (
+        bool(reading.artist) and not it.has_artist,
+        reading.dropped,
+        it.typos,
+        not it.has_artist,
+        len(it.remainder),
+        reading.title,
+    )
+
+
+def _as_one_name(readings: Collection[Reading], pieces: dict[str, Words], title: str) -> Iterator[Likeness]:
+    """For a title with nothing between the artist and the song."""
+    for reading in readings:
+        for piece, words in pieces.items() if reading.artist else ():
+            if words in (reading.artist + reading.title, reading.title + reading.artist) and len(words) > 2:
+                yield Likeness(reading, 0, reading.artist, True, title.replace(piece, " | "))
+
+
+def _pieces(title: str, channel: str, name: Name) -> Iterator[str]:
+    """Every stretch of a title that may be a whole name. They overlap."""
+    anatomy = take_apart(title, channel)
+    parts = [*(part.text for part in anatomy.parts), anatomy.credit or "", name.artist or "", name.title.split(" [")[0]]
+    # A song may be named like a label: "Video Games", "Karaoke".
+    parts += _PLAIN_SEPARATOR.split(title)[:2]
+    for part in filter(title.__contains__, parts):
+        without_guest = FEATURING.sub("", part)
+        for piece in (part, without_guest, *BRACKETS.split(without_guest), *BRACKETS.findall(part)):
+            # A name is often given in two scripts.
+            yield from (it.strip(" ()[]") for it in (piece, *_OTHER_SCRIPT.findall(piece), *_OTHER_SCRIPT.split(piece)))
+
+
+def _is_artist(asked: Words, credited: Words) -> bool:
+    """Any one of several artists will do."""
+    ours, theirs = ({words, *_each_artist(words)} for words in (asked, credited))
+    return any(_is_alike(_bare(one), _bare(other)) for one in ours for other in theirs)
+
+
+def _is_alike(typed: Words, name: Words) -> bool:
+    """People spell a long name by ear, and the title has confirmed it already."""
+    is_by_ear = (
+        len(typed) == len(name) and len("".join(name)) >= 10 and fuzz.ratio(" ".join(typed), " ".join(name)) >= 70
+    )
+    return (is_by_ear and all(a[0] == b[0] for a, b in zip(typed, name, strict=True))) or typos_between(
+        typed, name
+    ) is not None
+
+
+def _is_short_for(asked: Words, artist: str) -> bool:
+    """As Elvis and Bowie are. Not if the "artist" may be the song, whose title only begins with what was asked for."""
+    names = [] if sounds_like_a_song(artist) else _each_artist(_words(artist))
+    return any(
+        typos_between(one, part) is not None
+        for one in {asked, *_each_artist(asked)}
+        for name in names
+        for part in ((name[: len(one)], name[-len(one) :]) if len(name) <= len(one) + 2 else ())
+    )
+
+
+def _each_artist(words: Words) -> list[Words]:
+    names: list[Words] = [()]
+    for word in words:
+        names[-1:] = [names[-1], ()] if word in _BETWEEN_ARTISTS else [(*names[-1], word)]
+    return names if all(names) else []
+
+
+def _bare(name: Words) -> Words:
+    return name[1:] if name[1:] and name[0] in _ARTICLES else name

@@ -1,0 +1,152 @@
+"""Compares a request with a search's results, and says which of them are surely what it asks for."""
+
+import re
+from collections import Counter
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass
+from enum import IntEnum
+from typing import Literal
+
+from rapidfuzz import fuzz
+
+from roadie.model.words import plain_words
+from workers.names.comparing import Likeness, compare
+from workers.names.cuts import cut_marks
+from workers.names.labels import is_all_labels
+from workers.names.requests import Words, readings
+from workers.names.searching import Rank, karaoke_rank
+from workers.names.spelling import squash
+
+# Nobody minds these, whether or not they were asked for.
+_HARMLESS = re.compile(r"Original Key|(No )?Backing Vocals|(No|Guide) Melody|Clean|Explicit|Duet|\d+ Version")
+# Exports name the recording, which nobody needs a karaoke cut to follow.
+_WISHES = re.compile(r"Live|Remix|Original Key|Clean|Explicit|\d+ Version")
+_INSTRUMENTS = {"Piano", "Acoustic", "Guitar"}
+_ALSO_COUNTS_AS = {
+    r"Key -\d+|Lower \w+ Key": "Lower Key",
+    r"Key \+\d+": "Higher Key",
+    "Lower Male Key": "Male Key",
+    "Lower Female Key": "Female Key",
+    "Guitar": "Acoustic",
+}
+_PART = re.compile(r"\b(?:part|pt|parte) (\d+|i+)\b")
+_JOINED_SONG = re.compile(r"\| +[/+x] +([^|(\[-]+)|([^|)\]-]+) [/+x] +\|")
+_SHORTEST_TITLE_WITH_TYPO = 8
+_EXCERPT_SECONDS = 75
+_NEAR_PERCENT = 75
+
+
+@dataclass(frozen=True)
+class Candidate:
+    title: str
+    channel: str | None = None
+    seconds: float | None = None
+    is_karaoke: bool = False
+    """Whatever its name says, as for the owner's own files."""
+
+
+@dataclass(frozen=True)
+class Match:
+    order: tuple[int, ...]
+    """Every candidate's place, the best first."""
+    sure: int
+    """So many of the first are the song, in the cut that was asked for."""
+    near: int
+    """So many of the first may be what was meant."""
+
+    @property
+    def verdict(self) -> Literal["sure", "unsure", "none"]:
+        return "sure" if self.sure else "unsure" if self.near else "none"
+
+
+class _Fit(IntEnum):
+    SURE = 0
+    SONG = 1
+    """But in another cut, or in doubt."""
+    NEAR = 2
+    NONE = 3
+
+
+def match(
+    request: str, candidates: Sequence[Candidate], *, word: str = "karaoke", preferred: Collection[str] = ()
+) -> Match:
+    """`word` marks a wanted cut, as karaoke's own words do. If it is empty, any video of the song will do.
+
+    Among equals, a preferred channel goes first, and then the given order holds.
+    """
+    ways, asked = readings(request), plain_words(request)
+    likenesses = [compare(ways, it.title, it.channel or "") for it in candidates]
+    songs = _same_song(likenesses)
+    ranks = [_rank(it, likeness, word) for it, likeness in zip(candidates, likenesses, strict=True)]
+    meant = _artist_meant([likenesses[place] for place in songs if ranks[place] is Rank.KARAOKE])
+    has_whole_songs = any((candidates[place].seconds or 0) > 2 * _EXCERPT_SECONDS for place in songs)
+    favourites = set(map(squash, preferred))
+
+    def standing(place: int) -> tuple[int, ...]:
+        it, likeness, rank = candidates[place], likenesses[place], ranks[place]
+        is_other_channel = squash(it.channel or "") not in favourites
+        if not likeness or place not in songs:
+            is_near = likeness or _is_near(asked, it)
+            return _Fit.NEAR if is_near else _Fit.NONE, not likeness, rank, is_other_channel
+        faults, blemishes = _judge_cut(likeness, asked)
+        is_other_song = not likeness.has_artist and likeness.artist != meant
+        is_excerpt = has_whole_songs and 0 < (it.seconds or 0) < _EXCERPT_SECONDS
+        is_sure = rank is Rank.KARAOKE and not (faults or is_other_song or is_excerpt or _is_a_guess(likeness))
+        return _Fit.SURE if is_sure else _Fit.SONG, rank, faults, blemishes, is_other_channel
+
+    standings = {place: standing(place) for place in range(len(candidates))}
+    fits = [fit for fit, *_ in standings.values()]
+    order = sorted(standings, key=standings.__getitem__)
+    return Match(tuple(order), fits.count(_Fit.SURE), len(fits) - fits.count(_Fit.NONE))
+
+
+def _rank(candidate: Candidate, likeness: Likeness | None, word: str) -> Rank:
+    said = likeness.remainder if likeness else candidate.title
+    rank = Rank.KARAOKE if candidate.is_karaoke else karaoke_rank(said, candidate.channel)
+    return Rank.KARAOKE if squash(word) in squash(said) and rank is not Rank.NOT_ONE_SONG else rank
+
+
+def _same_song(likenesses: Sequence[Likeness | None]) -> list[int]:
+    """A title that is there letter for letter rules out those that would need a typo."""
+    found = {place: it for place, it in enumerate(likenesses) if it and (it.has_artist or not it.reading.artist)}
+    fewest = min((it.typos for it in found.values()), default=0)
+    return [
+        place for place, it in found.items() if it.typos == fewest or it.typos < len("".join(it.reading.title)) // 8
+    ]
+
+
+def _artist_meant(songs: Sequence[Likeness | None]) -> Words | None:
+    """For a title alone: the one artist, or the one who comes first and has most of the cuts."""
+    if any(it and it.has_artist for it in songs):
+        return None
+    artists = Counter(it.artist for it in songs if it and it.artist)
+    first = next(iter(artists), ())
+    return first if 3 * artists[first] >= 2 * artists.total() else None
+
+
+def _is_a_guess(likeness: Likeness) -> bool:
+    """With no artist to confirm it, "Hallo" may be a song of its own."""
+    is_short = len("".join(likeness.reading.title)) < _SHORTEST_TITLE_WITH_TYPO
+    return bool(likeness.typos) and is_short and not likeness.has_artist
+
+
+def _judge_cut(likeness: Likeness, asked: list[str]) -> tuple[int, int]:
+    """How many of its differences from the request would spoil the song, and how many there are in all."""
+    wanted, marks = likeness.reading.marks, set(cut_marks(likeness.remainder))
+    implied = {mark: also for mark in marks for sign, also in _ALSO_COUNTS_AS.items() if re.fullmatch(sign, mark)}
+    missing = wanted - marks - set(implied.values())
+    unasked = {mark for mark in marks - wanted if implied.get(mark) not in wanted}
+    faults = [mark for mark in missing if not _WISHES.fullmatch(mark)]
+    # Other keys often exist only on a piano.
+    is_variant = any(not _WISHES.fullmatch(mark) for mark in wanted)
+    faults += [mark for mark in unasked if not _HARMLESS.fullmatch(mark) and not (is_variant and mark in _INSTRUMENTS)]
+    parts = {*_PART.findall(" ".join(asked)), *_PART.findall(" ".join(plain_words(likeness.remainder)))}
+    is_other_piece = len(parts) > 1 or not all(
+        is_all_labels("".join(it)) for it in _JOINED_SONG.findall(likeness.remainder)
+    )
+    return len(faults) + is_other_piece, len(missing) + len(unasked - {"Original Key"})
+
+
+def _is_near(asked: list[str], candidate: Candidate) -> bool:
+    said = " ".join(plain_words(f"{candidate.title} {candidate.channel or ''}"))
+    return bool(asked) and fuzz.token_set_ratio(" ".join(asked), said) >= _NEAR_PERCENT
