@@ -2,6 +2,7 @@
 
 import random
 import socket
+from contextlib import ExitStack
 from urllib.parse import urlsplit
 
 import psutil
@@ -10,6 +11,7 @@ import requests
 
 from roadie.model.tracks import file_stem
 from sandbox.cluster import wait_until
+from tests.mediaserver.console.support import another_server
 from tests.support import quick_cluster
 
 TOKEN = "the-media-token"
@@ -20,7 +22,7 @@ CLIP = b"a preview"
 
 @pytest.fixture(scope="module")
 def server(processes):
-    with quick_cluster(ROADIE_MEDIA_TOKEN=TOKEN, ROADIE_SERVE_IDLE_SECONDS="3") as cluster:
+    with quick_cluster(ROADIE_MEDIA_TOKEN=TOKEN, ROADIE_SERVE_IDLE_SECONDS="600") as cluster:
         cluster.redis_server.kill()
         (cluster.data_dir / "library" / f"{file_stem(SONG)}.mp4").write_bytes(BYTES)
         (cluster.data_dir / "previews" / f"{file_stem(PREVIEWED)}.mp4").write_bytes(CLIP)
@@ -38,9 +40,9 @@ def ask(server, song=SONG, query=f"t={TOKEN}", method="GET", **headers):
     return response
 
 
-def connect(server, request):
-    address = urlsplit(server.base_url)
-    connection = socket.create_connection((address.hostname, address.port))
+def connect(base_url, request):
+    address = urlsplit(base_url)
+    connection = socket.create_connection((address.hostname, address.port), timeout=30)
     connection.sendall(request.encode())
     return connection
 
@@ -111,23 +113,35 @@ def test_other_methods_are_refused_with_cors(server):
 
 def test_no_token_reaches_the_log(server):
     assert ask(server, BROKEN).status_code == 500
-    with connect(server, f"GET /media/{SONG}?t=mistyped-token\r\n\r\n") as connection:
+    with connect(server.base_url, f"GET /media/{SONG}?t=mistyped-token\r\n\r\n") as connection:
         assert b" 400 " in connection.recv(100)
     wait_until(lambda: "IsADirectoryError" in server.log and "Invalid" in server.log)
     assert TOKEN not in server.log
     assert "mistyped-token" not in server.log
 
 
-def test_paused_players_block_nobody_and_are_freed_in_the_end(server):
-    (process,) = psutil.Process(server.serve.pid).children()
+def paused_player(base_url):
+    connection = connect(base_url, f"GET /media/{SONG}?t={TOKEN} HTTP/1.1\r\nHost: x\r\n\r\n")
+    assert connection.recv(12) == b"HTTP/1.1 200"
+    return connection
 
-    def open_songs():
-        return sum(file.path.endswith(".mp4") for file in process.open_files())
 
-    paused = [connect(server, f"GET /media/{SONG}?t={TOKEN} HTTP/1.1\r\nHost: x\r\n\r\n") for _ in range(60)]
-    assert all(connection.recv(12) == b"HTTP/1.1 200" for connection in paused)
-    assert ask(server, Range="bytes=0-9").content == BYTES[:10]
-    wait_until(lambda: not open_songs(), "the abandoned connections to be freed")
-    for connection in paused:
-        connection.close()
-    assert "Traceback" not in server.log.rpartition("IsADirectoryError")[2]
+def open_songs(role):
+    (process,) = psutil.Process(role.pid).children()
+    return sum(file.path.endswith(".mp4") for file in process.open_files())
+
+
+def test_paused_players_block_nobody(server):
+    with ExitStack() as players:
+        for _ in range(60):
+            players.enter_context(paused_player(server.base_url))
+        assert ask(server, Range="bytes=0-9").content == BYTES[:10]
+        assert open_songs(server.serve) >= 60
+
+
+def test_a_paused_player_is_freed_in_the_end(server):
+    log_length = len(server.log)
+    with another_server(server, ROADIE_SERVE_IDLE_SECONDS="1") as base_url, paused_player(base_url) as player:
+        wait_until(lambda: not open_songs(server.processes[-1]), "the abandoned connection to be freed", 20)
+        assert sum(map(len, iter(lambda: player.recv(2**20), b""))) < len(BYTES)
+    assert "Traceback" not in server.log[log_length:]

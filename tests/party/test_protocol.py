@@ -192,7 +192,7 @@ def test_a_job_id_is_opaque(party):
     assert job.wait(PATIENCE)["state"] == "done"
 
 
-def test_a_full_page_is_followed_by_the_rest(party):
+def test_more_jobs_than_fit_a_page_are_all_answered(party):
     with party.letsdj.together():
         jobs = [party.letsdj.search("one of many") for _ in range(45)]
     assert all(job.wait(PATIENCE)["results"] for job in jobs)

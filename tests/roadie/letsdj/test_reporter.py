@@ -11,12 +11,12 @@ from roadie.letsdj.announcement import addition, announcement
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind, Outcome, Phase, Progress
 from roadie.settings.groups import AnnouncementSettings, load
-from sandbox.cluster import wait_until
 
 
 def work_carelessly(services, rng, lease):
     """Any phase in any order, with earlier holders and the poller trying to get a word in."""
     board, job_id, leases = services.board, lease.job_ids[0], [lease]
+    calls = []
     with ThreadPoolExecutor(3) as speakers:
         for _ in range(60):
             match rng.randrange(12):
@@ -26,11 +26,13 @@ def work_carelessly(services, rng, lease):
                 case _:
                     progress = Progress(0, rng.choice(list(Phase)), rng.choice([None, rng.randrange(101)]))
                     board.renew(leases[-1], progress, Demand.PREPARING)
-            speakers.submit(services.reporter.report, job_id, rng.choice([None, rng.choice(leases), leases[-1]]))
+            holder = rng.choice([None, rng.choice(leases), leases[-1]])
+            calls.append(speakers.submit(services.reporter.report, job_id, holder))
             time.sleep(0.03)
         board.finish(leases[-1], rng.choice([Outcome("done"), Failure(Cause.PRIVATE)]))
-        for _ in range(3):
-            speakers.submit(services.reporter.deliver, job_id)
+        calls += [speakers.submit(services.reporter.deliver, job_id) for _ in range(3)]
+    for call in calls:
+        call.result()
 
 
 @pytest.mark.parametrize("seed", range(3))
@@ -42,6 +44,7 @@ def test_no_rule_breaks_whoever_speaks(services, letsdj, seed):
 
     work_carelessly(services, random.Random(seed), services.board.take(Kind.PREVIEW, "test"))
 
-    wait_until(lambda: services.reporter.report(job.id) or job.outcome)
+    assert job.outcome
+    assert not services.board.holds(job.id)
     assert len(job.reports) > 2
     assert (letsdj.violations, job.repeats) == ([], 0)
