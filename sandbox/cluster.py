@@ -21,7 +21,7 @@ from sandbox.youtube import YouTube
 T = TypeVar("T")
 
 QUICK_SETTINGS = {
-    "ROADIE_POLL_SECONDS": "0.1",
+    "ROADIE_POLL_SECONDS": "0.2",
     "ROADIE_REPORT_SECONDS": "0.3",
     "ROADIE_KEEPALIVE_SECONDS": "1.5",
     "ROADIE_LEASE_SECONDS": "4",

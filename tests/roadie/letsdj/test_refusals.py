@@ -83,14 +83,14 @@ def test_a_sync_before_a_song_is_published_leaves_it_owed(announced):
 
 def test_a_replacement_may_take_longer_to_upload_than_a_connection_or_the_lock(announced, letsdj, monkeypatch):
     monkeypatch.setattr("roadie.letsdj.client.CONNECT_SECONDS", 0.2)
-    monkeypatch.setattr("roadie.letsdj.sync._LOCK_SECONDS", 0.8)
+    monkeypatch.setattr("roadie.letsdj.sync._LOCK_SECONDS", 3)
     # More than the kernel buffers, so that the client has to wait as it writes.
     shelve(announced, "huge_______", "x" * 20_000_000)
     shelve(announced, "doomed_____")
     read_body, locked = Api.read_body, []
 
     def slowly(connection):
-        time.sleep(1.2)
+        time.sleep(3.5)
         locked.append(not announced.board.sync_lock("add", "rival"))
         return read_body(connection)
 
