@@ -40,7 +40,7 @@ def compare(readings: Collection[Reading], raw_title: str, channel: str) -> Like
     title, name = tidy(raw_title), clean_name(raw_title, channel)
     pieces = {piece: words for piece in _pieces(title, tidy(channel), name) if (words := _words(piece))}
     artist = _bare(_words(FEATURING.sub("", name.artist or "")))
-    found = list(_as_one_name(readings, pieces, title))
+    found = [] if name.artist else list(_as_one_name(readings, pieces, title))
     for reading, (piece, words) in product(readings, pieces.items()):
         if (typos := typos_between(reading.title, words)) is None:
             continue
@@ -85,8 +85,8 @@ def _doubt(it: Likeness) -> tuple[object, ...]:
 def _as_one_name(readings: Collection[Reading], pieces: dict[str, Words], title: str) -> Iterator[Likeness]:
     """For a title with nothing between the artist and the song."""
     for reading in readings:
-        for piece, words in pieces.items() if reading.artist else ():
-            if words in (reading.artist + reading.title, reading.title + reading.artist) and len(words) > 2:
+        for piece, words in pieces.items() if reading.artist and reading.is_divided else ():
+            if words in (reading.artist + reading.title, reading.title + reading.artist):
                 yield Likeness(reading, 0, reading.artist, True, title.replace(piece, " | "))
 
 

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from roadie.model.words import plain_words
 from workers.names.cuts import cut_marks
-from workers.names.labels import has_label, is_all_labels
+from workers.names.labels import describes_upload, has_label, is_all_labels
 from workers.names.spelling import BRACKETS, FEATURING, tidy
 
 Words = tuple[str, ...]
@@ -24,6 +24,8 @@ class Reading:
     marks: frozenset[str]
     dropped: int
     """How many words it takes for neither name."""
+    is_divided: bool
+    """The request itself says where one name ends."""
 
 
 def readings(request: str) -> set[Reading]:
@@ -34,9 +36,10 @@ def readings(request: str) -> set[Reading]:
         for named, aside in _with_and_without_asides(whole):
             for bare, labels in _with_and_without_labels(named):
                 marks = frozenset(cut_marks(f"{aside} | {labels}"))
-                found |= {
-                    Reading(title, artist, marks, count - len(title) - len(artist)) for title, artist in _names(bare)
-                }
+                for title, artist in _names(bare):
+                    # Or the aside may well be the artist.
+                    if artist or not aside or describes_upload(aside):
+                        found.add(Reading(title, artist, marks, count - len(title) - len(artist), " - " in bare))
     return found
 
 

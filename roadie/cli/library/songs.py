@@ -8,7 +8,7 @@ import typer
 from roadie.base.files import MEGABYTE
 from roadie.base.text import clock, counted
 from roadie.cli.terminal import fail, say, warn
-from roadie.library.search import matching
+from roadie.library.search import TrackSearch
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.model.links import youtube_link
 from roadie.model.tracks import is_external_id
@@ -28,7 +28,7 @@ def list_songs(library: Library, query: str) -> None:
                 tracks.append(track)
         except UnreadableTrack:
             unreadable += 1
-    found = matching(tracks, _id_in(query) or query)
+    found = TrackSearch(tracks).matching(_id_in(query) or query)
     for track in found:
         length = clock(track.duration_seconds or 0)
         say(f"{track.external_id}  {length:>5}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}")

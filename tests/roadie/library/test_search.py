@@ -4,8 +4,12 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.library.search import matching
+from roadie.library.search import TrackSearch
 from roadie.model.tracks import Track
+
+
+def matching(tracks, query):
+    return TrackSearch(tracks).matching(query)
 
 
 def song(title, artist=None, external_id="a" * 11):
@@ -35,6 +39,13 @@ def song(title, artist=None, external_id="a" * 11):
         ("駆ける", "夜に駆ける"),
         ("사랑", "사랑해"),
         ("!!!", "!!!"),
+        ("simon and garfunkel", "Simon & Garfunkel"),
+        ("guns and roses", "Guns N' Roses"),
+        ("pink", "P!nk"),
+        ("좋은날", "좋은 날"),
+        ("てーぜ", "残酷な天使のテーゼ"),
+        ("queen/bohemian", "Bohemian Rhapsody - Queen"),
+        ("bohemain rapsody", "Bohemian Rhapsody"),
     ],
 )
 def test_finds_a_name_however_it_is_typed(query, name):

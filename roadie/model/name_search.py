@@ -1,0 +1,92 @@
+"""Finds names by what someone types, among a hundred thousand in a few milliseconds."""
+
+from collections import defaultdict
+from collections.abc import Iterable
+from heapq import nsmallest
+
+from rapidfuzz import process
+from rapidfuzz.distance import OSA
+
+from roadie.model.words import allowed_typos, plain_words
+
+# People add these and leave them out.
+_OPTIONAL = {"and", "the", "by", "ft", "feat"}
+_MOST_WORDS = 12
+
+
+def folded(name: str) -> str:
+    """What a search holds of a name. It is slow to make, so it is worth storing."""
+    return " ".join(plain_words(name))
+
+
+class NameSearch:
+    def __init__(self, names: Iterable[tuple[str, str]] = ()) -> None:
+        """Each key with its `folded` name."""
+        self._texts: dict[str, str] = {}
+        self._keys_by_word: defaultdict[str, list[str]] | None = None
+        for key, name in names:
+            self.put(key, name)
+
+    def put(self, key: str, name: str) -> None:
+        # Again without its spaces, for "acdc" and for Korean.
+        self._texts[key] = f" {name} \n{name.replace(' ', '')}"
+        if self._keys_by_word is not None:
+            for word in name.split():
+                self._keys_by_word[word].append(key)
+
+    def drop(self, key: str) -> None:
+        self._texts.pop(key, None)
+
+    def find(self, query: str, *, most: int | None = None, within_words: bool = True) -> list[str]:
+        """The keys of the names that hold every word, or failing that, every word with a typo. No words give all.
+
+        The words as a phrase come first, then as the starts of words, then anywhere; and within each, by name.
+        """
+        typed = plain_words(query)[:_MOST_WORDS]
+        words = sorted(set(typed) - _OPTIONAL or set(typed), key=len, reverse=True)
+        found = self._texts
+        for word in words:
+            found = {key: text for key, text in found.items() if word in text}
+        if not within_words:
+            found = {key: text for key, text in found.items() if all(_begins_a_word(word, text) for word in words)}
+        if words and not found:
+            found = self._with_typos(words)
+        phrase, starts = f" {' '.join(typed)} ", [f" {word}" for word in words]
+
+        def place(key: str) -> tuple[int, str]:
+            text = found[key]
+            return 0 if phrase in text else 1 if all(start in text for start in starts) else 2, text
+
+        return nsmallest(most or len(found), found, key=place if words else found.__getitem__)
+
+    def vocabulary(self) -> dict[str, list[str]]:
+        """Each word with the keys that have had it. The first call takes a moment."""
+        if self._keys_by_word is None:
+            keys_by_word = defaultdict(list)
+            for key, text in self._texts.items():
+                for word in text.partition("\n")[0].split():
+                    keys_by_word[word].append(key)
+            self._keys_by_word = keys_by_word
+        return self._keys_by_word
+
+    def _with_typos(self, words: list[str]) -> dict[str, str]:
+        vocabulary = self.vocabulary()
+        found: dict[str, str] | None = None
+        for word in words:
+            alike = [word]
+            if typos := allowed_typos(word + "s"):  # Which it may be missing.
+                near = process.extract(word, vocabulary.keys(), scorer=OSA.distance, score_cutoff=typos, limit=20)
+                alike += [other for other, distance, _ in near if distance <= allowed_typos(max(word, other, key=len))]
+            if found is None:
+                found = {key: self._texts.get(key, "") for other in alike for key in vocabulary.get(other, ())}
+            if not (found := {key: text for key, text in found.items() if any(f" {it}" in text for it in alike)}):
+                break
+        return found or {}
+
+
+def _begins_a_word(typed: str, text: str) -> bool:
+    """Or runs across several from the start of one. Chinese and Japanese don't show where their words begin."""
+    if f" {typed}" in text or typed[0] >= "\u0e00":
+        return True
+    words = text.partition("\n")[0].split()
+    return any("".join(words[place:]).startswith(typed) for place in range(len(words)))
