@@ -49,7 +49,7 @@ def _parse_options() -> argparse.Namespace:
 def _run(options: argparse.Namespace, running: ExitStack) -> int:
     letsdj = running.enter_context(LetsDj())
     try:
-        page_url = running.enter_context(party_page(letsdj, options.port, remote_thumbnails=options.youtube))
+        page_url = running.enter_context(party_page(letsdj, options.port, real_youtube=options.youtube))
     except (OSError, OverflowError) as error:
         sys.exit(f"The party page can't use port {options.port}: {error}. Choose another with --port.")
     print("Starting Roadie and the stand-ins…", flush=True)

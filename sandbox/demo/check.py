@@ -10,7 +10,9 @@ import requests
 
 from sandbox.letsdj import Job, LetsDj
 from sandbox.letsdj.rules import CANCEL_GRACE_SECONDS
+from sandbox.youtube import catalogue
 
+SONG = catalogue.song("Mai Lan", "Diễm Xưa")
 JOB_SECONDS = 90
 ORIGIN = "https://party.example"
 # Longer than the grace, so that a provider that works on is caught reporting.
@@ -50,10 +52,11 @@ class ScriptedParty:
         return True
 
     def search(self) -> str:
-        songs = self.letsdj.candidates(_done(self.letsdj.search("diễm xưa")))
-        _expect(bool(songs), "it found nothing")
-        self.song_id = songs[0]["externalId"]
-        return f"{len(songs)} results, the first {songs[0]['title']!r}"
+        songs = self.letsdj.candidates(_done(self.letsdj.search(SONG.request)))
+        right = [song for song in songs if song["externalId"] in SONG.ids]
+        _expect(bool(right), f"{SONG.request} is not among its {len(songs)} results")
+        self.song_id = right[0]["externalId"]
+        return f"{len(songs)} results, with {right[0]['title']!r} as number {songs.index(right[0]) + 1}"
 
     def empty_search(self) -> str:
         results = _done(self.letsdj.search("nothing at all")).wait(0).get("results")

@@ -13,6 +13,8 @@ from sandbox.letsdj import LetsDj, Refused
 from sandbox.serving import Handler, Server
 
 LOOPBACK = "http://127.0.0.1:*"
+# Each finds something in the stand-in YouTube's catalogue.
+SUGGESTIONS = ("Marlow Finch - Paper Lanterns", "slow river lower key", "diem xua", "Winter Kitchen by Ilse Varga")
 FILES = {
     "/": ("index.html", "text/html"),
     "/party.css": ("party.css", "text/css"),
@@ -21,9 +23,9 @@ FILES = {
 
 
 @contextmanager
-def party_page(letsdj: LetsDj, port: int = 0, *, remote_thumbnails: bool = False) -> Iterator[str]:
+def party_page(letsdj: LetsDj, port: int = 0, *, real_youtube: bool = False) -> Iterator[str]:
     """Serve the page for the length of the block, and give its address."""
-    server = Server("127.0.0.1", port, partial(_Page, Party(letsdj), remote_thumbnails))
+    server = Server("127.0.0.1", port, partial(_Page, Party(letsdj), real_youtube))
     server.start()
     try:
         yield server.url
@@ -32,8 +34,8 @@ def party_page(letsdj: LetsDj, port: int = 0, *, remote_thumbnails: bool = False
 
 
 class _Page(Handler):
-    def __init__(self, party: Party, remote_thumbnails: bool, *connection: Any) -> None:
-        self.party, self.remote_thumbnails = party, remote_thumbnails
+    def __init__(self, party: Party, real_youtube: bool, *connection: Any) -> None:
+        self.party, self.real_youtube = party, real_youtube
         super().__init__(*connection)
 
     def do_GET(self) -> None:  # noqa: N802
@@ -41,7 +43,8 @@ class _Page(Handler):
         if not self.is_own_page():
             self.send_json(403, error="Open this page at 127.0.0.1.")
         elif path == "/party":
-            self.send_json(200, **self.party.view(), remoteThumbnails=self.remote_thumbnails)
+            suggestions = () if self.real_youtube else SUGGESTIONS
+            self.send_json(200, **self.party.view(), remoteThumbnails=self.real_youtube, suggestions=suggestions)
         elif path in FILES:
             self.send_file(*FILES[path])
         else:
@@ -70,7 +73,7 @@ class _Page(Handler):
         return is_local and self.headers.get("Origin") in (None, f"http://{host}")
 
     def send_file(self, name: str, content_type: str) -> None:
-        images = "https:" if self.remote_thumbnails else LOOPBACK
+        images = "https:" if self.real_youtube else LOOPBACK
         headers = {
             "Content-Type": f"{content_type}; charset=utf-8",
             "Content-Security-Policy": f"default-src 'self'; media-src {LOOPBACK}; img-src data: {images}",

@@ -7,7 +7,8 @@ InnerTube calls and the media requests itself.
     yt-dlp --proxy http://127.0.0.1:8765 --no-check-certificates 'ytsearch3:diem xua'
 
 Any 11-character id is a song, offered as H.264 and VP9 video and as AAC and
-Opus audio. The ids in REFUSALS and QUIRKS misbehave, and `YouTube.mood`
+Opus audio. A search ranks the made-up songs in `catalogue`, whatever its words.
+The ids in REFUSALS and QUIRKS misbehave, and `YouTube.mood`
 spoils every video. GET /stats counts calls and bytes. It needs ffmpeg and
 openssl. It sets no JavaScript challenge that can be solved, and checks no PO token.
 """

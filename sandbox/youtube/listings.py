@@ -1,9 +1,6 @@
 """Search results and playlists, in InnerTube's shapes."""
 
-import base64
-import hashlib
-import re
-
+from sandbox.youtube.ranking import rank
 from sandbox.youtube.videos import Json, Videos
 
 SEARCH_PAGES = 5
@@ -41,14 +38,8 @@ def playlist(videos: Videos, playlists: dict[str, list[str]], playlist_id: str, 
 
 
 def _search_items(videos: Videos, query: str, page: int) -> list[Json]:
-    items: list[Json] = []
-    unwanted = set(re.findall(r"(?<!\S)-+(\w+)", re.sub(r'"[^"]*"', "", query).casefold()))
-    for rank in range(page * SEARCH_PAGE_SIZE, (page + 1) * SEARCH_PAGE_SIZE):
-        video_id = base64.urlsafe_b64encode(hashlib.sha256(f"{query}{rank}".encode()).digest()).decode()[:11]
-        videos.titles.setdefault(video_id, f"Test Artist - {query} {rank} (Karaoke Version)")
-        # Outside quotes, "-word" leaves out the videos that have that word.
-        if unwanted.isdisjoint(re.findall(r"\w+", videos.title(video_id).casefold())):
-            items.append({"videoRenderer": _entry(videos, video_id)})
+    found = rank(videos.searchable(), query)[page * SEARCH_PAGE_SIZE : (page + 1) * SEARCH_PAGE_SIZE]
+    items: list[Json] = [{"videoRenderer": _entry(videos, video_id)} for video_id in found]
     if page == 0:
         items.insert(2, {"videoRenderer": _entry(videos, "livestream_") | {"title": _text("Karaoke all night")}})
         items.insert(4, {"channelRenderer": {"channelId": "UC" + "a" * 22, "title": {"simpleText": "Channel"}}})

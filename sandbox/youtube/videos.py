@@ -2,10 +2,11 @@
 
 import time
 from collections import Counter
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+from sandbox.youtube.catalogue import VIDEOS, Video
 from sandbox.youtube.moods import Mood
 from sandbox.youtube.quirks import AD_SECONDS, HUGE_BYTES, ODD_TITLE, REFUSALS
 
@@ -49,8 +50,10 @@ class Videos:
     def __init__(self, url: str, folder: Path, song_seconds: int) -> None:
         self.url = url
         self.song_seconds = song_seconds
-        self.titles = {"oddtitle___": ODD_TITLE}
+        self.titles: dict[str, str] = {}
         self.channels: dict[str, str] = {}
+        self.refusals = dict(REFUSALS)
+        """A playability status and its reason, by video id. A search still lists the video."""
         self.uploads: dict[tuple[str, int], tuple[bytes, float]] = {}
         """A stream's own bytes and seconds, by video id and itag."""
         self.mood = Mood()
@@ -60,10 +63,14 @@ class Videos:
         self._files = {name: (folder / name).read_bytes() for name in names}
 
     def title(self, video_id: str) -> str:
-        return self.titles.get(video_id, f"Test Artist - Song {video_id} (Karaoke Version)")
+        return self._video(video_id).title
 
     def channel(self, video_id: str) -> str:
-        return self.channels.get(video_id, CHANNEL)
+        return self._video(video_id).channel
+
+    def searchable(self) -> dict[str, Video]:
+        """The catalogue, and every video that was given a title or a channel."""
+        return VIDEOS | {video_id: self._video(video_id) for video_id in self.titles | self.channels}
 
     def seconds(self, video_id: str) -> int:
         return {"tenhours___": 36000, "livestream_": 0, "premiere___": 0}.get(video_id, self.song_seconds)
@@ -91,7 +98,7 @@ class Videos:
 
     def player(self, video_id: str, client: str, signed_in: bool = False) -> Json:
         self._visits.setdefault(video_id, Counter())[client] += 1
-        if refusal := REFUSALS.get("botcheck___" if self.mood.wants_account and not signed_in else video_id):
+        if refusal := self.refusals.get("botcheck___" if self.mood.wants_account and not signed_in else video_id):
             status, reason = refusal
             return {"playabilityStatus": {"status": status, "reason": reason}, "videoDetails": {"videoId": video_id}}
         details = {
@@ -117,6 +124,13 @@ class Videos:
             **({} if details["isLive"] else {"storyboards": self._storyboards()}),
             **(_advert() if video_id == "adwait_____" else {}),
         }
+
+    def _video(self, video_id: str) -> Video:
+        title = ODD_TITLE if video_id == "oddtitle___" else f"Test Artist - Song {video_id} (Karaoke Version)"
+        video = VIDEOS.get(video_id, Video(title, CHANNEL))
+        return replace(
+            video, title=self.titles.get(video_id, video.title), channel=self.channels.get(video_id, video.channel)
+        )
 
     def _extractions(self, video_id: str) -> int:
         # One extraction asks once as each of several clients, and may skip any of them.

@@ -168,7 +168,7 @@ def test_a_term_stays_text(party, term):
 @pytest.mark.parametrize(
     ("term", "query"),
     [
-        ("Rihanna -Umbrella", "Rihanna Umbrella"),
+        ("Penhallow -Umbrella", "Penhallow Umbrella"),
         ("Butter-Fly -tri. Version-", "Butter-Fly tri. Version-"),
         ("--exec touch x", "exec touch x"),
     ],

@@ -9,7 +9,7 @@ import pytest
 from playwright.sync_api import expect
 
 from sandbox.demo.check import ScriptedParty
-from sandbox.demo.page import party_page
+from sandbox.demo.page import SUGGESTIONS, party_page
 from sandbox.installation import without_own_settings
 from sandbox.youtube.quirks import ODD_TITLE
 from tests.sandbox.provider import Provider
@@ -54,6 +54,16 @@ def test_the_page_searches_queues_and_removes(letsdj, page):
         expect(page.get_by_text("Nothing is queued yet.")).to_be_visible()
     assert provider.poll().json()["cancelled"] == [fetch.id]
     assert hosts == {"127.0.0.1"}
+
+
+def test_a_suggestion_is_searched_for_with_one_click(letsdj, page):
+    provider = Provider(letsdj)
+    provider.sync()
+    with party_page(letsdj) as url:
+        page.goto(url)
+        page.get_by_role("button", name=SUGGESTIONS[0]).click()
+        expect(page.get_by_text("Searching…")).to_be_visible()
+    assert letsdj.jobs[provider.claim()[0]].payload["term"] == SUGGESTIONS[0]
 
 
 @pytest.mark.parametrize("headers", [{"Origin": "https://elsewhere.invalid"}, {"Host": "elsewhere.invalid"}])

@@ -177,16 +177,24 @@ def test_a_search_is_paged_and_recorded_once(youtube, ytdlp):
     assert youtube.queries == ["diễm xưa", "nothing at all"]
 
 
-def test_a_minus_outside_quotes_leaves_a_word_out(ytdlp):
-    assert [entry for entry in ytdlp("ytsearch9:Rihanna -Umbrella")["entries"] if entry.get("duration")] == []
-    assert ytdlp('ytsearch1:"Rihanna -Umbrella"')["entries"][0]["duration"]
+def test_any_words_get_five_full_pages_that_do_not_echo_them(ytdlp):
+    songs = [entry for entry in ytdlp("ytsearch200:qzxv")["entries"] if entry.get("duration")]
+    assert len({song["id"] for song in songs}) == 100
+    assert not any("qzxv" in song["title"] for song in songs)
 
 
-def test_a_title_and_channel_can_be_set(youtube, ytdlp):
-    video_id = ytdlp("ytsearch1:abba")["entries"][0]["id"]
-    youtube.titles[video_id], youtube.channels[video_id] = "Waterloo", "Sing Along"
-    listed, watched = ytdlp("ytsearch1:abba")["entries"][0], ytdlp(video_id)
+def test_a_title_and_channel_can_be_set_and_searched_for(youtube, ytdlp):
+    youtube.titles[SONG], youtube.channels[SONG] = "Waterloo", "Sing Along"
+    listed, watched = ytdlp("ytsearch1:waterloo")["entries"][0], ytdlp(SONG)
     assert (listed["title"], listed["channel"]) == (watched["title"], watched["channel"]) == ("Waterloo", "Sing Along")
+
+
+def test_a_video_that_is_refused_is_still_listed(youtube, ytdlp):
+    video_id = ytdlp("ytsearch1:slow river")["entries"][0]["id"]
+    youtube.videos.refusals[video_id] = REFUSALS["private____"]
+    assert ytdlp("ytsearch1:slow river")["entries"][0]["id"] == video_id
+    with pytest.raises(DownloadError, match="Private video"):
+        ytdlp(video_id)
 
 
 @pytest.mark.parametrize("skip", [[], ["webpage"]])

@@ -68,6 +68,18 @@ function resultRow(song) {
   return row;
 }
 
+function showSuggestions(terms) {
+  for (const term of terms) {
+    const button = byId("suggestions").appendChild(document.createElement("button"));
+    button.textContent = term;
+    button.onclick = () => {
+      byId("term").value = term;
+      byId("search").requestSubmit();
+    };
+  }
+  byId("suggestions").hidden = terms.length === 0;
+}
+
 function showSearch(search, before) {
   if (!search || (search.id === before?.id && search.status === before.status)) return;
   const count = search.results.length;
@@ -109,6 +121,7 @@ async function refresh() {
   const latest = await fetch("/party").then((answer) => answer.json()).catch(() => null);
   setTimeout(refresh, REFRESH_MILLISECONDS);
   if (!latest) return notify(OFFLINE);
+  if (!party) showSuggestions(latest.suggestions);
   // A preview from before the page was loaded must not start playing.
   const before = party ?? { preview: latest.preview };
   party = latest;

@@ -107,7 +107,7 @@ def test_a_pasted_list_shows_each_match_and_each_failure(page):
     page.get_by_role("button", name="Preload the list").click()
     expect(page.locator("#summary")).to_contain_text("Finished")
     words, gated, foreign = page.locator("#lines li").all()
-    expect(words).to_contain_text(re.compile("Test Artist - slow river.*For “slow river”.*Ready", re.DOTALL))
+    expect(words).to_contain_text(re.compile("Slow River.*For “slow river”.*Ready", re.DOTALL))
     expect(gated).to_contain_text(re.compile("age-restricted.*--cookies", re.DOTALL))
     expect(foreign).to_contain_text("Failed")
     page.get_by_role("link", name="Show what failed").click()

@@ -47,7 +47,8 @@ def test_under_roadie_up_a_posts_songs_are_synced_and_answered(letsdj, youtube, 
     replies = {"ROADIE_FORUM_REPLIES": "true", "ROADIE_FORUM_REPLY_SECONDS": "0.2"}
     with Stack(letsdj, youtube, QUICK_SETTINGS | settings | replies) as stack:
         wait_until((stack.data_dir / "forum" / "forum-cursor.json").exists, "the first start")
-        discourse.forum.post("https://youtu.be/forum_song_\nrequest: ABBA - SOS\n\nhttps://youtu.be/private____")
+        wish = "request: Harbour Lights - Slow River"
+        discourse.forum.post(f"https://youtu.be/forum_song_\n{wish}\n\nhttps://youtu.be/private____")
         (reply,) = wait_until(lambda: [it.raw for it in discourse.forum.posts if it.username == BOT], "the reply", 90)
 
         assert ("forum_song_" in letsdj.tracks, len(letsdj.tracks)) == (True, 2)

@@ -19,7 +19,7 @@ def test_links_words_and_a_playlist_are_preloaded_and_a_bad_line_stops_no_other(
     lines = [
         "https://example.com/watch?v=aaaaaaaaaaa",
         "https://music.youtube.com/watch?v=linked_song&si=abc",
-        "Queen - Radio Ga Ga",
+        "Harbour Lights - Last Orders",
         "https://www.youtube.com/playlist?list=PLwishes000001",
         "nothing at all",
         "https://www.youtube.com/playlist?list=PLdoesnotexist",
@@ -27,7 +27,7 @@ def test_links_words_and_a_playlist_are_preloaded_and_a_bad_line_stops_no_other(
     result = run(cluster, "add", *lines)
 
     progress, failures = result.stdout.split("3 ready, 4 failed.\n")
-    match = re.search(r"fetching +line 3: Queen - Radio Ga Ga -> .+ \((.{11})\)\n", progress)[1]
+    match = re.search(r"fetching +line 3: Harbour Lights - Last Orders -> .+ \((.{11})\)\n", progress)[1]
     assert {"linked_song", "listed_one_", match} <= cluster.letsdj.tracks.keys()
     assert cluster.letsdj.tracks["listed_one_"]["title"] in progress
     assert "[7/7]" in progress
@@ -38,12 +38,13 @@ def test_links_words_and_a_playlist_are_preloaded_and_a_bad_line_stops_no_other(
 
 
 def test_a_spreadsheets_csv_and_a_pasted_list_give_the_same_song(cluster):
-    (cluster.folder / "wishes.csv").write_bytes("Title;Artist\r\nDéjà Vu;Beyoncé\r\n".encode("cp1252"))
+    (cluster.folder / "wishes.csv").write_bytes("Title;Artist\r\nCafé Déjà Vu;Zoë Marchetti\r\n".encode("cp1252"))
     from_file = run(cluster, "add", "--file", "wishes.csv")
     downloads = cluster.youtube.downloads.total()
-    pasted = run(cluster, "add", typed="1. Beyoncé - Déjà Vu\n\n")
+    pasted = run(cluster, "add", typed="1. Zoë Marchetti - Café Déjà Vu\n\n")
 
-    songs = {re.search(r"ready .*: Beyoncé - Déjà Vu -> (.*)", result.stdout)[1] for result in (from_file, pasted)}
+    ready = re.compile("ready .*: Zoë Marchetti - Café Déjà Vu -> (.*)")
+    songs = {ready.search(result.stdout)[1] for result in (from_file, pasted)}
     assert len(songs) == 1
     assert (from_file.returncode, pasted.returncode) == (0, 0)
     assert cluster.youtube.downloads.total() == downloads
