@@ -40,6 +40,9 @@ def test_a_track_opens(storage):
 
 def test_preloads_open(storage):
     preloads = Preloads(storage)
+    (stopped,) = map(preloads.get, preloads.open_ids())
+    assert stopped.tally == "1 ready, 1 failed, 4 cancelled"
+    next(storage.preloads.glob("*.cancel")).unlink()
     (batch,) = map(preloads.get, preloads.open_ids())
     assert [(it.state, it.external_id or it.playlist_id or it.text) for it in batch.preloads] == [
         ("ready", "-Diem_Xua01"),
@@ -49,7 +52,6 @@ def test_preloads_open(storage):
         ("failed", "https://example.com/song"),
         ("cancelled", "cancelled__"),
     ]
-    assert preloads.is_cancelled(batch.id)
 
 
 def test_the_forums_files_open(storage):

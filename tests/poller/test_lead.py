@@ -92,18 +92,22 @@ def test_a_leader_that_wakes_from_a_freeze_does_not_revive_a_cancelled_list(stor
     frozen, successor = (Lead(storage, "poller", LEASE) for _ in range(2))
     assert [leads(frozen), leads(successor)] == [True, False]
 
-    def step(leader, follow):
-        board = SimpleNamespace(follow=follow, cancel=list)
+    def poller_of(leader):
+        board = SimpleNamespace(cancel=list, overview=lambda: SimpleNamespace(works=[]))
         services = SimpleNamespace(preloads=preloads, board=board, timings=Timings(), submit=submitted.extend)
-        Preloading(services, leader).step()
+        return Preloading(services, leader), board
 
     def freeze_while_the_list_is_cancelled(job_ids):
         clock.now = LEASE + 1
         assert leads(successor)
         preloads.cancel(batch.id)
-        step(successor, lambda _: {})
+        poller_of(successor)[0].step()
         done = JobStatus(outcome=Outcome("done", track=Track("aaaaaaaaaaa", "A song")))
         return {next(iter(job_ids)): done}
 
-    step(frozen, freeze_while_the_list_is_cancelled)
-    assert (preloads.open_ids(), submitted) == ([], [])
+    poller, board = poller_of(frozen)
+    poller.step()
+    submitted.clear()
+    board.follow = freeze_while_the_list_is_cancelled
+    poller.step()
+    assert (preloads.open_ids(), submitted, preloads.get(batch.id).tally) == ([], [], "2 cancelled")
