@@ -75,6 +75,7 @@ class Batch:
     """Who asked, in a few words for the owner."""
     created_at: float
     preloads: tuple[Preload, ...]
+    note: str = ""
 
     @property
     def is_open(self) -> bool:
@@ -111,13 +112,13 @@ class Preloads:
         self._open = storage.preloads
         self._finished = storage.finished_preloads
 
-    def add(self, wishes: Iterable[Wish], origin: str, batch_id: str | None = None) -> Batch:
+    def add(self, wishes: Iterable[Wish], origin: str, batch_id: str | None = None, *, note: str = "") -> Batch:
         """Adding a batch id again changes nothing, which lets a caller repeat itself after a crash."""
         self._storage.require_mounted()
         if batch_id and (known := self.get(batch_id)):
             return known
         preloads = tuple(_preload(str(place), wish) for place, wish in enumerate(wishes))
-        batch = Batch(batch_id or f"{time.time_ns():x}-{secrets.token_hex(3)}", origin, time.time(), preloads)
+        batch = Batch(batch_id or f"{time.time_ns():x}-{secrets.token_hex(3)}", origin, time.time(), preloads, note)
         self.save(batch)
         return batch
 

@@ -1,15 +1,25 @@
 """Turns an owner's arguments, pasted list or file into wishes."""
 
 import re
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass, replace
+from collections.abc import Iterable
+from dataclasses import dataclass
 
 from charset_normalizer import from_bytes
 
-from roadie.base.text import one_line, visible
+from roadie.base.text import counted, one_line, visible
 from roadie.base.trouble import Trouble
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
-from roadie.preloads.tables import Entry, numbered, read_table
+from roadie.preloads.columns import Choice, Layout
+from roadie.preloads.lines import (
+    Dropped,
+    Entry,
+    file_song,
+    playlist_entries,
+    split_key,
+    video_in_name,
+    without_foreign_links,
+)
+from roadie.preloads.tables import read_table
 
 MAX_WISHES = 5000
 # Room for MAX_WISHES rows of the wordiest exports, which take about 1 KB each.
@@ -32,14 +42,7 @@ _DOCUMENTS = {
 _MARKUP = re.compile(r'\s*(?:<\?xml|<!doctype|<html|\{\s*"|\[\s*\{)', re.IGNORECASE)
 _BINARY = re.compile(r"[\x00-\x08\x0e-\x19]")
 _LINE_END = re.compile(r"\r\n|[\r\x0b\x0c\x85\u2028\u2029]")
-_LIST_MARK = re.compile(
-    r"""^(?: [-*+–—]\s(?:\[[ xX]\]\s)? | [•◦▪‣·●]\s? | \(?\d{1,4}\)\s? | \d{1,4}\.(?:\s|(?=[^\W\d]))
-           | \d{1,4}\s[-–]\s(?=http|.*\s[-–]\s)  # not "311 - Amber"
-        )""",
-    re.VERBOSE,
-)
-_COMMENT = re.compile(r"#+(?: |$)|```")
-_MEDIA_FILE = re.compile(r"(?:.*[/\\])?(?P<stem>[^/\\]+)\.(?:mp[34]|m4[av]|flac|ogg|opus|wav|wma|aac|mkv|webm)", re.I)
+_NO_CHOICE = Choice()
 
 
 @dataclass(frozen=True)
@@ -53,23 +56,47 @@ class Wish:
     """Why this line can't be preloaded."""
 
 
+@dataclass(frozen=True)
+class Reading:
+    wishes: list[Wish]
+    note: str
+    """For the owner: which columns were used, and how many rows were dropped and why."""
+
+
 class SongListError(Trouble):
     """The list as a whole can't be read. The message is fit to show to a user."""
 
 
 def read_lines(lines: Iterable[str]) -> list[Wish]:
     """One wish for each of a command's arguments."""
-    return _wishes(numbered(lines))
+    return read_arguments(lines).wishes
 
 
-def read_text(text: str) -> list[Wish]:
-    """The wishes in a pasted list: plain lines, or rows from a spreadsheet."""
+def read_arguments(lines: Iterable[str]) -> Reading:
+    return _reading(Entry(number, line) for number, line in enumerate(lines, start=1))
+
+
+def read_text(text: str, name: str = "", choice: Choice = _NO_CHOICE) -> Reading:
+    """Reads a pasted list, or the text of the file `name`. Raises UnclearColumns when it takes a `choice`."""
     _check_size(len(text))
-    return _wishes(_entries(text, is_csv=False))
+    lines = visible(_LINE_END.sub("\n", text)).split("\n", MAX_LINES)
+    if len(lines) > MAX_LINES:
+        raise SongListError(f"The list has over {MAX_LINES:,} lines. Split it into lists of {MAX_WISHES:,} songs.")
+    lines = [line[:_MAX_LINE_LENGTH] for line in lines]
+    if any(line.lstrip().startswith(("#EXTM3U", "#EXTINF")) for line in lines):
+        return _reading(playlist_entries(lines))
+    return _reading(*read_table(lines, choice, is_csv=name.lower().endswith(".csv")))
 
 
-def read_file(data: bytes, name: str) -> list[Wish]:
-    """The wishes in a text, CSV or M3U file."""
+def list_name(wishes: list[Wish]) -> str:
+    """Tells a list that came from no file from the others."""
+    first = next((wish for wish in wishes if not wish.problem), wishes[0]).text
+    name = first if len(first) <= 60 else first[:59] + "…"
+    return f"{name} and {len(wishes) - 1:,} more" if wishes[1:] else name
+
+
+def file_text(data: bytes, name: str) -> str:
+    """The text of a text, CSV or M3U file."""
     _check_size(len(data))
     for signature, kind in _DOCUMENTS.items():
         if data.startswith(signature):
@@ -79,7 +106,7 @@ def read_file(data: bytes, name: str) -> list[Wish]:
         raise SongListError(f"{name} is not text that Roadie can read. Save the list as CSV or plain text, in UTF-8.")
     if _MARKUP.match(text):
         raise SongListError(f"{name} is XML, HTML or JSON. Save the list as CSV or plain text.")
-    return _wishes(_entries(text, is_csv=name.lower().endswith(".csv")))
+    return text
 
 
 def _check_size(size: int) -> None:
@@ -87,66 +114,57 @@ def _check_size(size: int) -> None:
         raise SongListError(f"The list is larger than {MAX_BYTES // 1_000_000} MB. Split it into smaller lists.")
 
 
-def _entries(text: str, *, is_csv: bool) -> Iterable[Entry]:
-    """The list's songs, whatever the list's layout."""
-    lines = visible(_LINE_END.sub("\n", text)).split("\n", MAX_LINES)
-    if len(lines) > MAX_LINES:
-        raise SongListError(f"The list has over {MAX_LINES:,} lines. Split it into lists of {MAX_WISHES:,} songs.")
-    lines = [line[:_MAX_LINE_LENGTH] for line in lines]
-    if any(line.lstrip().startswith(("#EXTM3U", "#EXTINF")) for line in lines):
-        return _playlist_entries(lines)
-    rows = read_table(lines, is_csv=is_csv)
-    entries = numbered(lines) if rows is None else rows
-    return (replace(entry, text=_without_list_marks(entry.text)) for entry in entries)
-
-
-def _without_list_marks(line: str) -> str:
-    line = " ".join(line.split())
-    return "" if _COMMENT.match(line) else _LIST_MARK.sub("", line)
-
-
-def _playlist_entries(lines: list[str]) -> Iterator[Entry]:
-    """An M3U's entries. One that isn't on YouTube is wished for by its name."""
-    name = ""
-    for number, line in enumerate(map(str.strip, lines), start=1):
-        if line.startswith("#EXTINF"):
-            name = line.partition(",")[2].strip()
-        elif line and not line.startswith("#"):
-            yield Entry(number, name if name and not find_links(line) else line)
-            name = ""
-
-
-def _wishes(entries: Iterable[Entry]) -> list[Wish]:
+def _reading(entries: Iterable[Entry], layout: Layout | None = None) -> Reading:
     """The wishes in order, each once."""
-    wishes: dict[Link | str | int, Wish] = {}
+    wishes: dict[object, Wish] = {}
+    dropped: dict[Dropped, list[int]] = {}
     for entry in entries:
-        for wish in _line_wishes(entry):
-            # Two rows that lack a title may mean two songs, so each is reported.
-            wishes.setdefault(wish.link or (wish.line if entry.lacks_title else wish.text.casefold()), wish)
+        found = [] if entry.dropped else _line_wishes(entry)
+        count = len(wishes)
+        for wish in found:
+            wishes.setdefault(_identity(wish, entry), wish)
+        if len(wishes) == count:
+            dropped.setdefault(entry.dropped or (Dropped.REPEAT if found else Dropped.NO_SONG), []).append(entry.line)
         if len(wishes) > MAX_WISHES:
             raise SongListError(f"The list has more than {MAX_WISHES:,} songs. Split it into smaller lists.")
-    return list(wishes.values())
+    sentences = (f"Read {counted(len(wishes), 'song')}.", layout, _tell_dropped(dropped, "row" if layout else "line"))
+    return Reading(list(wishes.values()), " ".join(str(sentence) for sentence in sentences if sentence))
+
+
+def _identity(wish: Wish, entry: Entry) -> object:
+    if wish.link:
+        return wish.link, split_key(wish.text)[1]
+    # Two rows that lack a title may mean two songs, so each is reported.
+    return wish.line if entry.lacks_title else (wish.text.casefold(), entry.others)
+
+
+def _tell_dropped(dropped: dict[Dropped, list[int]], noun: str) -> str:
+    reasons = []
+    for why, lines in dropped.items():
+        where = ", ".join(map(str, lines[:5])) + ("…" if lines[5:] else "")
+        reasons.append(f"{len(lines):,} {why} ({'lines' if lines[1:] else 'line'} {where})")
+    total = sum(map(len, dropped.values()))
+    return f"Dropped {counted(total, noun)}: {', '.join(reasons)}." if total else f"Dropped no {noun}s."
 
 
 def _line_wishes(entry: Entry) -> list[Wish]:
     text = one_line(visible(entry.text))[:_MAX_LINE_LENGTH]
     if len(links := find_links(text)) > 1:
         return [Wish(entry.line, link.url, link, None) for link in links]
-    return [_wish(replace(entry, text=text))] if any(map(str.isalnum, text)) else []
+    return [_wish(entry, text)] if any(map(str.isalnum, text)) else []
 
 
-def _wish(entry: Entry) -> Wish:
-    number, text = entry.line, entry.text
+def _wish(entry: Entry, text: str) -> Wish:
+    words, key = split_key(text)
+    words = without_foreign_links(words)
     try:
-        link = parse_link(text)
+        link = parse_link(words) or video_in_name(words)
     except ForeignLink as error:
-        return Wish(number, text, None, str(error))
+        return Wish(entry.line, text, None, str(error))
     if link:
-        return Wish(number, text, link, None)
-    if len(text) > MAX_WORDS_LENGTH:
+        return Wish(entry.line, words + key, link, None)
+    if len(text := file_song(words) + key) > MAX_WORDS_LENGTH:
         problem = f"That line is longer than {MAX_WORDS_LENGTH} characters. Put each song on a line of its own."
-        return Wish(number, text[:MAX_WORDS_LENGTH] + "…", None, problem)
-    if entry.lacks_title:
-        return Wish(number, text, None, "That row has an artist but no title. Add the song's title or a YouTube link.")
-    media_file = _MEDIA_FILE.fullmatch(text)
-    return Wish(number, media_file["stem"] if media_file else text, None, None)
+        return Wish(entry.line, text[:MAX_WORDS_LENGTH] + "…", None, problem)
+    problem = "That row has an artist but no title. Add the song's title or a YouTube link."
+    return Wish(entry.line, text, None, problem if entry.lacks_title else None)

@@ -1,168 +1,95 @@
 """Finds the songs in a table: a CSV export, or rows pasted from a spreadsheet."""
 
-import csv
 import re
-import unicodedata
-from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from collections.abc import Iterator
 from itertools import islice, pairwise
+from statistics import mode
 
 from roadie.base.text import song_name
-from roadie.model.links import find_links
 from roadie.model.tracks import is_youtube_id
+from roadie.preloads.columns import Choice, Layout, columns_of, find_layout
+from roadie.preloads.headings import Meaning
+from roadie.preloads.lines import Dropped, Entry, is_comment, plain_entries, without_mark
+from roadie.preloads.rows import Content, Row, cell_content, divide, fitted
 
 _DELIMITERS = "\t;,|"
 # How many filled rows are enough to recognise a table, title rows included.
 _SAMPLE_ROWS = 30
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\w ])"?[\s,;]*', re.IGNORECASE)
-
-# Headings without case, accents or punctuation, best first: "Name" is the title in iTunes, but beside "Song" a guest.
-_TITLE_HEADINGS = """
-    trackname tracktitle songtitle songname videotitle song songs title titles track titulo titre titel titolo
-    cancion chanson musica lied baihat tenbaihat 曲名 歌名 제목 название name nombre nom nome"""
-_ARTIST_HEADINGS = """
-    artistnames artistname artist artists artista artiste interpret interprete kunstler performer band singer
-    cantante cantor casi アーティスト 歌手 가수 исполнитель"""
-_LINK_HEADINGS = "videoid youtubeid youtubelink youtubeurl videourl youtube url link links"
-_NUMBER = re.compile(r"[\d\s.,:/#)-]*")
+_TOTAL = re.compile(r"total[\W\d]*", re.IGNORECASE)
 
 
-@dataclass(frozen=True)
-class Entry:
-    """A list's line or row."""
-
-    line: int
-    text: str
-    """Its link or words."""
-    lacks_title: bool = False
-    """Whether it is a row that names an artist and no song."""
-
-
-@dataclass(frozen=True)
-class _Row:
-    line: int
-    cells: list[str]
-
-    def cell(self, column: int | None) -> str:
-        return self.cells[column] if column is not None and column < len(self.cells) else ""
-
-
-@dataclass(frozen=True)
-class _Header:
-    row: _Row
-    title: int | None
-    artist: int | None
-    link: int | None
-
-    @property
-    def known_columns(self) -> int:
-        return sum(column is not None for column in (self.title, self.artist, self.link))
-
-    @property
-    def has_video_ids(self) -> bool:
-        return _heading(self.row.cell(self.link)).endswith("id")
-
-
-def numbered(lines: Iterable[str]) -> Iterator[Entry]:
-    return (Entry(number, line) for number, line in enumerate(lines, start=1))
-
-
-def read_table(lines: list[str], *, is_csv: bool) -> Iterator[Entry] | None:
-    """The table's songs. None when the lines are not a table."""
+def read_table(lines: list[str], choice: Choice, *, is_csv: bool) -> tuple[list[Entry], Layout | None]:
+    """An entry for each filled row, and the columns that were read, if the lines have any."""
     delimiters = _DELIMITERS
     if declared := _SEPARATOR_LINE.fullmatch(lines[0].strip(" ")):
         delimiters, lines = declared[1], ["", *lines[1:]]
-
-    if found := _find_header(lines, delimiters):
-        header, delimiter = found
-        if len(header.row.cells) == 1 and not (is_csv or header.has_video_ids):
-            # A lone heading over plain lines, whose commas belong to the songs.
-            return islice(numbered(lines), header.row.line, None)
-        body = [row for row in _rows(lines, delimiter) if row.line > header.row.line]
-        if header.title is None and header.link is None:
-            return _songs_by_position(body, artist=header.artist if len(header.row.cells) > 1 else None)
-        return _songs_under(header, body, delimiter)
-    if divider := declared[1] if declared else _find_delimiter(lines, is_csv=is_csv):
-        return _songs_by_position(list(_rows(lines, divider)), artist=None)
-    return (Entry(row.line, row.cells[0]) for row in _rows(lines, "\t")) if is_csv else None
-
-
-def _rows(lines: list[str], delimiter: str) -> Iterator[_Row]:
-    """The rows that aren't blank. A stray quote spoils only its own line."""
-    index = 0
-    while index < len(lines):
-        following = (lines[number] + "\n" for number in range(index, min(index + _SAMPLE_ROWS, len(lines))))
-        reader = csv.reader(following, delimiter=delimiter, skipinitialspace=True, strict=True)
-        try:
-            cells, length = next(reader), reader.line_num
-        except csv.Error:
-            cells, length = [_unquoted(cell) for cell in lines[index].split(delimiter)], 1
-        cells = [" ".join(cell.split()) for cell in cells]
-        if any(cells):
-            yield _Row(index + 1, cells)
-        index += length
+    header, delimiter = _find_header(lines, delimiters)
+    if not header or len(header.cells) == 1:
+        # Commas in pasted lines, or under a lone heading, belong to the songs.
+        has_commas = (is_csv or declared or choice.title) and not header
+        delimiter = _find_delimiter(lines, delimiters if has_commas else delimiters.replace(",", ""))
+    rows = list(divide(lines, delimiter or "\t"))
+    if choice.has_headings is False:
+        header = None
+    elif not header and (choice.has_headings or not (choice.title or "1").isdecimal()):
+        header = next((row for row in rows if row.line >= _first_line_of_table(rows)), None)
+    start = header.line + 1 if header else _first_line_of_table(rows)
+    reasons = {row.line: _why_dropped(row, header, start) for row in rows}
+    dropped = [Entry(row.line, " ".join(row.filled), dropped=why) for row in rows if (why := reasons[row.line])]
+    body = [row for row in rows if not reasons[row.line]]
+    if body and delimiter == ",":
+        width = len(header.cells) if header else mode(len(row.cells) for row in body)
+        body = [fitted(row, lines[row.line - 1], width) for row in body]
+    columns = columns_of(header, body)
+    if not body or not (delimiter or columns[0].holds_video_ids):
+        texts = ((row.line, " ".join(row.filled) if is_csv else lines[row.line - 1]) for row in body)
+        return [*dropped, *plain_entries(texts)], None
+    layout = find_layout(columns, choice)
+    return [*dropped, *_entries(body, layout)], layout
 
 
-def _unquoted(cell: str) -> str:
-    return re.sub(r'^"([^"]*)"$', r"\1", cell.strip())
-
-
-def _find_header(lines: list[str], delimiters: str) -> tuple[_Header, str] | None:
+def _find_header(lines: list[str], delimiters: str) -> tuple[Row | None, str | None]:
     """The row that most looks like a header, and the delimiter that shows it."""
     candidates = []
     for delimiter in delimiters:
-        for position, row in enumerate(islice(_rows(lines, delimiter), _SAMPLE_ROWS)):
-            names = [_heading(cell) for cell in row.cells]
-            columns = (_column(names, known) for known in (_TITLE_HEADINGS, _ARTIST_HEADINGS, _LINK_HEADINGS))
-            header = _Header(row, *columns)
-            # Further down, a lone "Title" or "Song" is more likely a song, and would hide every row above it.
-            if header.known_columns > 1 or header.has_video_ids or (position == 0 and header.known_columns == 1):
-                candidates.append((header, delimiter))
-    return max(candidates, key=lambda found: _strength(found[0]), default=None)
+        rows = list(islice(divide(lines, delimiter), _SAMPLE_ROWS))
+        for position, row in enumerate(rows):
+            is_first = all(len(above.filled) == 1 < len(row.filled) for above in rows[:position])
+            if strength := _header_strength(row, rows[position + 1 :][:5], is_first=is_first):
+                candidates.append((strength, row, delimiter))
+    return max(candidates, key=lambda found: found[0])[1:] if candidates else (None, None)
 
 
-def _strength(header: _Header) -> tuple[bool, int, int]:
+def _header_strength(row: Row, below: list[Row], *, is_first: bool) -> tuple[bool, int, int] | None:
+    """A header has the words of one, or has words above cells that are something else."""
+    if any(cell_content(cell) is not Content.WORDS for cell in row.filled):
+        return None
+    columns = [column for column in columns_of(row, below) if column.name]
+    known = [column for column in columns if column.heading.meaning is not Meaning.UNKNOWN]
+    plain = [column for column in known if column.heading.is_plain]
+    naming = [column for column in plain if column.heading.names_song]
+    contents = [column.content for column in columns]
+    telling = {Content.TIME, Content.ADDRESS, Content.ROW_NUMBER}
+    if contents.count(Content.WORDS) > 1:
+        telling.add(Content.NUMBER)
+    # "Meghan Trainor,Title" and "Elton John,Your Song" are songs.
+    has_name = any(column.name.istitle() and " " in column.name for column in columns if column not in plain)
     # Google Takeout may put a table about the playlist above the one with its video ids.
-    return header.has_video_ids, header.known_columns, len(header.row.cells)
+    has_ids = any(c.holds_video_ids and (c in known or (is_first and len(columns) > 1)) for c in columns)
+    is_header = has_ids or (naming and len(plain) > 1)
+    if is_first and not is_header:
+        is_lone = bool(naming) and not has_name and not any(c.heading.words & {"your", "band"} for c in naming)
+        asks = any(c.name.endswith(("?", "…")) and c.heading.meaning is Meaning.TITLE for c in known)
+        differs = len(columns) > (1 if known else 2) and bool(telling.intersection(contents))
+        is_header = len(plain) > 1 or is_lone or differs or (len(known) > 1 and (asks or naming))
+    return (has_ids, len(naming), len(row.cells)) if is_header else None
 
 
-def _heading(cell: str) -> str:
-    letters = unicodedata.normalize("NFKD", cell[:40].casefold())
-    return unicodedata.normalize("NFC", "".join(filter(str.isalnum, letters)))
-
-
-def _column(names: list[str], known: str) -> int | None:
-    return next((names.index(name) for name in known.split() if name in names), None)
-
-
-def _songs_under(header: _Header, rows: list[_Row], delimiter: str) -> Iterator[Entry]:
-    for row in rows:
-        if row.cells == header.row.cells or _is_total(row):
-            continue
-        if len(header.row.cells) == 1 and header.link is None:
-            yield Entry(row.line, f"{delimiter} ".join(row.cells))
-            continue
-        link = row.cell(header.link)
-        if is_youtube_id(link) or (link and header.has_video_ids and "://" not in link):
-            link = f"https://youtu.be/{link}"
-        words = song_name(row.cell(header.artist), row.cell(header.title))
-        # An export's links to other services are no problem while the row also names the song.
-        yield _entry(row, _youtube_cell([link, *row.cells]) or words or link, artist=header.artist)
-
-
-def _entry(row: _Row, text: str, *, artist: int | None) -> Entry:
-    # "Artist - Title" typed into the artist's cell still names a song.
-    return Entry(row.line, text, lacks_title=text == row.cell(artist) and " - " not in text)
-
-
-def _is_total(row: _Row) -> bool:
-    return _heading(row.cells[0]) == "total" and all(map(_NUMBER.fullmatch, row.cells[1:]))
-
-
-def _find_delimiter(lines: list[str], *, is_csv: bool) -> str | None:
+def _find_delimiter(lines: list[str], delimiters: str) -> str | None:
     """What divides most rows of a table that has no header."""
-    for delimiter in _DELIMITERS if is_csv else _DELIMITERS.replace(",", ""):
-        sample = list(islice(_rows(lines, delimiter), _SAMPLE_ROWS))
+    for delimiter in delimiters:
+        sample = [row for row in islice(divide(lines, delimiter), _SAMPLE_ROWS) if not is_comment(row.cells[0])]
         divided = [row for row in sample if len(row.cells) > 1 and not _is_prose(lines[row.line - 1], delimiter)]
         if len(divided) * 2 > len(sample):
             return delimiter
@@ -174,31 +101,40 @@ def _is_prose(line: str, delimiter: str) -> bool:
     return " - " in line and line.count(delimiter) == line.count(f"{delimiter} ")
 
 
-def _songs_by_position(rows: list[_Row], *, artist: int | None) -> Iterator[Entry]:
-    """Takes a row's link, or else its first two cells that aren't in a column of numbers, dates or durations."""
-    rows = rows[_count_title_rows(rows) :]
-    wordy = {column for row in rows for column, cell in enumerate(row.cells) if not _NUMBER.fullmatch(cell)}
-    if len(rows) == 1 and wordy and _is_numeric_title(rows[0], min(wordy) + 1):
-        wordy.add(min(wordy) + 1)
-    for row in rows:
-        words = [cell for column, cell in enumerate(row.cells) if cell and column in wordy] or row.cells
-        yield _entry(row, _youtube_cell(row.cells) or " - ".join(filter(None, words[:2])), artist=artist)
-
-
-def _is_numeric_title(row: _Row, column: int) -> bool:
-    """One row can't show a column of numbers, so the 22 of "Taylor Swift,22" is a title."""
-    return row.cell(column).isdecimal() and " - " not in row.cell(column - 1)
-
-
-def _count_title_rows(rows: list[_Row]) -> int:
+def _first_line_of_table(rows: list[Row]) -> int:
     """A title is a lone cell or two at the top, set off from the table by a blank row."""
-    for count, (row, following) in enumerate(pairwise(rows[:3]), start=1):
-        if any(row.cells[1:]) or " - " in row.cells[0] or _youtube_cell(row.cells):
+    for row, following in pairwise(rows[:3]):
+        if any(row.cells[1:]) or " - " in row.cells[0] or cell_content(row.cells[0]) is Content.VIDEO_LINK:
             break
         if following.line > row.line + 1 and any(following.cells[1:]):
-            return count
-    return 0
+            return following.line
+    return 1
 
 
-def _youtube_cell(cells: list[str]) -> str | None:
-    return next((cell for cell in cells if "youtu" in cell.lower() and find_links(cell)), None)
+def _why_dropped(row: Row, header: Row | None, start: int) -> Dropped | None:
+    if header and row.filled == header.filled:
+        return Dropped.HEADINGS
+    if row.line < start:
+        return Dropped.ABOVE
+    if is_comment(row.cells[0]):
+        return Dropped.COMMENT
+    return Dropped.TOTAL if header and _TOTAL.fullmatch(" ".join(row.cells)) else None
+
+
+def _entries(rows: list[Row], layout: Layout) -> Iterator[Entry]:
+    named, not_understood = (layout.title, layout.artist, layout.video, layout.key), layout.not_understood
+    for row in rows:
+        unmarked = Row(row.line, [without_mark(row.cells[0]), *row.cells[1:]])
+        title, artist, video, key = (unmarked.cell(column.index) if column else "" for column in named)
+        if layout.video and video and "/" not in video and (layout.video.holds_video_ids or is_youtube_id(video)):
+            video = f"https://youtu.be/{video}"
+        links = (cell for cell in (video, *row.cells) if "youtu" in cell.lower())
+        link = next((cell for cell in links if cell_content(cell) is Content.VIDEO_LINK), "")
+        # An export's links to other services are no problem while the row also names the song.
+        text = link or song_name(artist, title) or video or next((cell for cell in row.cells if "://" in cell), "")
+        # "Artist - Title" typed into the artist's cell still names a song, and so may a lone cell under no heading.
+        lacks_title = text == artist != "" and " - " not in text and bool(layout.artist and layout.artist.name)
+        if text and cell_content(key) is Content.KEY:
+            text += f" key {key.split()[-1].replace('−', '-')}"
+        others = tuple(row.cell(column.index).casefold() for column in not_understood)
+        yield Entry(row.line, text, lacks_title=lacks_title, others=others)

@@ -1,6 +1,7 @@
 """The Add page: search YouTube, hear a preview, and preload a song or a list."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import falcon
 from falcon import Response
@@ -14,11 +15,26 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import MAX_TERM_LENGTH, Job, Kind, Outcome, check_subject
 from roadie.model.links import ForeignLink, Link, parse_link
 from roadie.model.tracks import Track
-from roadie.preloads.lists import MAX_BYTES, MAX_WISHES, SongListError, Wish, read_file, read_text
+from roadie.preloads.columns import Choice, UnclearColumns
+from roadie.preloads.lists import MAX_BYTES, MAX_WISHES, Reading, SongListError, Wish, file_text, list_name, read_text
 from roadie.services import Services
 
 _TIMEOUT_SECONDS = 45
 _FINISHED_SHOWN = 6
+
+
+@dataclass(frozen=True)
+class _Given:
+    """A pasted list or a file. The form that asks for its columns carries it back, so the server keeps nothing."""
+
+    field: str
+    name: str
+    text: str
+    outcome: Reading | UnclearColumns
+
+    @property
+    def question(self) -> UnclearColumns | None:
+        return self.outcome if isinstance(self.outcome, UnclearColumns) else None
 
 
 class Add:
@@ -44,7 +60,15 @@ class Add:
             resp.status = falcon.HTTP_400
             self._show(req, resp, pasted=req.form.text("list"), list_error=str(error))
             return
-        batches = [self._services.preloads.add(wishes, origin) for origin, wishes in lists]
+        readings = [(given.name, given.outcome) for given in lists if isinstance(given.outcome, Reading)]
+        if len(readings) < len(lists):
+            resp.status = falcon.HTTP_400
+            self._show(req, resp, unclear=lists)
+            return
+        batches = [
+            self._services.preloads.add(reading.wishes, name or list_name(reading.wishes), note=reading.note)
+            for name, reading in readings
+        ]
         go_to(req, resp, link("batch", id=batches[0].id) if len(batches) == 1 else "add")
 
     def on_post_preview(self, req: Visit, resp: Response) -> None:
@@ -92,15 +116,23 @@ class Add:
         )
 
 
-def _read_lists(form: Form) -> list[tuple[str, list[Wish]]]:
-    """Each list's origin and wishes."""
-    lists = []
-    if wishes := read_text(form.text("list")):
-        lists.append(("Pasted list", wishes))
+def _read_lists(form: Form) -> list[_Given]:
+    texts = {field: (form.text(f"{field}_name"), form.text(field)) for field in ("list", "upload")}
     if upload := form.upload:
-        if not (wishes := read_file(upload.data, upload.name)):
-            raise SongListError(f"{upload.name} has no songs in it.")
-        lists.append((upload.name, wishes))
+        texts["upload"] = (upload.name, file_text(upload.data, upload.name))
+    lists = []
+    for field, (name, text) in texts.items():
+        has_headings = {"headings": True, "song": False}.get(form.text(f"{field}_first_row"))
+        choice = Choice(form.text(f"{field}_title"), form.text(f"{field}_artist"), has_headings)
+        try:
+            reading = read_text(text, name, choice)
+        except UnclearColumns as unclear:
+            lists.append(_Given(field, name, text, unclear))
+            continue
+        if reading.wishes:
+            lists.append(_Given(field, name, text, reading))
+        elif name:
+            raise SongListError(f"{name} has no songs in it. {reading.note}")
     if not lists:
         raise SongListError("The list has no songs in it. Paste some, or choose a file.")
     return lists

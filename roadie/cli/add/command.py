@@ -14,17 +14,24 @@ def add(
     files: Annotated[
         list[Path] | None, typer.Option("--file", readable=False, help="A list as text, CSV or M3U.")
     ] = None,
+    title_column: Annotated[str, typer.Option(metavar="COLUMN", help="A table's titles, by heading or number.")] = "",
+    artist_column: Annotated[str, typer.Option(metavar="COLUMN", help="Its artists, if it has them.")] = "",
+    headings: Annotated[bool | None, typer.Option(help="Whether its first row is headings.")] = None,
     no_wait: Annotated[bool, typer.Option("--no-wait", help="Hand the list over, and don't watch it.")] = False,
 ) -> None:
     """Preload songs into the library. Given no songs and no file, it reads a list from standard input."""
     from roadie.cli.add.progress import report_without_waiting, watch
     from roadie.cli.add.wishes import gather_wishes
-    from roadie.cli.terminal import troubles_in_one_line
+    from roadie.cli.terminal import troubles_in_one_line, warn
+    from roadie.preloads.columns import Choice
+    from roadie.preloads.lists import list_name
     from roadie.services import Services
 
     with troubles_in_one_line():
         services = Services()
         services.storage.require_mounted()  # Before anyone pastes a long list.
-        wishes = gather_wishes(songs or [], files or [])
-        batch = services.preloads.add(wishes, " ".join(["roadie add", *(file.name for file in files or [])]))
+        reading = gather_wishes(songs or [], files or [], Choice(title_column, artist_column, headings))
+        warn(reading.note)
+        origin = ", ".join(file.name for file in files or []) or list_name(reading.wishes)
+        batch = services.preloads.add(reading.wishes, origin, note=reading.note)
         raise typer.Exit(report_without_waiting(services, batch) if no_wait else watch(services, batch))

@@ -7,7 +7,10 @@ from playwright.sync_api import expect
 
 from mediaserver.console.views.paging import PAGE_SIZE
 from roadie.library.index import Index
+from roadie.library.storage import Storage
 from roadie.model.tracks import Track
+from roadie.preloads.batches import Preloads
+from roadie.settings.groups import StorageSettings
 from sandbox.cluster import wait_until
 from sandbox.youtube.quirks import ODD_TITLE
 from tests.mediaserver.console.proxy import PREFIX, behind_a_prefix
@@ -112,6 +115,22 @@ def test_a_pasted_list_shows_each_match_and_each_failure(page):
     expect(foreign).to_contain_text("Failed")
     page.get_by_role("link", name="Show what failed").click()
     expect(page.locator("#lines li")).to_have_count(2)
+
+
+def test_an_unclear_files_columns_are_chosen_without_another_upload(cluster, page):
+    open_tab(page, "Add")
+    sheet = 'Wer;Was;Von wem\r\nAnna;"Déjà ""Vu"" <b>";Beyoncé\r\n'.encode("cp1252")
+    page.get_by_label("Or a text").set_input_files({"name": "sheet.csv", "mimeType": "text/csv", "buffer": sheet})
+    page.get_by_role("button", name="Preload the list").click()
+    expect(page.get_by_role("alert")).to_contain_text("Von wem")
+    page.get_by_label("Titles").select_option("2")
+    page.get_by_label("Artists").select_option("3")
+    page.get_by_label("The first row is").select_option("Headings")
+    page.get_by_role("button", name="Preload with these columns").click()
+    expect(page.locator("#summary")).to_contain_text("Finished")
+    batch = Preloads(Storage(StorageSettings(data_dir=cluster.data_dir))).get(page.url.rpartition("=")[2])
+    assert (batch.origin, [line.text for line in batch.preloads]) == ("sheet.csv", ['Beyoncé - Déjà "Vu" <b>'])
+    assert "title from “Was”, artist from “Von wem”" in batch.note
 
 
 def test_now_follows_the_party_and_leaves_the_focus_alone(cluster, page):

@@ -1,19 +1,21 @@
 import unicodedata
+from contextlib import suppress
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from roadie.model.links import Link
+from roadie.preloads import lists
+from roadie.preloads.columns import UnclearColumns
 from roadie.preloads.lists import (
     MAX_BYTES,
     MAX_LINES,
     MAX_WISHES,
     SongListError,
     Wish,
-    read_file,
+    file_text,
     read_lines,
-    read_text,
 )
 
 ID = "aB3-xYz_09Q"
@@ -27,6 +29,14 @@ EXPORTED = (
     '"spotify:track:a","September","Earth, Wind & Fire","https://art.example/a"\n'
     '"spotify:track:b","Halo","Beyoncé",""\n"spotify:track:c","1999","Prince",""\n'
 )
+
+
+def read_file(data, name):
+    return lists.read_text(file_text(data, name), name).wishes
+
+
+def read_text(text):
+    return lists.read_text(text).wishes
 
 
 def texts(wishes):
@@ -163,7 +173,8 @@ def test_refuses_a_list_past_a_limit():
     st.lists(st.sampled_from(["\n", "\t", ",", ";", '"', "sep=", "Title", "Video ID", "#EXTINF"]) | st.text(max_size=3))
 )
 def test_any_pasted_text_gives_wishes_of_one_line(pieces):
-    assert all(len(wish.text.splitlines()) == 1 for wish in read_text("".join(pieces)))
+    with suppress(UnclearColumns):
+        assert all(len(wish.text.splitlines()) == 1 for wish in read_text("".join(pieces)))
 
 
 @pytest.mark.parametrize(

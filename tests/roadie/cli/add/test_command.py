@@ -51,12 +51,12 @@ def test_a_spreadsheets_csv_and_a_pasted_list_give_the_same_song(cluster):
 
 def test_ctrl_c_leaves_the_preloads_going_until_they_are_cancelled(cluster, services, roadie):
     with start(cluster, "add", link("crawling___")) as adding:
-        batch_id = re.search(r"batch (\S+)\.", adding.stdout.readline())[1]
+        batch_id = re.search(r"list (\S+)\.", adding.stdout.readline())[1]
         adding.send_signal(signal.SIGINT)
         assert f"roadie library cancel {batch_id}" in adding.stderr.read()
     assert adding.returncode == 130
     downloading(services, "crawling___")
-    assert re.fullmatch(f"{batch_id} .* roadie add: 1 to go\n", roadie(cluster, "library", "preloads").stdout)
+    assert re.fullmatch(f"{batch_id} .*crawling___: 1 to go\n", roadie(cluster, "library", "preloads").stdout)
 
     assert roadie(cluster, "library", "cancel", batch_id).exit_code == 0
     finished(services, services.preloads.get(batch_id))

@@ -1,0 +1,132 @@
+import pytest
+
+from roadie.preloads.columns import Choice, UnclearColumns
+from roadie.preloads.lists import read_text
+
+HELLOS = ["Adele - Hello", "Lionel Richie - Hello"]
+IDS = ["aB3-xYz_09Q", "-k9PqL2mZx4"]
+UNCLEAR = "Wer,Was,Von wem\nAnna,Hello,Adele\nBen,Hello,Lionel Richie\n"
+
+
+def songs(text, name="songs.csv", **choice):
+    wishes = read_text(text, name, Choice(**choice)).wishes
+    assert not any(wish.problem for wish in wishes)
+    return [wish.link.id if wish.link else wish.text for wish in wishes]
+
+
+def table(header, row):
+    guests = [("Anna", "Adele"), ("Ben", "Lionel Richie")]
+    return "\n".join([header, *(row.format(guest=guest, artist=artist) for guest, artist in guests)])
+
+
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        *((header, "Hello,{artist}") for header in ["Song Title,Artist/Band", "Song,Original Artist", "Song,By"]),
+        *((header, "Hello,{artist}") for header in ["Tytuł,Wykonawca", "曲名,歌手名", "Track,Made famous by"]),
+        *((header, "Hello,{artist}") for header in ["Songtitel,Künstlername", "Name,Artist", "Song,Track Artist"]),
+        ("Name,Song Request,Artist", "{guest},Hello,{artist}"),
+        ("Singer,Song,Original Artist", "{guest},Hello,{artist}"),
+        ("Requested by,Song,Performed by", "{guest},Hello,{artist}"),
+        ("Nombre,Canción,Cantante", "{guest},Hello,{artist}"),
+        ("Singer,Song", "{guest},{artist} - Hello"),
+        ("Name,Request", "{guest},{artist} - Hello"),
+        ("Who's singing?,Song,Who is it by?", "{guest},Hello,{artist}"),
+        ("Track,Name,Artist", "7,Hello,{artist}"),
+        ("Timestamp,Your name,What song would you like to sing?", "1/5/2026 20:01:02,{guest},{artist} - Hello"),
+        ("Timestamp,Your name,What song?,Who sings it?", "2026/01/05 8:01:02 PM GMT+1,{guest},Hello,{artist}"),
+        ("Your name,What will you sing?,Who sang it originally?", "{guest},Hello,{artist}"),
+        ("Zeitstempel,Dein Name,Welches Lied?,Interpret", "05.01.2026 20:01:02,{guest},Hello,{artist}"),
+        ("#,Album Artist,Title,Artist", "7,Various,Hello,{artist}"),
+        ("Name,Artist,Album,Kind", "Hello,{artist},Hits,AAC audio file"),
+        ("Α,Β,Γ,Δ,Ε", "spotify:track:1,Hello,spotify:artist:1,{artist},Hits"),
+    ],
+)
+@pytest.mark.parametrize(("delimiter", "name"), [(",", "a.csv"), (";", "a.csv"), ("\t", ""), (",", "")])
+def test_finds_the_title_and_the_artist(header, row, delimiter, name):
+    assert songs(table(header, row).replace(",", delimiter), name) == HELLOS
+
+
+@pytest.mark.parametrize(
+    "first",
+    [
+        "Goo Goo Dolls,Name",
+        "Meghan Trainor,Title",
+        "Blur,Song 2",
+        "Travis,Sing",
+        "Elton John,Your Song",
+        "The Band,Time",
+        "OneRepublic,Counting Stars",
+        "Steve Miller Band,Song for You",
+    ],
+)
+def test_a_first_row_with_a_headings_word_is_a_song(first):
+    assert songs(f"{first}\nAdele,Hello") == [first.replace(",", " - "), HELLOS[0]]
+
+
+@pytest.mark.parametrize("above", ["", "Adele\tHello\n"])
+def test_a_number_can_be_a_title(above):
+    assert songs(f"{above}Prince\t1999\nTaylor Swift\t22", "")[-2:] == ["Prince - 1999", "Taylor Swift - 22"]
+
+
+@pytest.mark.parametrize(
+    "above", ["", "ID de vídeo,Marca\n", "Идентификатор видео,Время\n", "A,B\nPL1,x\n\n動画 ID,時\n"]
+)
+def test_video_ids_are_known_by_their_look(above):
+    assert songs(above + "".join(f"{each},2026-01-02T10:00:00+00:00\n" for each in IDS)) == IDS
+
+
+@pytest.mark.parametrize("pasted", ["Adele - Hello\nSing, Sing, Sing", "Wish\nHello", "Hello, Dolly\nAfrica, 3:45"])
+def test_plain_lines_are_not_taken_for_headings(pasted):
+    assert songs(pasted, "") == pasted.splitlines()
+
+
+@pytest.mark.parametrize("above", ["Artist,Title", "Adele,Hello\nToto,Africa"])
+def test_an_unquoted_comma_stays_in_its_name(above):
+    assert songs(f"{above}\nEarth, Wind & Fire,September")[-1] == "Earth, Wind & Fire - September"
+
+
+def test_an_escaped_comma_is_a_comma():
+    assert songs('Title,Artist\nSeptember,"Earth\\, Wind & Fire"') == ["Earth, Wind & Fire - September"]
+
+
+def test_a_key_column_ends_the_words():
+    assert songs("Song,Artist,Key\nHello,Adele,-2\nHello,Adele,0") == ["Adele - Hello key -2", HELLOS[0]]
+
+
+def test_rows_that_differ_in_an_unknown_column_are_both_kept():
+    assert songs("Song,Artist,Mood\nHello,Adele,slow\nHello,Adele,fast\nHello,Adele,fast") == [HELLOS[0]] * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        UNCLEAR,
+        table("Song,Who", "Hello,{guest}"),
+        table("Song,Xyz", "Hello,{artist}"),
+        table("Singer,Song", "{guest},Hello"),
+        table("Name,Song 1,Song 2", "{guest},Hello,Skyfall"),
+        table("Name,Xyz,Artist", "{guest},Hello,{artist}"),
+        "Africa,1982\nHello,2015",
+    ],
+)
+def test_refuses_to_guess(text):
+    with pytest.raises(UnclearColumns, match="Its columns are"):
+        songs(text)
+
+
+def test_the_owner_chooses_by_heading_or_number():
+    assert songs(UNCLEAR, title="was", artist="Von wem") == HELLOS
+    assert songs(table("Song,Xyz", "Hello,{artist}"), title="1", artist="2") == HELLOS
+    assert songs("Sia,Title\nAdele,Hello", has_headings=False) == ["Sia - Title", HELLOS[0]]
+    with pytest.raises(UnclearColumns, match="no column “9”"):
+        songs(UNCLEAR, title="9")
+
+
+def test_the_note_accounts_for_every_column_and_row():
+    text = "Party\nName,Song,By\nAnna,Hello,Adele\nBen,Hello,Adele\nCy,,\n# later\n"
+    assert read_text(text, "a.csv").note == (
+        "Read 1 song. Took the title from “Song”, artist from “By”. Not used: “Name”. Dropped 5 rows: "
+        "1 above the table (line 1), 1 of headings (line 2), 1 of comments (line 6), 1 repeated (line 4), "
+        "1 with no song (line 5)."
+    )
