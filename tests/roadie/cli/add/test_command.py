@@ -57,7 +57,7 @@ def test_ctrl_c_leaves_the_preloads_going_until_they_are_cancelled(cluster, serv
         assert f"roadie library cancel {batch_id}" in adding.stderr.read()
     assert adding.returncode == 130
     downloading(services, "crawling___")
-    assert re.fullmatch(f"{batch_id} .* roadie add: 1 to go\n", roadie(cluster, "library", "preloads").stdout)
+    assert re.fullmatch(f"{batch_id} .*crawling___: 1 to go\n", roadie(cluster, "library", "preloads").stdout)
 
     assert roadie(cluster, "library", "cancel", batch_id).exit_code == 0
     finished(services, services.preloads.get(batch_id))
