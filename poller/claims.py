@@ -6,7 +6,7 @@ import structlog
 
 from roadie.letsdj.client import Page
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import LAST_PARTY_RANK, Job, Kind, check_subject
+from roadie.model.jobs import LAST_PARTY_RANK, PREVIEW_RANK, SEARCH_RANK, Job, Kind, check_subject
 from roadie.settings.groups import PollerSettings
 
 log = structlog.get_logger()
@@ -46,10 +46,10 @@ def _job(job_id: str, raw: dict[str, object], settings: PollerSettings) -> Job:
             return Job(job_id, Kind.FETCH, song, _rank(raw.get("position")), settings.fetch_timeout_seconds)
         case Kind.PREVIEW:
             song = check_subject(Kind.PREVIEW, raw.get("externalId"))
-            return Job(job_id, Kind.PREVIEW, song, timeout_seconds=settings.preview_timeout_seconds)
+            return Job(job_id, Kind.PREVIEW, song, PREVIEW_RANK, settings.preview_timeout_seconds)
         case Kind.SEARCH:
             term = check_subject(Kind.SEARCH, raw.get("term"))
-            return Job(job_id, Kind.SEARCH, term, timeout_seconds=settings.search_timeout_seconds)
+            return Job(job_id, Kind.SEARCH, term, SEARCH_RANK, settings.search_timeout_seconds)
         case unknown:
             raise Failure(Cause.BAD_REQUEST, f"This provider doesn't know jobs of the kind {ascii(unknown)[:40]}.")
 

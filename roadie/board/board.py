@@ -71,8 +71,8 @@ class Board:
             log.warning("lease expired", work=lost["work"], worker=lost["worker"], job=",".join(lost["job_ids"]))
         return _read(Sweep, reply)
 
-    def take(self, kind: Kind, worker: str) -> Lease | None:
-        reply = self._run("take", kind=kind, worker=worker, token=secrets.token_hex(8))
+    def take(self, kind: Kind, worker: str, slot_id: str = "") -> Lease | None:
+        reply = self._run("take", kind=kind, worker=worker, slot=slot_id, token=secrets.token_hex(8))
         return _read(Lease, reply) if reply else None
 
     def renew(self, lease: Lease, progress: Progress, demand: Demand, rate: float | None = None) -> Standing | None:
@@ -103,6 +103,14 @@ class Board:
 
     def postpone(self, lease: Lease, seconds: float) -> None:
         self._run("postpone", **_lease_fields(lease), rank=lease.rank, rest_ms=max(milliseconds(seconds), 1))
+
+    def wait_for(self, lease: Lease, external_id: str) -> None:
+        job = Job(f"for-{lease.work}", Kind.FETCH, external_id, local=True)
+        self._run("wait_for", **_lease_fields(lease), job=_job_fields(job))
+
+    def decline(self, lease: Lease, slot_ids: Iterable[str]) -> bool:
+        """Leave the work to these slots. False, with the lease kept, if they have all declined it."""
+        return bool(self._run("decline", **_lease_fields(lease), slots=list(slot_ids)))
 
     def ask_youtube(self, lease: Lease, video_id: str | None) -> float:
         """Count a video against the pace, and return 0; or return the seconds that this preload must wait."""

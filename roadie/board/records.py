@@ -32,37 +32,44 @@ class Lease:
 
 
 class Demand(StrEnum):
-    """What running work needs of the internet connection."""
+    """What running work needs of the internet link, or of the processor."""
 
     PREPARING = auto()  # It will want the connection in a moment.
     WAITING = auto()  # At the gate, with nothing downloaded.
     TRANSFERRING = auto()  # Under way, though perhaps paused for more urgent work.
     LAGGING = auto()  # Under way, but stalled or crawling.
     DELAYED = auto()  # Slow to prepare, or told by YouTube to wait.
+    COMPUTING = auto()  # Needs the processor instead, though perhaps paused for more urgent work.
     FINISHED = auto()  # Its bytes are in.
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Contender:
     work: str
+    kind: Kind
+    host: str
     rank: float
     sequence: int
     demand: Demand
     silent_seconds: float
+    could_take_next: bool
+    """Its slot would suit the work that `Standing.next_rank` is of."""
 
 
 @dataclass(frozen=True, kw_only=True)
 class Standing:
-    """What a renewal shows: whom to report to, and who else wants a slot or the connection."""
+    """What a renewal shows: whom to report to, and who else wants a slot, the link or the processor."""
 
     reported_ids: tuple[str, ...] = ()
     running: tuple[Contender, ...]
     next_rank: float | None = None
-    """Of the most urgent work that has no slot."""
+    """Of the most urgent work of this kind that has no slot."""
     next_waited_seconds: float = 0
+    previews_rest: bool = False
+    """They have had their share of the link beside a fetch."""
     max_transfers: int
     usual_rate: float
-    """Bytes a second in the latest finished transfer."""
+    """Bytes a second in the latest finished transfer, or 0 if that no longer says much."""
 
 
 @dataclass(frozen=True, kw_only=True)

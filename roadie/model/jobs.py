@@ -9,16 +9,21 @@ from typing import Literal, Self
 
 from roadie.base.text import one_line
 from roadie.model.failures import Cause, Failure
+from roadie.model.keys import MOST_SEMITONES, TOO_FAR, original_of, split_key
 from roadie.model.links import youtube_link
-from roadie.model.tracks import Track, is_youtube_id
+from roadie.model.tracks import Track, is_external_id, is_youtube_id
 
 MAX_TERM_LENGTH = 300
 MAX_RESULTS = 50
 
-# Lower goes first. A party's fetch ranks by its position, and its searches and previews rank 0.
+# Lower goes first. A party's fetch ranks by its position.
 LAST_PARTY_RANK = 1e298
+SEARCH_RANK = 2e298
+PREVIEW_RANK = 3e298
 OWNER_RANK = 1e299
 PRELOAD_RANK = 1e300
+IDLE_RANK = 1e301
+"""Work that nobody has asked for yet."""
 
 
 class Kind(StrEnum):
@@ -53,10 +58,11 @@ class Job:
         """Jobs with the same name here share one piece of work."""
         if self.kind is not Kind.SEARCH:
             return f"{self.kind}:{self.subject}"
-        link = youtube_link(self.subject)  # Letter case matters in a link, unlike in words.
-        asked = f"{link.kind}\n{link.id}" if link else fold(self.subject)
+        words, semitones = split_key(self.subject)
+        link = youtube_link(words)  # Letter case matters in a link, unlike in words.
+        asked = f"{link.kind}\n{link.id}" if link else fold(words)
         # A preload reads a playlist to its end, which no guest should wait for.
-        question = f"{self.rank == PRELOAD_RANK} {asked}"
+        question = f"{self.rank == PRELOAD_RANK} {semitones} {asked}"
         return f"{self.kind}:{hashlib.sha256(question.encode()).hexdigest()[:24]}"
 
     @classmethod
@@ -98,7 +104,7 @@ class Outcome:
 def check_subject(kind: Kind, subject: object) -> str:
     """The subject in its clean form. Raises Failure if no job of this kind can have it."""
     if kind is not Kind.SEARCH:
-        if not isinstance(subject, str) or not is_youtube_id(subject):
+        if not isinstance(subject, str) or not _is_song_id(subject):
             raise Failure(Cause.BAD_REQUEST, "That is not the id of a YouTube video.")
         return subject
     if not isinstance(subject, str):
@@ -107,7 +113,14 @@ def check_subject(kind: Kind, subject: object) -> str:
         raise Failure(Cause.BAD_REQUEST, f"The search is too long: the limit is {MAX_TERM_LENGTH} characters.")
     if not (term := one_line(subject)):
         raise Failure(Cause.BAD_REQUEST, "The search is empty: type a song or an artist.")
+    if abs(split_key(term)[1]) > MOST_SEMITONES:
+        raise Failure(Cause.BAD_REQUEST, TOO_FAR)
     return term
+
+
+def _is_song_id(text: str) -> bool:
+    original_id = original_of(text)[0]
+    return is_youtube_id(original_id) or (original_id.startswith("file.") and is_external_id(text))
 
 
 def fold(term: str) -> str:

@@ -52,14 +52,19 @@ class Workers:
     def check_out(self, slot_id: str) -> None:
         self._redis.hdel(_KEY, slot_id)
 
-    def alive(self) -> list[Worker]:
-        now = redis_time(self._redis)
-        slots = defaultdict(list)
+    def slots(self) -> dict[str, Worker]:
+        now, slots = redis_time(self._redis), {}
         for slot_id, text in self._redis.hgetall(_KEY).items():
             seen_at, worker = _CHECK_IN.validate_json(text)
             if now - seen_at > _GONE_AFTER_SECONDS:
                 self._redis.hdel(_KEY, slot_id)
             else:
-                slots[worker.name].append(worker)
+                slots[str(slot_id)] = worker
+        return slots
+
+    def alive(self) -> list[Worker]:
+        slots = defaultdict(list)
+        for worker in self.slots().values():
+            slots[worker.name].append(worker)
         # During an upgrade, a worker is as old as its oldest slot.
         return [replace(min(own, key=lambda it: it.ytdlp_version), slots=len(own)) for _, own in sorted(slots.items())]

@@ -19,7 +19,6 @@ _LIST_MARK = re.compile(
 _LEADING_NUMBER = re.compile(r"(?:# ?)?(\d{1,4}):? (?:[-–] )?")
 # Not "# 9 Dream".
 _COMMENT = re.compile(r"(?!# \d{1,2}(?: [^a-z]|$))#+(?: |$)|```")
-_KEY = re.compile(r"(?: \(?(?:key:? ?)?[-+−]\d{1,2}\)?)?$", re.IGNORECASE)
 _EXTENSION = re.compile(r"\.(?:mp[34g]|m4[av]|flac|ogg|opus|wav|wma|aac|mkv|webm|avi|mov|cdg)$", re.IGNORECASE)
 _ID_IN_NAME = re.compile(r"(?:^youtube |---)([\w-]{11})$|\[([\w-]{11})\](?:\.f\d+)?$")
 _PATH = re.compile(r"[/~.]|.*\\|(?:music|songs|karaoke|downloads|videos|mp3)/|.*/\d\d\W|.*\S/\S.*\S/\S", re.IGNORECASE)
@@ -89,12 +88,6 @@ def playlist_entries(lines: list[str]) -> Iterator[Entry]:
             path = line if "://" in line or not _EXTENSION.search(line) else f"./{line}"
             yield Entry(number, line if find_links(line) or video_in_name(line) else name or path)
             name = ""
-
-
-def split_key(text: str) -> tuple[str, str]:
-    """The text, and the " key -2" or " +3" at its end."""
-    start = found.start() if (found := _KEY.search(text)) else len(text)
-    return text[:start], text[start:]
 
 
 def video_in_name(text: str) -> Link | None:

@@ -8,6 +8,7 @@ from charset_normalizer import from_bytes
 
 from roadie.base.text import counted, one_line, visible
 from roadie.base.trouble import Trouble
+from roadie.model.keys import split_key
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
 from roadie.preloads.columns import Choice, Layout
 from roadie.preloads.lines import (
@@ -15,7 +16,6 @@ from roadie.preloads.lines import (
     Entry,
     file_song,
     playlist_entries,
-    split_key,
     video_in_name,
     without_foreign_links,
 )
@@ -155,8 +155,8 @@ def _line_wishes(entry: Entry) -> list[Wish]:
 
 
 def _wish(entry: Entry, text: str) -> Wish:
-    words, key = split_key(text)
-    words = without_foreign_links(words)
+    words = split_key(text)[0]
+    words, key = without_foreign_links(words), text[len(words) :]
     try:
         link = parse_link(words) or video_in_name(words)
     except ForeignLink as error:

@@ -8,6 +8,7 @@ from typing import Self
 from roadie.base.text import song_name
 from roadie.model.failures import Cause
 from roadie.model.jobs import Kind
+from roadie.model.keys import MOST_SEMITONES, TOO_FAR, key_id, split_key
 from roadie.model.tracks import Track
 from roadie.preloads.lists import Wish
 
@@ -48,10 +49,12 @@ class Preload:
 
     @classmethod
     def of(cls, key: str, wish: Wish) -> Self:
-        if wish.problem:
-            return cls(key, wish.line, wish.text, PreloadState.FAILED, cause=Cause.BAD_REQUEST, error=wish.problem)
+        semitones = split_key(wish.text)[1]
+        if problem := wish.problem or (TOO_FAR if abs(semitones) > MOST_SEMITONES else None):
+            return cls(key, wish.line, wish.text, PreloadState.FAILED, cause=Cause.BAD_REQUEST, error=problem)
         if wish.link and wish.link.kind == "video":
-            return cls(key, wish.line, wish.text, PreloadState.FETCHING, external_id=wish.link.id)
+            song_id = key_id(wish.link.id, semitones)
+            return cls(key, wish.line, wish.text, PreloadState.FETCHING, external_id=song_id)
         return cls(key, wish.line, wish.text, PreloadState.SEARCHING, playlist_id=wish.link.id if wish.link else None)
 
     @property

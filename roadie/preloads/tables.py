@@ -135,6 +135,6 @@ def _entries(rows: list[Row], layout: Layout) -> Iterator[Entry]:
         # "Artist - Title" typed into the artist's cell still names a song, and so may a lone cell under no heading.
         lacks_title = text == artist != "" and " - " not in text and bool(layout.artist and layout.artist.name)
         if text and cell_content(key) is Content.KEY:
-            text += f" key {key.split()[-1].replace('−', '-')}"
+            text += f" key {int(key.split()[-1].replace('−', '-')):+}"
         others = tuple(row.cell(column.index).casefold() for column in not_understood)
         yield Entry(row.line, text, lacks_title=lacks_title, others=others)

@@ -53,10 +53,9 @@ class ScriptedParty:
 
     def search(self) -> str:
         songs = self.letsdj.candidates(_done(self.letsdj.search(SONG.request)))
-        right = [song for song in songs if song["externalId"] in SONG.ids]
-        _expect(bool(right), f"{SONG.request} is not among its {len(songs)} results")
-        self.song_id = right[0]["externalId"]
-        return f"{len(songs)} results, with {right[0]['title']!r} as number {songs.index(right[0]) + 1}"
+        _expect(bool(songs) and songs[0]["externalId"] in SONG.ids, f"{SONG.request} is not first in {songs!r:.200}")
+        self.song_id = songs[0]["externalId"]
+        return f"{len(songs)} results, with {songs[0]['title']!r} first"
 
     def empty_search(self) -> str:
         results = _done(self.letsdj.search("nothing at all")).wait(0).get("results")

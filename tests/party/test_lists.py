@@ -19,7 +19,7 @@ RIVER = catalogue.song("Harbour Lights", "Slow River")
 
 
 @pytest.fixture(scope="module")
-def shared_party():
+def shared_party(processes):
     with quick_cluster(ROADIE_BLOCK_CHANNELS="Some Other, BLOCKED one") as cluster:
         cluster.letsdj.allow_replacement = True
         yield cluster.run_roles("fetch", "search", "preview", "serve")
@@ -37,8 +37,14 @@ def ids(job):
 def test_a_dry_run_shows_each_verdict_and_stores_nothing(cluster, roadie):
     result = roadie(cluster, "add", "--dry-run", LANTERNS.request, KITCHEN.request, "bring snacks!!")
     assert re.findall(r"^(\w+) +line", result.stdout, re.MULTILINE) == ["take", "unsure", "failed"]
-    assert any(LANTERNS.id(cut) in result.stdout.splitlines()[0] for cut in ("karaoke", "title first", "in the style of"))
-    assert (result.exit_code, cluster.youtube.downloads, list(cluster.data_dir.glob("preloads/**/*.json"))) == (1, {}, [])
+    assert any(
+        LANTERNS.id(cut) in result.stdout.splitlines()[0] for cut in ("karaoke", "title first", "in the style of")
+    )
+    assert (result.exit_code, cluster.youtube.downloads, list(cluster.data_dir.glob("preloads/**/*.json"))) == (
+        1,
+        {},
+        [],
+    )
 
 
 def test_a_refused_cut_gives_way_and_an_unsure_line_downloads_nothing(cluster, roadie):
@@ -99,7 +105,11 @@ def test_the_pace_counts_the_partys_videos_and_holds_only_preloads(make_cluster,
     assert not youtube.stats["watch:held_back__"]
 
     services.preloads.cancel(batch.id)
-    assert [it.state for it in services.as_it_stands(finished(services, batch)).preloads] == ["ready", "cancelled", "ready"]
+    assert [it.state for it in services.as_it_stands(finished(services, batch)).preloads] == [
+        "ready",
+        "cancelled",
+        "ready",
+    ]
     assert services.board.overview().works == ()
 
 

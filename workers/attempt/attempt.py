@@ -1,5 +1,6 @@
 """One try at a piece of work: what a pipeline needs while it holds the lease."""
 
+import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
@@ -14,24 +15,14 @@ from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Phase, Progress
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
+from workers.attempt.detours import Interrupted
 from workers.attempt.heartbeat import Heartbeat
 from workers.runner.handle import Runner
-from workers.runner.messages import Transferred
+from workers.runner.messages import Converted, News, Transferred
 
 T = TypeVar("T")
 
 _REDIS_RETRY_SECONDS = 0.1
-
-
-class Interrupted(Exception):
-    """The lease has ended, so there is nothing to report or publish."""
-
-
-class Postponed(Exception):
-    """The work can't begin yet. It gives up its slot meanwhile."""
-
-    def __init__(self, seconds: float) -> None:
-        self.seconds = seconds
 
 
 class Attempt:
@@ -74,12 +65,30 @@ class Attempt:
             self._heartbeat.demand = Demand.DELAYED if seconds > 1 else Demand.PREPARING
             self.sleep(seconds)
 
-    def pass_gate(self) -> None:
-        self._heartbeat.demand = Demand.WAITING
-        self._heartbeat.wake()
+    def wait_for_link(self) -> None:
+        self._pass_gate(Demand.WAITING)
+        self._heartbeat.demand = Demand.TRANSFERRING
+        self.enter(Phase.DOWNLOADING)
+
+    def wait_for_processor(self) -> None:
+        self._pass_gate(Demand.COMPUTING)
+        self.enter(Phase.CONVERTING)
+
+    def _pass_gate(self, demand: Demand) -> None:
+        self._heartbeat.ask_for(demand)
         while not self._heartbeat.admitted.wait(0.02):
             self.sleep(0)
-        self._heartbeat.demand = Demand.TRANSFERRING
+
+    @contextmanager
+    def runner_limited_to(self, seconds: float) -> Iterator[None]:
+        """After that, the runner's calls fail for the rest of the attempt."""
+        timer = threading.Timer(seconds, self.runner.interrupt)
+        timer.start()
+        try:
+            yield
+        finally:
+            timer.cancel()
+            timer.join()
 
     def end_transfer(self) -> None:
         self._heartbeat.demand = Demand.FINISHED
@@ -103,9 +112,12 @@ class Attempt:
         if self._heartbeat.interrupted.wait(seconds):
             raise Interrupted
 
-    def _on_progress(self, progress: Transferred | Phase) -> None:
+    def _on_progress(self, progress: News) -> None:
         if isinstance(progress, Phase):
             self.enter(progress)
+        elif isinstance(progress, Converted):
+            percent = max(progress.percent, self._heartbeat.progress.percent or 0)
+            self._heartbeat.progress = Progress(self.lease.restarts, Phase.CONVERTING, percent)
         else:
             self._on_transfer(progress)
 

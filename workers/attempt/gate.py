@@ -1,9 +1,10 @@
-"""Who may use the connection and who must give up a slot. All see the same board, and so the same answers."""
+"""Who may use the link or the processor, and who must give up a slot.
 
-from collections import deque
+One order decides all three, across every kind of work. All see the same board, and so the same answers.
+"""
 
 from roadie.board import Contender, Demand, Standing
-from roadie.model.jobs import PRELOAD_RANK
+from roadie.model.jobs import PRELOAD_RANK, Kind
 
 # A holder that hasn't renewed for this long is dead or frozen, though its lease has yet to run out.
 _ABSENT_SECONDS = 1.5
@@ -14,38 +15,62 @@ _FINISHING_SECONDS = 1
 # After this long, a leader that is still preparing holds up nobody.
 SLOW_PREPARATION_SECONDS = 3
 
-_PACE_SECONDS = 2
-_CRAWLING_BYTES_PER_SECOND = 100_000
-_CRAWLING_SHARE_OF_USUAL = 0.1
+_ON_THE_LINK = (Demand.TRANSFERRING, Demand.LAGGING)
 
 
 def may_transfer(work: str, standing: Standing) -> bool:
-    """Whether fewer than the allowed number of more urgent fetches need the connection."""
+    """Whether fewer than the allowed number of more urgent works need the link. A search is too small to count."""
     me = _find(work, standing)
     in_the_way = {Demand.WAITING, Demand.TRANSFERRING}
     ahead = 0
-    if me.demand not in (Demand.TRANSFERRING, Demand.LAGGING):
-        # Don't start just ahead of more urgent work. Once started, use the connection until that work is ready.
+    if me.demand not in _ON_THE_LINK:
+        # Don't start just ahead of more urgent work. Once started, use the link until that work is ready.
         in_the_way.add(Demand.PREPARING)
-        ahead += _is_outranked_by_queue(me, standing)
-    ahead += sum(_place(other) < _place(me) and other.demand in in_the_way for other in _present(standing))
-    return ahead < standing.max_transfers
+        ahead += me.kind is Kind.FETCH and _is_outranked_by_queue(me, standing)
+    # Previews are short, and share the link with each other.
+    kinds = {Kind.FETCH, Kind.PREVIEW} if me.kind is Kind.FETCH else {Kind.FETCH}
+    ahead += sum(other.kind in kinds and other.demand in in_the_way for other in _ahead_of(me, standing))
+    return ahead < standing.max_transfers or (me.kind is Kind.PREVIEW and _may_slip_in(me, standing))
+
+
+def _may_slip_in(me: Contender, standing: Standing) -> bool:
+    """So that previews don't starve, one at a time goes beside the fetches. The board then makes them rest."""
+    if me.demand in _ON_THE_LINK:
+        return True
+    previews = [it for it in _present(standing) if it.kind is Kind.PREVIEW]
+    turns = sorted((it for it in previews if it.demand is Demand.WAITING), key=_place)
+    is_taken = any(it.demand is Demand.TRANSFERRING for it in previews)
+    return turns[:1] == [me] and not is_taken and not standing.previews_rest
+
+
+def may_compute(work: str, standing: Standing, most_at_once: int) -> bool:
+    """Whether few enough more urgent works need this machine's processor. A preview is too short to hold up."""
+    me = _find(work, standing)
+    ahead = sum(other.demand is Demand.COMPUTING and other.host == me.host for other in _ahead_of(me, standing))
+    return me.kind is Kind.PREVIEW or ahead < most_at_once
 
 
 def must_give_up_slot(work: str, standing: Standing) -> bool:
-    """Whether more urgent work has no slot, and this is the least urgent of those that can make way."""
-    me = _find(work, standing)
-    if not _is_outranked_by_queue(me, standing) or standing.next_waited_seconds < _NO_FREE_SLOT_SECONDS:
+    """Whether more urgent work has no slot, and this loses least of those that it outranks."""
+    if standing.next_waited_seconds < _NO_FREE_SLOT_SECONDS:
         return False
-    able = [it for it in _present(standing) if _can_make_way(it, standing.next_waited_seconds)]
-    return me == max(able, key=lambda it: (it.demand is not Demand.FINISHED, _place(it)), default=None)
+    outranked = [it for it in _present(standing) if it.could_take_next and _is_outranked_by_queue(it, standing)]
+    loser = max(outranked, key=_dispensability, default=None)
+    return loser is not None and loser.work == work and _can_make_way(loser, standing.next_waited_seconds)
+
+
+def _dispensability(contender: Contender) -> tuple[object, ...]:
+    """A party's fetch that has bytes goes after one that has none, and work that is nearly done goes last."""
+    is_the_partys = contender.rank < PRELOAD_RANK
+    has_nothing = contender.demand in (Demand.PREPARING, Demand.WAITING)
+    return not is_the_partys, contender.demand is not Demand.FINISHED, is_the_partys and has_nothing, _place(contender)
 
 
 def _can_make_way(contender: Contender, waited_seconds: float) -> bool:
-    """A party's fetch makes way only while it has nothing to lose. A preload with all its bytes gets a moment."""
-    if contender.rank < PRELOAD_RANK:
-        return contender.demand is Demand.WAITING
-    return contender.demand is not Demand.FINISHED or waited_seconds > _FINISHING_SECONDS
+    if contender.rank >= PRELOAD_RANK:
+        return contender.demand is not Demand.FINISHED or waited_seconds > _FINISHING_SECONDS
+    # An extraction is left to end, since it is remembered.
+    return contender.kind is Kind.FETCH and contender.demand not in (Demand.PREPARING, Demand.DELAYED, Demand.FINISHED)
 
 
 def _is_outranked_by_queue(me: Contender, standing: Standing) -> bool:
@@ -60,31 +85,9 @@ def _present(standing: Standing) -> list[Contender]:
     return [contender for contender in standing.running if contender.silent_seconds < _ABSENT_SECONDS]
 
 
+def _ahead_of(me: Contender, standing: Standing) -> list[Contender]:
+    return [other for other in _present(standing) if _place(other) < _place(me)]
+
+
 def _place(contender: Contender) -> tuple[float, int]:
     return contender.rank, contender.sequence
-
-
-class Pace:
-    """How fast a transfer has been going since it last got the connection."""
-
-    def __init__(self) -> None:
-        self._samples: deque[tuple[float, int]] = deque()
-
-    def reset(self) -> None:
-        self._samples.clear()
-
-    def note(self, now: float, done_bytes: int) -> None:
-        self._samples.append((now, done_bytes))
-        while len(self._samples) > 2 and now - self._samples[1][0] >= _PACE_SECONDS:
-            self._samples.popleft()
-
-    def rate(self, over_seconds: float = _PACE_SECONDS) -> float | None:
-        """Bytes a second, or None if it is too early to say."""
-        if not self._samples:
-            return None
-        (then, bytes_then), (now, bytes_now) = self._samples[0], self._samples[-1]
-        return (bytes_now - bytes_then) / (now - then) if now - then >= over_seconds else None
-
-    def is_crawling(self, usual_rate: float) -> bool:
-        rate = self.rate()
-        return rate is not None and rate < max(_CRAWLING_BYTES_PER_SECOND, usual_rate * _CRAWLING_SHARE_OF_USUAL)

@@ -1,6 +1,7 @@
 """Keeps one attempt's lease and reports going, on threads of their own, and stops the attempt when it must."""
 
 import contextvars
+import os
 import threading
 import time
 from collections.abc import Callable
@@ -15,10 +16,13 @@ from roadie.letsdj.client import LetsDjError, Unreachable
 from roadie.model.jobs import Kind, Progress
 from roadie.services import Services
 from workers.attempt import gate
+from workers.attempt.speed import Speed
 from workers.runner.handle import Runner
 
 log = structlog.get_logger()
 
+# A conversion keeps about two cores busy.
+_CONVERSIONS_AT_ONCE = max(1, (os.cpu_count() or 1) // 2)
 _BEAT_SECONDS = 0.1
 # The connection is idle from the leader's last byte until the next in line notices.
 _BEAT_AT_GATE_SECONDS = 0.02
@@ -42,7 +46,7 @@ class Heartbeat:
         self.done_bytes = 0
         self.admitted = threading.Event()
         self.interrupted = threading.Event()
-        self._pace = gate.Pace()
+        self._speed = Speed()
         self._usual_rate = 0.0
         self._reported_ids = lease.reported_ids
         self._started_at = self._renewed_at = time.monotonic()
@@ -69,6 +73,13 @@ class Heartbeat:
     def wake(self) -> None:
         """Put a change on the board now rather than at the next beat."""
         self._wake.set()
+
+    def ask_for(self, demand: Demand) -> None:
+        """`admitted` is set when its turn has come."""
+        with self._renewing:
+            self.demand = demand
+            self.admitted.clear()
+        self.wake()
 
     def begin_ending(self) -> None:
         """From here the lease may end because the attempt itself ended it."""
@@ -118,24 +129,33 @@ class Heartbeat:
         self._reported_ids, self._usual_rate = standing.reported_ids, standing.usual_rate
         if not self._is_ending and gate.must_give_up_slot(self._lease.work, standing):
             self._hand_back("making way for more urgent work")
-        elif self._lease.kind is Kind.FETCH and self.demand in (Demand.WAITING, Demand.TRANSFERRING):
-            is_open = gate.may_transfer(self._lease.work, standing)
-            self._runner.set_gate(is_open)
-            if is_open:
-                self.admitted.set()
-                self._pace.note(time.monotonic(), self.done_bytes)
-            else:
-                self._pace.reset()
+        elif self.demand is Demand.COMPUTING:
+            self._set_gate(gate.may_compute(self._lease.work, standing, _CONVERSIONS_AT_ONCE))
+        elif self.demand in (Demand.WAITING, Demand.TRANSFERRING):
+            self._set_gate(gate.may_transfer(self._lease.work, standing))
+        else:
+            self._runner.set_gate(True)
+
+    def _set_gate(self, is_open: bool) -> None:
+        self._runner.set_gate(is_open)
+        if is_open:
+            self.admitted.set()
+        if is_open and self.demand is not Demand.COMPUTING:
+            self._speed.note(time.monotonic(), self.done_bytes)
+        else:
+            self._speed.reset()
 
     def _demand(self) -> Demand:
-        if self.demand is Demand.TRANSFERRING and self._pace.is_crawling(self._usual_rate):
+        if self.demand is Demand.TRANSFERRING and self._speed.is_crawling(self._usual_rate):
             return Demand.LAGGING
         if self.demand is Demand.PREPARING and time.monotonic() - self._started_at > gate.SLOW_PREPARATION_SECONDS:
             return Demand.DELAYED
         return self.demand
 
     def _final_rate(self) -> float | None:
-        return self._pace.rate(over_seconds=0.5) if self.demand is Demand.FINISHED else None
+        # A preview's few small requests say little about the line.
+        is_final = self.demand is Demand.FINISHED and self._lease.kind is Kind.FETCH
+        return self._speed.rate(over_seconds=0.5) if is_final else None
 
     def _hand_back(self, reason: str) -> None:
         self._interrupt(reason)

@@ -1,10 +1,13 @@
 """Runs ffmpeg and ffprobe. They join the runner's process group, and so die with it."""
 
+import json
 import subprocess
 import tempfile
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
+from typing import IO, Any
 
 from roadie.model.failures import Cause, Failure
 
@@ -27,33 +30,47 @@ ENCODE_SOUND = ("-c:a", "aac", "-aac_coder", "fast", "-b:a", "192k")
 AS_WEB_MP4 = ("-map_metadata", "-1", "-movflags", "+faststart", "-f", "mp4")
 
 
+QUIETLY = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", "error", "-y")
+
+
+@dataclass(frozen=True)
+class Program:
+    name: str
+    process: subprocess.Popen[bytes]
+    output: IO[str]
+
+    def finish(self, feed: Iterable[bytes] = ()) -> str:
+        """Feed it its input, and return its output."""
+        assert self.process.stdin
+        with suppress(BrokenPipeError), self.process.stdin:
+            self.process.stdin.writelines(feed)
+        code = self.process.wait()
+        self.output.seek(0)
+        return _checked(self.name, code, self.output.read())
+
+
 def ffmpeg(*arguments: str | Path, feed: Iterable[bytes] = (), log_level: str = "error") -> str:
     """Its log. `feed` is what `pipe:0` reads."""
-    with started("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", log_level, "-y", *arguments) as finish:
-        return finish(feed)
+    with started(*QUIETLY, "-v", log_level, *arguments) as program:
+        return program.finish(feed)
+
+
+def probe(*arguments: str | Path) -> Any:
+    with started("ffprobe", "-v", "quiet", "-of", "json", *arguments) as program:
+        return json.loads(program.finish())
 
 
 @contextmanager
-def started(*command: str | Path) -> Iterator[Callable[[Iterable[bytes]], str]]:
-    """Start a program, and give a function that feeds it its input and returns its output."""
+def started(*command: str | Path) -> Iterator[Program]:
     # A file, because a full pipe of complaints would block the program while we are still feeding it.
     with tempfile.TemporaryFile("w+", errors="replace") as output:
         try:
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=output)
         except FileNotFoundError:
             raise Failure(Cause.INTERNAL, f"The provider has no {command[0]}.", "install ffmpeg") from None
-
-        def finish(feed: Iterable[bytes]) -> str:
-            assert process.stdin
-            with suppress(BrokenPipeError), process.stdin:
-                process.stdin.writelines(feed)
-            code = process.wait()
-            output.seek(0)
-            return _checked(str(command[0]), code, output.read())
-
         with process:
             try:
-                yield finish
+                yield Program(str(command[0]), process, output)
             finally:
                 process.kill()
 

@@ -27,7 +27,7 @@ def verifier(tools: Toolbox, lengths: Lengths) -> Iterator[Callable[[Path], Path
             tools.tell(Phase.VERIFYING)
             with ThreadPoolExecutor(1) as background, media.open("rb") as file:
                 flushed = background.submit(flush, media)
-                streams = json.loads(probe(iter(lambda: file.read(BLOCK_BYTES), b""))).get("streams", [])
+                streams = json.loads(probe.finish(iter(lambda: file.read(BLOCK_BYTES), b""))).get("streams", [])
             flushed.result()
             if problem := find_problem(streams, lengths):
                 raise Failure(Cause.DAMAGED, detail=problem)

@@ -1,68 +1,88 @@
 """The search pipeline: a guest gets every result in the best order, and a list's line only what it may mean."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
 from contextlib import suppress
 
+import structlog
 from redis import RedisError
 
-from roadie.model.jobs import Outcome
-from roadie.model.tracks import Track
+from roadie.model.failures import Failure
+from roadie.model.jobs import Kind, Outcome, check_subject
+from roadie.model.keys import in_key, key_id, split_key
 from workers.attempt.attempt import Attempt
 from workers.names import Match, match
 from workers.names.spelling import squash
 from workers.sources.registry import SOURCES
 from workers.sources.source import Result, Source
 
+log = structlog.get_logger()
+
 _CHOICES = 3
+# How long results that are at hand wait for a later source's.
+_PATIENCE_SECONDS = 4
 
 
 def search(attempt: Attempt) -> Outcome:
-    outcome = _for_a_list(attempt) if attempt.lease.is_preload else _for_a_guest(attempt)
+    words, semitones = split_key(check_subject(Kind.SEARCH, attempt.lease.subject))
+    if attempt.lease.is_preload:
+        results, is_unsure = _for_a_list(attempt, words)
+    else:
+        results, is_unsure = _for_a_guest(attempt, words, semitones), False
+    tracks = tuple(in_key(it.track, semitones) for it in results)
     with suppress(RedisError):
-        attempt.services.titles.note(outcome.results or ())
-    return outcome
+        attempt.services.titles.note(tracks)
+    return Outcome("done", results=tracks, is_unsure=is_unsure)
 
 
-def _for_a_list(attempt: Attempt) -> Outcome:
-    """The first source that is sure settles it."""
+def _for_a_list(attempt: Attempt, words: str) -> tuple[list[Result], bool]:
+    """The results, and whether they are unsure. The first source that is sure settles it."""
     near: list[Result] = []
     for source in SOURCES.values():
-        results = _unblocked(attempt, source.search(attempt, attempt.lease.subject, attempt.settings.search_results))
+        results = _unblocked(attempt, source.search(attempt, words, attempt.settings.search_results))
         if any(it.is_linked for it in results):
-            return Outcome("done", results=_tracks(results))
-        results, found = _ordered(attempt, results)
+            return results, False
+        results, found = _ordered(attempt, words, results)
         if found.sure:
-            return Outcome("done", results=_tracks(results[: min(found.sure, _CHOICES)]))
+            return results[: min(found.sure, _CHOICES)], False
         near += results[: found.near]
-    return Outcome("done", results=_tracks(_ordered(attempt, near)[0][:_CHOICES]), is_unsure=bool(near))
+    return _ordered(attempt, words, near)[0][:_CHOICES], bool(near)
 
 
-def _for_a_guest(attempt: Attempt) -> Outcome:
-    results = [it for source in SOURCES.values() for it in _enough_from(attempt, source)]
-    return Outcome("done", results=_tracks(results))
+def _for_a_guest(attempt: Attempt, words: str, semitones: int) -> list[Result]:
+    results: list[Result] = []
+    for source in SOURCES.values():
+        if not results:
+            results = _enough_from(attempt, source, words, semitones)
+            continue
+        try:
+            with attempt.runner_limited_to(_PATIENCE_SECONDS):
+                results += _enough_from(attempt, source, words, semitones)
+        except Failure as failure:
+            log.warning("a source failed or was slow; answering without it", reason=str(failure))
+    return results
 
 
-def _enough_from(attempt: Attempt, source: Source) -> list[Result]:
+def _enough_from(attempt: Attempt, source: Source, words: str, semitones: int) -> list[Result]:
     """lets.dj hides the songs that are in the library, so they don't count."""
     services, wanted = attempt.services, attempt.settings.search_results
     count = wanted
     for _ in range(2):
-        found = source.search(attempt, attempt.lease.subject, count)
-        dead = _among(found, services.board.unplayable)
-        results = [it for it in _unblocked(attempt, found) if it.is_linked or it.track.external_id not in dead]
-        owned = _among(results, services.index.present)
+        found = source.search(attempt, words, count)
+        dead = _among(services.board.unplayable, found)
+        results = [it for it in _unblocked(attempt, found) if it.is_linked or it not in dead]
+        owned = _among(services.index.present, results, semitones)
         if (missing := wanted + len(owned) - len(results)) <= 0 or len(found) < count:
             break
         count = len(found) + 2 * missing
     if not any(it.is_linked for it in results):
-        results, _match = _ordered(attempt, results)
-    extra = [it for it in results if it.track.external_id not in owned][wanted:]
+        results, _match = _ordered(attempt, words, results)
+    extra = [it for it in results if it not in owned][wanted:]
     return [it for it in results if it not in extra]
 
 
-def _ordered(attempt: Attempt, results: list[Result]) -> tuple[list[Result], Match]:
+def _ordered(attempt: Attempt, words: str, results: list[Result]) -> tuple[list[Result], Match]:
     settings, candidates = attempt.settings, [it.candidate for it in results]
-    found = match(attempt.lease.subject, candidates, word=settings.added_word, preferred=settings.prefer_channels)
+    found = match(words, candidates, word=settings.added_word, preferred=settings.prefer_channels)
     return [results[place] for place in found.order], found
 
 
@@ -71,11 +91,8 @@ def _unblocked(attempt: Attempt, results: list[Result]) -> list[Result]:
     return [it for it in results if squash(it.candidate.channel or "") not in blocked]
 
 
-def _among(results: list[Result], look_up: Callable[[list[str]], set[str]]) -> set[str]:
+def _among(look_up: Callable[[list[str]], set[str]], results: list[Result], semitones: int = 0) -> list[Result]:
+    by_id = {key_id(it.track.external_id, semitones): it for it in results}
     with suppress(RedisError):
-        return look_up([it.track.external_id for it in results])
-    return set()
-
-
-def _tracks(results: Iterable[Result]) -> tuple[Track, ...]:
-    return tuple(it.track for it in results)
+        return [by_id[external_id] for external_id in look_up(list(by_id))] if by_id else []
+    return []

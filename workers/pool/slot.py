@@ -16,7 +16,8 @@ from roadie.model.jobs import Kind, Outcome
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
-from workers.attempt.attempt import Attempt, Interrupted, Postponed
+from workers.attempt.attempt import Attempt
+from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed
 from workers.attempt.heartbeat import Heartbeat
 from workers.pipelines.fetch import fetch
 from workers.pipelines.preview import preview
@@ -55,7 +56,7 @@ class Slot:
 
     def work(self) -> None:
         with self._using_runner, suppress(RedisError):  # The sweep sends another ticket.
-            while not self._is_stopping() and (lease := self._services.board.take(self._kind, self._name)):
+            while not self._is_stopping() and (lease := self._services.board.take(self._kind, self._name, self._id)):
                 with structlog.contextvars.bound_contextvars(job=",".join(lease.job_ids), subject=lease.subject):
                     self._refresh_runner()
                     self._attempt(lease)
@@ -78,9 +79,10 @@ class Slot:
                 result = _run_pipeline(attempt)
                 attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
                 heartbeat.begin_ending()
-                if isinstance(result, Postponed):
-                    services.board.postpone(lease, result.seconds)
-                    return
+                if isinstance(result, Detour):
+                    if (failure := self._take_detour(lease, result)) is None:
+                        return
+                    result = failure
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
             # The heartbeat has ended, so none of its reports can arrive after the outcome.
             for job_id in ending.to_report if ending else ():
@@ -89,6 +91,20 @@ class Slot:
             services.counters.observe("run_seconds", time.monotonic() - started_at, kind=lease.kind)
             if ending and isinstance(result, Failure):
                 _log_failure(result, retried=ending.retried)
+
+    def _take_detour(self, lease: Lease, detour: Detour) -> Failure | None:
+        board = self._services.board
+        match detour:
+            case Postponed(seconds):
+                board.postpone(lease, seconds)
+            case Needs(external_id):
+                board.wait_for(lease, external_id)
+            case Elsewhere(failure):
+                slots = [it for it, worker in self._services.workers.slots().items() if worker.kind is self._kind]
+                if not board.decline(lease, slots):
+                    return failure
+                self._services.tickets.send([self._kind] * len(slots))
+        return None
 
     def _refresh_runner(self) -> None:
         if self._runner.refresh():
@@ -120,13 +136,13 @@ class Slot:
             log.error("the runner can't start", reason=str(error))
 
 
-def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Postponed:
+def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Detour:
     try:
         return PIPELINES[attempt.lease.kind](attempt)
     except Interrupted:
         raise
-    except Postponed as postponed:
-        return postponed
+    except Detour as detour:
+        return detour
     except Exception as error:
         return Failure.of(error)
 

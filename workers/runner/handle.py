@@ -14,8 +14,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from roadie.host.role import command
 from roadie.host.ytdlp_releases import arguments_for, environment_for, holding, installed_upgrade
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Phase
-from workers.runner.messages import Call, Gate, Reply, Transferred
+from workers.runner.messages import Call, Gate, News, Reply
 from workers.runner.toolbox import Toolbox
 
 P = ParamSpec("P")
@@ -49,7 +48,7 @@ class Runner:
         self._is_interrupted = False
         self._is_killed = False
         self._gate_is_open = True
-        self.on_progress: Callable[[Transferred | Phase], None] = lambda _: None
+        self.on_progress: Callable[[News], None] = lambda _: None
 
     def refresh(self) -> bool:
         """Between attempts: replace a runner that is dead, or older than the installed yt-dlp. True if it did."""

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from roadie.model.failures import Failure
+from roadie.model.jobs import Phase
 
 
 @dataclass(frozen=True)
@@ -16,7 +17,7 @@ class Call:
 
 @dataclass(frozen=True)
 class Gate:
-    """Pauses or resumes the download under way."""
+    """Pauses or resumes the download or conversion under way."""
 
     is_open: bool
 
@@ -28,6 +29,14 @@ class Transferred:
     done_bytes: int
     total_bytes: int | None
     finished: bool = False
+
+
+@dataclass(frozen=True)
+class Converted:
+    percent: int
+
+
+News = Transferred | Converted | Phase
 
 
 @dataclass(frozen=True)

@@ -4,8 +4,7 @@ import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from roadie.model.jobs import Phase
-from workers.runner.messages import Transferred
+from workers.runner.messages import News
 
 
 @dataclass(frozen=True, eq=False)
@@ -13,5 +12,5 @@ class Toolbox:
     ytdlp_args: str
     gate: threading.Event
     """Set while the work may go on."""
-    tell: Callable[[Transferred | Phase], None]
+    tell: Callable[[News], None]
     stall_seconds: float

@@ -31,6 +31,9 @@ local ANSWER_MS = 600000
 local HOUR_MS = 3600000
 -- lets.dj hands a forgotten job out again a minute after its last report.
 local AMNESIA_MS = 90000
+local USUAL_RATE_MS = 600000
+-- Previews get one part in so many of the time beside a party's fetch, and half of the link while they do.
+local REST_FACTOR, LONGEST_REST_MS = 7, 11000
 
 local function load(key)
   local flat = redis.call('HGETALL', key)
@@ -97,7 +100,21 @@ local function enqueue(name, work)
   redis.call('ZADD', queue_key(work.kind), work.rank, queue_entry(name, work))
 end
 
+local function remove_job(id)
+  publish(id, 'ended')
+  redis.call('DEL', job_key(id))
+  redis.call('ZREM', DEADLINES, id)
+  redis.call('ZREM', OUTBOX, id)
+end
+
+local detach, finish_work
+
 local function delete_work(name, work)
+  local needed = work.needs and load(job_key(work.needs))
+  if needed then
+    detach(work.needs, needed)
+    remove_job(work.needs)
+  end
   redis.call('ZREM', queue_key(work.kind), queue_entry(name, work))
   redis.call('ZREM', RUNNING, name)
   redis.call('ZREM', RESTING, name)
@@ -105,8 +122,7 @@ local function delete_work(name, work)
 end
 
 local function wake(name)
-  redis.call('ZREM', RESTING, name)
-  enqueue(name, load(work_key(name)))
+  if redis.call('ZREM', RESTING, name) == 1 then enqueue(name, load(work_key(name))) end
 end
 
 -- Work takes its most urgent job's place, and goes when its last job does.
@@ -127,22 +143,26 @@ local function follow_jobs(name)
     end
   end
   if work.state == 'waiting' then redis.call('ZADD', queue_key(work.kind), best, queue_entry(name, work)) end
+  if work.postponed and best < tonumber(work.rank) then wake(name) end
+  local needed = work.needs and load(job_key(work.needs))
+  if needed then
+    save(job_key(work.needs), {rank = best})
+    follow_jobs(needed.work)
+  end
 end
 
-local function detach(id, job)
+function detach(id, job)
   redis.call('SREM', jobs_key(job.work), id)
   follow_jobs(job.work)
 end
 
-local function remove_job(id)
-  publish(id, 'ended')
-  redis.call('DEL', job_key(id))
-  redis.call('ZREM', DEADLINES, id)
-  redis.call('ZREM', OUTBOX, id)
-end
-
 -- Gives a job its one outcome: {text, state, cause, error, is_the_songs}.
 local function settle(id, job, outcome, send_at)
+  if job.needed_by then
+    remove_job(id)
+    if outcome.state == 'done' then return wake(job.needed_by) end
+    return finish_work(job.needed_by, load(work_key(job.needed_by)), outcome, now)
+  end
   tally('job', job.kind, outcome.state, outcome.cause or 'none')
   if outcome.is_the_songs and (job.kind == 'fetch' or job.kind == 'preview') then
     redis.call('SET', unplayable_key(job.subject), 1, 'PX', HOUR_MS)
@@ -166,7 +186,7 @@ local function settle(id, job, outcome, send_at)
 end
 
 -- Returns the jobs whose outcome lets.dj must hear.
-local function finish_work(name, work, outcome, send_at)
+function finish_work(name, work, outcome, send_at)
   local to_report = {}
   for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
     local job = load(job_key(id))
@@ -175,6 +195,32 @@ local function finish_work(name, work, outcome, send_at)
   end
   delete_work(name, work)
   return to_report
+end
+
+-- True if its work joins a queue.
+local function add_job(job)
+  local key = job_key(job.id)
+  save(key, {kind = job.kind, subject = job.subject, rank = job.rank, claimed_at = now,
+             ['local'] = job['local'] and 1, forgotten = is_on('amnesia_until') and 1})
+  if not job['local'] then set_state({party_at = now}) end
+  if job.refusal then
+    settle(job.id, job, job.refusal, now)
+    return false
+  end
+  local work = load(work_key(job.work))
+  local is_new = not work
+  if is_new then
+    work = {kind = job.kind, subject = job.subject, rank = job.rank, restarts = 0,
+            sequence = redis.call('HINCRBY', STATE, 'sequence', 1)}
+    save(work_key(job.work), work)
+    enqueue(job.work, work)
+  end
+  save(key, {work = job.work, told_restarts = work.restarts, expiry = job.expiry and cjson.encode(job.expiry) or false})
+  redis.call('ZADD', DEADLINES, job.expiry and now + job.timeout_ms or '+inf', job.id)
+  redis.call('SADD', jobs_key(job.work), job.id)
+  follow_jobs(job.work)
+  if not job['local'] and work.state ~= 'running' then publish(job.id, 'waiting') end
+  return is_new or (work.postponed and job.rank < tonumber(work.rank))
 end
 
 local function reported_jobs(name)
@@ -214,4 +260,12 @@ end
 local function takeable(kind)
   if kind == 'fetch' and is_on('replacing_until') then return 0 end
   return redis.call('ZCOUNT', queue_key(kind), '-inf', is_on('replacement_wanted_until') and '(' .. PRELOAD_RANK or '+inf')
+end
+
+-- The most urgent waiting work that a slot has not declined.
+local function next_entry(kind, slot)
+  for place = 0, takeable(kind) - 1 do
+    local entry = redis.call('ZRANGE', queue_key(kind), place, place)[1]
+    if redis.call('HEXISTS', work_key(work_of_entry(entry)), 'declined:' .. slot) == 0 then return entry end
+  end
 end

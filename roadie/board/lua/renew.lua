@@ -1,27 +1,40 @@
--- Extends a lease, stores the work's progress, and shows it the competition for slots and for the connection.
+-- Extends a lease, stores the work's progress, and shows it the competition for slots, the link and the processor.
 local work = leased_work()
 if not work then return nil end
 redis.call('ZADD', RUNNING, now + args.lease_ms, args.work)
 save(work_key(args.work), {renewed_at = now, demand = args.demand, phase = args.phase or false, percent = args.percent or false})
-if args.rate then set_state({usual_rate = args.rate}) end
 
-local running = {}
-for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
-  local other = load(work_key(name))
-  if other.kind == work.kind then
-    table.insert(running, {work = name, rank = other.rank, sequence = other.sequence, demand = other.demand,
-                           silent_seconds = (now - other.renewed_at) / 1000})
-  end
-end
-
-local next_rank, next_since = nil, now
-if takeable(work.kind) > 0 then
-  local head = load(work_key(work_of_entry(redis.call('ZRANGE', queue_key(work.kind), 0, 0)[1])))
+local next_rank, next_since, head = nil, now, {}
+local entry = next_entry(work.kind, work.slot)
+if entry then
+  head = load(work_key(work_of_entry(entry)))
   next_rank, next_since = head.rank, head.queued_at
 elseif work.kind == 'fetch' and is_on('replacement_wanted_until') then
   -- A removal needs every fetch slot empty, and preloads make way for it as for any of the owner's jobs.
   next_rank, next_since = OWNER_RANK, work.started_at
 end
+
+local running, lagging, is_beside_a_fetch = {}, 0, false
+for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
+  local other = load(work_key(name))
+  table.insert(running, {work = name, kind = other.kind, rank = other.rank, sequence = other.sequence, demand = other.demand,
+                         host = string.match(other.worker, '[^@]*$'), silent_seconds = (now - other.renewed_at) / 1000,
+                         could_take_next = other.kind == work.kind and not head['declined:' .. other.slot]})
+  if other.demand == 'lagging' then lagging = lagging + 1 end
+  if other.kind == 'fetch' and other.demand == 'transferring' and tonumber(other.rank) < tonumber(work.rank) then
+    is_beside_a_fetch = true
+  end
+end
+
+-- When two transfers lag, it is the line that has slowed down.
+if args.rate then set_state({usual_rate = args.rate, usual_until = now + USUAL_RATE_MS}) end
+if lagging > 1 then set_state({usual_until = false}) end
+
+if work.kind == 'preview' and work.demand == 'transferring' and is_beside_a_fetch then
+  local rest_until = math.max(now, number(state.previews_rest_until)) + REST_FACTOR * (now - work.renewed_at)
+  set_state({previews_rest_until = math.min(rest_until, now + LONGEST_REST_MS)})
+end
+
 return {reported_ids = reported_jobs(args.work), running = running, next_rank = next_rank,
-        next_waited_seconds = (now - next_since) / 1000,
-        max_transfers = tonumber(state.max_transfers) or 1, usual_rate = number(state.usual_rate)}
+        next_waited_seconds = (now - next_since) / 1000, previews_rest = is_on('previews_rest_until'),
+        max_transfers = tonumber(state.max_transfers) or 1, usual_rate = is_on('usual_until') and state.usual_rate or 0}

@@ -1,10 +1,12 @@
 -- Leases the most urgent waiting work of a kind.
-if takeable(args.kind) == 0 then return nil end
-local name = work_of_entry(redis.call('ZPOPMIN', queue_key(args.kind))[1])
+local entry = next_entry(args.kind, args.slot)
+if not entry then return nil end
+redis.call('ZREM', queue_key(args.kind), entry)
+local name = work_of_entry(entry)
 local attempt = redis.call('HINCRBY', work_key(name), 'attempt', 1)
 local lease = args.token .. '-' .. attempt
-save(work_key(name), {state = 'running', lease = lease, worker = args.worker, started_at = now, renewed_at = now,
-                      demand = 'preparing'})
+save(work_key(name), {state = 'running', lease = lease, worker = args.worker, slot = args.slot, started_at = now,
+                      renewed_at = now, demand = 'preparing'})
 redis.call('ZADD', RUNNING, now + args.lease_ms, name)
 local work = load(work_key(name))
 for _, id in ipairs(reported_jobs(name)) do publish(id, 'running') end

@@ -17,7 +17,7 @@ from roadie.services import Services
 _SEARCH_SECONDS = 120
 
 
-def dry_run(services: Services, wishes: list[Wish]) -> int:
+def show_choices(services: Services, wishes: list[Wish]) -> int:
     """The exit code."""
     batch, troubled = new_batch(wishes, "a dry run"), 0
     if Kind.SEARCH in batch.needs and (

@@ -2,16 +2,24 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roadie.board import Contender, Demand, Standing
-from roadie.model.jobs import PRELOAD_RANK
-from workers.attempt.gate import Pace, may_transfer, must_give_up_slot
+from roadie.model.jobs import IDLE_RANK, OWNER_RANK, PRELOAD_RANK, PREVIEW_RANK, SEARCH_RANK, Kind
+from workers.attempt.gate import may_compute, may_transfer, must_give_up_slot
+from workers.attempt.speed import Speed
+
+KINDS = {PREVIEW_RANK: Kind.PREVIEW, SEARCH_RANK: Kind.SEARCH}
 
 
-def standing(*running, limit=1, next_rank=None, waited=1):
-    """Each of `running` is (rank, link[, silent seconds]), and is named for its place in the list."""
-    contenders = [Contender(str(at), it[0], at, it[1], it[2] if it[2:] else 0) for at, it in enumerate(running)]
-    return Standing(
-        running=tuple(contenders), next_rank=next_rank, next_waited_seconds=waited, max_transfers=limit, usual_rate=0
-    )
+def contender(at, rank, demand, silent=0, host="here"):
+    kind = KINDS.get(rank, Kind.FETCH)
+    fields = {"host": host, "silent_seconds": silent, "could_take_next": kind is Kind.FETCH}
+    return Contender(work=str(at), kind=kind, rank=rank, sequence=at, demand=demand, **fields)
+
+
+def standing(*running, limit=1, next_rank=None, waited=1, rest=False):
+    """Each of `running` is (rank, demand[, silent seconds[, host]]), and is named for its place in the list."""
+    contenders = tuple(contender(at, *it) for at, it in enumerate(running))
+    fields = {"next_rank": next_rank, "next_waited_seconds": waited, "previews_rest": rest}
+    return Standing(running=contenders, max_transfers=limit, usual_rate=0, **fields)
 
 
 def names(decide, board):
@@ -27,6 +35,29 @@ def test_the_link_goes_to_the_lowest_positions(running, limit):
     assert set(names(may_transfer, board)) == {str(at) for at in in_order[:limit]}
 
 
+RANKS = st.sampled_from([1, 2, 3, SEARCH_RANK, PREVIEW_RANK, OWNER_RANK, PRELOAD_RANK, IDLE_RANK])
+
+
+@given(st.lists(st.tuples(RANKS, st.sampled_from([Demand.WAITING, Demand.TRANSFERRING])), max_size=8), st.booleans())
+def test_one_order_rules_the_link_across_kinds(running, rest):
+    board = standing(*(it for it in running if it[0] != SEARCH_RANK), (SEARCH_RANK, Demand.PREPARING), rest=rest)
+    wanting = sorted(board.running[:-1], key=lambda it: it.rank)
+    allowed = [it for it in wanting if may_transfer(it.work, board)]
+    assert allowed[:1] == wanting[:1]
+    assert all(it.kind is Kind.PREVIEW for it in allowed[1:])
+    if wanting and wanting[0].rank < PREVIEW_RANK:
+        previews = [it for it in wanting if it.kind is Kind.PREVIEW]
+        under_way = [it for it in previews if it.demand is Demand.TRANSFERRING]
+        assert allowed[1:] == (under_way if under_way or rest else previews[:1])
+
+
+def test_each_machines_processor_goes_to_its_most_urgent_conversion():
+    ranks = (PRELOAD_RANK, 4, 2, PREVIEW_RANK)
+    board = standing(*((it, Demand.COMPUTING) for it in ranks), (9, Demand.COMPUTING, 0, "there"), (1, Demand.WAITING))
+    assert [may_compute(str(at), board, 1) for at in range(5)] == [False, False, True, True, True]
+    assert may_transfer("1", standing((1, Demand.COMPUTING), (2, Demand.WAITING)))
+
+
 def test_nobody_starts_just_ahead_of_a_leader_that_is_preparing_but_a_transfer_goes_on():
     assert not may_transfer("1", standing((1, Demand.PREPARING), (2, Demand.WAITING)))
     assert may_transfer("1", standing((1, Demand.PREPARING), (2, Demand.TRANSFERRING)))
@@ -40,7 +71,8 @@ def test_a_leader_that_is_finished_lagging_delayed_or_dead_holds_up_nobody():
 def test_only_the_least_urgent_gives_up_its_slot():
     running = (1, Demand.TRANSFERRING), (5, Demand.WAITING), (7, Demand.WAITING), (9, Demand.TRANSFERRING)
     assert names(must_give_up_slot, standing(*running, next_rank=2)) == ["2"]
-    assert names(must_give_up_slot, standing(*running, next_rank=8)) == []
+    assert names(must_give_up_slot, standing(*running, next_rank=8)) == ["3"]
+    assert names(must_give_up_slot, standing(*running, next_rank=9)) == []
     assert names(must_give_up_slot, standing(*running, next_rank=2, waited=0.01)) == []
 
 
@@ -58,7 +90,7 @@ def test_a_preload_that_has_its_bytes_is_the_last_to_make_way():
 
 
 def test_crawling_is_judged_against_the_links_usual_rate_and_only_after_a_while():
-    pace = Pace()
+    pace = Speed()
     for tenth in range(15):
         pace.note(tenth / 10, tenth * 50_000)
     assert not pace.is_crawling(usual_rate=10_000_000)

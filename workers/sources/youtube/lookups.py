@@ -14,7 +14,8 @@ from roadie.model.failures import POLICIES, Failure
 from roadie.model.jobs import Kind, fold
 from roadie.model.tracks import Track
 from roadie.services import Services
-from workers.attempt.attempt import Attempt, Postponed
+from workers.attempt.attempt import Attempt
+from workers.attempt.detours import Postponed
 from workers.names import clean_name, is_original
 from workers.runner.handle import Runner
 from workers.runner.toolbox import Toolbox

@@ -5,7 +5,6 @@ from pathlib import Path
 
 from roadie.base.files import MEGABYTE
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Phase
 from roadie.model.links import ForeignLink, Link, parse_link
 from roadie.model.tracks import Track
 from roadie.preloads.lists import MAX_WISHES
@@ -44,8 +43,7 @@ class YouTube:
             raise too_large(max_bytes)
         attempt.services.storage.require_room(2 * size)  # The streams, and the song made of them.
         attempt.wait_until_available(choice.available_at)
-        attempt.pass_gate()
-        attempt.enter(Phase.DOWNLOADING)
+        attempt.wait_for_link()
         song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
         return as_track(video), song
 
@@ -58,7 +56,7 @@ class YouTube:
         window = window_for(video.require_song(settings.max_song_seconds))
         choice = choose(video.streams, min(CLIP_HEIGHT, settings.max_height))
         attempt.wait_until_available(choice.available_at)
-        attempt.enter(Phase.DOWNLOADING)
+        attempt.wait_for_link()
         return attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
 
 

@@ -1,0 +1,56 @@
+"""Moves a song's sound to another key. Its picture, length and timing stay as they are."""
+
+import math
+from functools import cache
+from pathlib import Path
+
+from roadie.model.soundness import Lengths
+from workers.media.conversion import Arguments, convert
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_SOUND, ffmpeg, probe
+from workers.media.verify import verifier
+from workers.runner.toolbox import Toolbox
+
+_RATE = 44100
+
+
+def shift(tools: Toolbox, song: Path, semitones: int, folder: Path) -> Path:
+    """`song` is verified and level already."""
+    streams = probe("-show_entries", "stream=codec_type,duration", song)["streams"]
+    seconds = {stream["codec_type"]: float(stream["duration"]) for stream in streams}
+    shifted = folder / "shifted.mp4"
+    with verifier(tools, Lengths(max(seconds.values()), seconds["video"], seconds["audio"])) as verified:
+        convert(tools, seconds["audio"], _arguments(song, semitones, seconds["audio"], shifted))
+        return verified(shifted)
+
+
+def _arguments(song: Path, semitones: int, seconds: float, target: Path) -> Arguments:
+    # Either filter may leave the sound a few milliseconds short or long.
+    filters = f"{pitch_filter(semitones, has_rubberband=has_rubberband())},apad,atrim=duration={seconds}"
+    return (
+        "-i",
+        song,
+        "-map",
+        "0:v:0",
+        "-map",
+        "0:a:0",
+        *COPY_PICTURE,
+        "-af",
+        filters,
+        *ENCODE_SOUND,
+        *AS_WEB_MP4,
+        target,
+    )
+
+
+def pitch_filter(semitones: int, *, has_rubberband: bool) -> str:
+    ratio = math.pow(2, semitones / 12)
+    if has_rubberband:
+        return f"rubberband=pitch={ratio:.8f}:channels=together"
+    rate = round(_RATE * ratio)
+    return f"aresample={_RATE},asetrate={rate},aresample={_RATE},atempo={_RATE / rate:.8f}"
+
+
+@cache
+def has_rubberband() -> bool:
+    """Homebrew's ffmpeg lacks it."""
+    return " rubberband " in ffmpeg("-filters")

@@ -1,0 +1,1 @@
+"""Songs in another key."""
