@@ -98,7 +98,8 @@ def test_a_leader_that_wakes_from_a_freeze_does_not_revive_a_cancelled_list(stor
         return Preloading(services, leader), board
 
     def freeze_while_the_list_is_cancelled(job_ids):
-        clock.now = LEASE + 1
+        assert not leads(successor)
+        clock.now += LEASE + 1
         assert leads(successor)
         preloads.cancel(batch.id)
         poller_of(successor)[0].step()

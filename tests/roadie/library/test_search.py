@@ -1,3 +1,4 @@
+import itertools
 import unicodedata
 
 import pytest
@@ -7,13 +8,15 @@ from hypothesis import strategies as st
 from roadie.library.search import TrackSearch
 from roadie.model.tracks import Track
 
+_NUMBERS = itertools.count()
+
 
 def matching(tracks, query):
     return TrackSearch(tracks).matching(query)
 
 
-def song(title, artist=None, external_id="a" * 11):
-    return Track(external_id, title, artist)
+def song(title, artist=None, external_id=None):
+    return Track(external_id or f"{next(_NUMBERS):011}", title, artist)
 
 
 @pytest.mark.parametrize(
