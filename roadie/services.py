@@ -16,6 +16,7 @@ from roadie.letsdj.reporter import Reporter
 from roadie.letsdj.sync import Catalogue
 from roadie.library.index import Index
 from roadie.library.last_used import LastUsed
+from roadie.library.prefetched import Prefetched
 from roadie.library.previews import Previews
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
@@ -70,6 +71,10 @@ class Services:
     @cached_property
     def previews(self) -> Previews:
         return Previews(self.storage, self.redis)
+
+    @cached_property
+    def prefetched(self) -> Prefetched:
+        return Prefetched(self.storage, self.redis)
 
     @cached_property
     def preloads(self) -> Preloads:

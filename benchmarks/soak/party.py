@@ -1,4 +1,4 @@
-"""LastUsed the plan round by round: a burst of jobs, one fault in the midst of it, and a wait for every job to end."""
+"""Plays the plan round by round: a burst of jobs, one fault in the midst of it, and a wait for every job to end."""
 
 import sched
 import time

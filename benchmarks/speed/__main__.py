@@ -2,9 +2,10 @@ import argparse
 
 from benchmarks.speed.footprint import idle, library
 from benchmarks.speed.jobs import burst, scaling, single
+from benchmarks.speed.link import link, prefetch
 from benchmarks.speed.serving import serving
 
-PARTS = {part.__name__: part for part in (single, burst, scaling, serving, idle, library)}
+PARTS = {part.__name__: part for part in (single, burst, link, prefetch, scaling, serving, idle, library)}
 
 parser = argparse.ArgumentParser(description="Run it while nothing else does. All parts take about ten minutes.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")

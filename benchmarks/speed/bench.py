@@ -51,8 +51,9 @@ def seconds(job: Job, since: float | None = None) -> float:
 
 
 @contextmanager
-def party(youtube: YouTube, settings: Mapping[str, str] | None = None) -> Iterator[Stack]:
-    """`roadie up` with its default settings."""
+def party(youtube: YouTube, settings: Mapping[str, str] | None = None, *, prefetches: bool = False) -> Iterator[Stack]:
+    """`roadie up` with its default settings, but for prefetches, which would slow whatever is timed next."""
+    settings = ({} if prefetches else {"ROADIE_PREFETCH_MB_PER_HOUR": "0"}) | dict(settings or {})
     with LetsDj() as letsdj, Stack(letsdj, youtube, settings) as stack:
         time.sleep(_WARM_UP_SECONDS)
         yield stack

@@ -20,7 +20,7 @@ _IDLE_SECONDS = 30
 
 
 def idle() -> Iterator[Row]:
-    with YouTube() as youtube, party(youtube) as stack:
+    with YouTube() as youtube, party(youtube, prefetches=True) as stack:
         letsdj = stack.letsdj
         for _ in range(2):
             with letsdj.together():
@@ -36,7 +36,7 @@ def idle() -> Iterator[Row]:
         time.sleep(_IDLE_SECONDS)
         share = (_cpu_seconds(processes) - before) / _IDLE_SECONDS
         memory = sum(process.memory_full_info().pss for process in processes)
-    yield Row("Idle memory", memory / 1e6, "MB PSS", 600, detail=f"{len(processes)} processes")
+    yield Row("Idle memory", memory / 1e6, "MB PSS", 350, detail=f"{len(processes)} processes")
     yield Row("Idle processor", 100 * share, "% of core", 2)
 
 

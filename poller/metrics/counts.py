@@ -58,11 +58,12 @@ _COUNTERS = (
         reason=["network", "server", "rate_limit", "not_json", "token", "refused"],
     ),
     _every("downloaded_bytes", "Bytes from YouTube.", kind=[Kind.FETCH, Kind.PREVIEW]),
+    _every("prefetch_bytes", "Bytes spent on prefetches, and those that were then queued.", result=["spent", "queued"]),
     _every("served_bytes", "Bytes sent to players.", kind=["song", "preview"]),
     _every(
         "cache_lookups",
         "Looks for an answer that Roadie might already have.",
-        cache=["library", "preview", "search", "extraction"],
+        cache=["library", "preview", "search", "extraction", "prefetch"],
         result=["hit", "miss"],
     ),
     _every("forum_posts", "Forum posts read."),

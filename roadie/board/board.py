@@ -108,6 +108,9 @@ class Board:
         job = Job(f"for-{lease.work}", Kind.FETCH, external_id, local=True)
         self._run("wait_for", **_lease_fields(lease), job=_job_fields(job))
 
+    def end_prefetch(self, lease: Lease) -> None:
+        self._run("end_prefetch", **_lease_fields(lease))
+
     def decline(self, lease: Lease, slot_ids: Iterable[str]) -> bool:
         """Leave the work to these slots. False, with the lease kept, if they have all declined it."""
         return bool(self._run("decline", **_lease_fields(lease), slots=list(slot_ids)))

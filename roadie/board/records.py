@@ -5,7 +5,7 @@ from enum import StrEnum, auto
 
 from pydantic import Json
 
-from roadie.model.jobs import PRELOAD_RANK, Kind, Outcome, Phase, Progress
+from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, Kind, Outcome, Phase, Progress
 from roadie.model.reports import Told
 
 
@@ -29,6 +29,10 @@ class Lease:
     @property
     def is_preload(self) -> bool:
         return self.rank >= PRELOAD_RANK
+
+    @property
+    def is_prefetch(self) -> bool:
+        return self.rank >= PREFETCH_RANK
 
 
 class Demand(StrEnum):

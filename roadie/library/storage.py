@@ -23,6 +23,7 @@ class Storage:
         self.marker = self.root / "roadie.json"
         self.library = self.root / "library"
         self.previews = self.root / "previews"
+        self.prefetched = self.root / "prefetched"
         self.preloads = self.root / "preloads"
         self.finished_preloads = self.preloads / "finished"
         self.forum = self.root / "forum"
@@ -31,6 +32,7 @@ class Storage:
         # Backups drop empty folders, and owners delete these to free space. A missing `library` may be a missing disk.
         self._replaceable = (
             self.previews,
+            self.prefetched,
             self.preloads,
             self.finished_preloads,
             self.forum,

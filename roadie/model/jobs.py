@@ -1,6 +1,7 @@
 """Jobs, their progress and their outcomes."""
 
 import hashlib
+import time
 import unicodedata
 import uuid
 from dataclasses import dataclass
@@ -24,6 +25,9 @@ OWNER_RANK = 1e299
 PRELOAD_RANK = 1e300
 IDLE_RANK = 1e301
 """Work that nobody has asked for yet."""
+PREFETCH_RANK = 1e302
+
+_PREFETCH_SECONDS = 600
 
 
 class Kind(StrEnum):
@@ -68,6 +72,11 @@ class Job:
     @classmethod
     def of_owner(cls, kind: Kind, subject: str, timeout_seconds: float) -> Self:
         return cls(f"owner-{uuid.uuid4().hex}", kind, check_subject(kind, subject), OWNER_RANK, timeout_seconds, True)
+
+    @classmethod
+    def prefetch(cls, external_id: str) -> Self:
+        newest_first = PREFETCH_RANK * (2 - time.time() / 1e10)
+        return cls(f"prefetch-{external_id}", Kind.FETCH, external_id, newest_first, _PREFETCH_SECONDS, local=True)
 
 
 @dataclass(frozen=True)

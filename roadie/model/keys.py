@@ -10,7 +10,7 @@ TOO_FAR = f"A key can be at most {MOST_SEMITONES} semitones up or down."
 
 # A bare number needs its sign, with a space before and none after: "Blink-182", "+44" and "Prince - 7" are names.
 _ASKED = re.compile(
-    r"""(?<=\S),?(?:\s+[-–]\s*(?=key))?\s+[(\[]?(?:
+    r"""(?<=\S),?(?:\s+[-–](?=\s+key))?\s+[(\[]?(?:
         (?:in\s)?(?:key|pitch|transpose):?\s*(?P<sign>[-+−–]|up|down)\s*(?P<size>\d\d?)(?:\s*semitones?)?
         | (?P<worded_sign>[-+−–]|up|down)\s*(?P<worded_size>\d\d?)\s*(?:semitones?|keys?)
         | (?P<late_size>\d\d?)\s*(?:semitones?|keys?)\s(?P<late_sign>up|down|higher|lower)

@@ -138,6 +138,9 @@ class WorkerSettings(Group):
     max_song_seconds: PositiveInt = Field(1200, description="Longer videos are left out of searches, and refused.")
     max_song_mb: PositiveInt = Field(500, description="Larger songs are refused.")
     preview_max_mb: PositiveInt = Field(500, description="The previews' own ceiling on shared storage.")
+    prefetch_mb_per_hour: int = Field(
+        500, ge=0, description="What may go on previewed songs that nobody then queues. 0 turns prefetching off."
+    )
     even_loudness: bool = Field(True, description="Whether to correct songs more than 3 LU from the target.")
     loudness_lufs: float = Field(-16, ge=-40, le=-5, description="The loudness target, by EBU R128.")
 

@@ -53,7 +53,7 @@ def test_a_refused_cut_gives_way_and_an_unsure_line_downloads_nothing(cluster, r
     cluster.youtube.videos.refusals[first] = REFUSALS["private____"]
     result = roadie(cluster, "add", KITCHEN.request, orders.request)
     assert (result.exit_code, "1 ready, 1 unsure." in result.stdout) == (1, True)
-    assert re.search(f"1\\. .*{KITCHEN.id('original')}", result.stdout)
+    assert re.search(f"\\d\\. .*{KITCHEN.id('original')}", result.stdout)
     assert set(cluster.letsdj.tracks) == {orders.id(), orders.id("title first")} - {first}
     assert first not in ids(cluster.letsdj.search(orders.request))
 
@@ -91,7 +91,7 @@ def test_the_console_settles_and_retries_lines_and_shows_the_librarys_truth(clus
         page.get_by_role("button", name="Take").first.click()
         expect(page.get_by_text("2 of 2 ready")).to_be_visible()
 
-        services.catalogue.remove([KITCHEN.id("original")])
+        services.catalogue.remove([services.preloads.get(batch.id).preloads[0].external_id])
         expect(page.locator("#line-0")).to_contain_text("Removed")
 
 

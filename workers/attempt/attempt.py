@@ -3,19 +3,20 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from redis import RedisError
 
 from roadie.base.connection import may_pass
+from roadie.base.files import MEGABYTE
 from roadie.board import Demand, Lease
 from roadie.model.failures import Failure
-from roadie.model.jobs import Kind, Phase, Progress
+from roadie.model.jobs import Job, Kind, Phase, Progress
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
-from workers.attempt.detours import Interrupted
+from workers.attempt.detours import Interrupted, PrefetchOver
 from workers.attempt.heartbeat import Heartbeat
 from workers.runner.handle import Runner
 from workers.runner.messages import Converted, News, Transferred
@@ -58,6 +59,20 @@ class Attempt:
                 # yt-dlp and ffmpeg describe a mount that has gone as a failed write or a damaged file.
                 storage.require_mounted()
                 raise
+
+    def plan_download(self, size: int) -> None:
+        """Before any bytes are asked for."""
+        services, most = self.services, self.settings.prefetch_mb_per_hour * MEGABYTE
+        services.storage.require_room(2 * size)  # The streams, and the song made of them.
+        if self.lease.is_prefetch:
+            if not self.despite_outages(lambda: services.prefetched.spend(self.lease.subject, size, most)):
+                raise PrefetchOver
+            services.counters.add("prefetch_bytes", size, result="spent")
+
+    def suggest_prefetch(self, external_id: str) -> None:
+        if self.settings.prefetch_mb_per_hour and self.lease.reported_ids:
+            with suppress(RedisError):
+                self.services.submit([Job.prefetch(external_id)])
 
     def wait_until_available(self, available_at: float) -> None:
         """Sit out a wait that the source imposes, without holding up the connection."""

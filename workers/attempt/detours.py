@@ -32,3 +32,7 @@ class Elsewhere(Detour):
     """This machine can't do the work. It fails only if no other can."""
 
     failure: Failure
+
+
+class PrefetchOver(Detour):
+    """The song is in the cache, or is not worth its bytes."""

@@ -1,5 +1,10 @@
 """The fetch pipeline."""
 
+from contextlib import suppress
+from pathlib import Path
+
+from redis import RedisError
+
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import Busy
 from roadie.model.failures import Cause, Failure
@@ -28,7 +33,7 @@ def _make(attempt: Attempt, external_id: str) -> Track:
     services = attempt.services
     with attempt.scratch_folder() as folder:
         attempt.enter(Phase.STARTING)
-        track, song = source_of(external_id).make_song(attempt, external_id, folder)
+        track, song = _prefetched(attempt, folder) or source_of(external_id).make_song(attempt, external_id, folder)
 
         attempt.enter(Phase.FINALIZING)
         listed = attempt.despite_outages(lambda: services.index.get([external_id]))
@@ -36,6 +41,17 @@ def _make(attempt: Attempt, external_id: str) -> Track:
         attempt.despite_outages(lambda: services.catalogue.owe([external_id]))
         attempt.confirm_lease()
         return services.library.publish(track, song)
+
+
+def _prefetched(attempt: Attempt, folder: Path) -> tuple[Track, Path] | None:
+    services, external_id = attempt.services, attempt.lease.subject
+    found = services.prefetched.take(external_id, folder)
+    attempt.count_cache("prefetch", hit=found is not None)
+    if found:
+        services.counters.add("prefetch_bytes", found[1].stat().st_size, result="queued")
+        with suppress(RedisError):
+            services.prefetched.refund(external_id)
+    return found
 
 
 def _sync(attempt: Attempt, track: Track) -> None:

@@ -17,9 +17,10 @@ from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed
+from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed, PrefetchOver
 from workers.attempt.heartbeat import Heartbeat
 from workers.pipelines.fetch import fetch
+from workers.pipelines.prefetch import prefetch
 from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
@@ -99,6 +100,8 @@ class Slot:
                 board.postpone(lease, seconds)
             case Needs(external_id):
                 board.wait_for(lease, external_id)
+            case PrefetchOver():
+                board.end_prefetch(lease)
             case Elsewhere(failure):
                 slots = [it for it, worker in self._services.workers.slots().items() if worker.kind is self._kind]
                 if not board.decline(lease, slots):
@@ -138,7 +141,7 @@ class Slot:
 
 def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Detour:
     try:
-        return PIPELINES[attempt.lease.kind](attempt)
+        return (prefetch if attempt.lease.is_prefetch else PIPELINES[attempt.lease.kind])(attempt)
     except Interrupted:
         raise
     except Detour as detour:

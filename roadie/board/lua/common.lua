@@ -24,7 +24,7 @@ local function answer_key(id) return 'roadie:board:answer:' .. id end
 local function caller_key(name) return 'roadie:board:caller:' .. name end
 
 local KINDS = {'fetch', 'search', 'preview'}
-local OWNER_RANK, PRELOAD_RANK = 1e299, 1e300
+local OWNER_RANK, PRELOAD_RANK, IDLE_RANK, PREFETCH_RANK = 1e299, 1e300, 1e301, 1e302
 -- Long enough to outlast a poll in flight, and shorter than the minute after which lets.dj really asks again.
 local ENDED_MS = 30000
 local ANSWER_MS = 600000
@@ -79,6 +79,7 @@ end
 local function is_on(field) return number(state[field]) > now end
 
 local function is_preload(rank) return tonumber(rank) >= PRELOAD_RANK end
+local function is_prefetch(rank) return tonumber(rank) >= PREFETCH_RANK end
 
 -- How many more videos preloads may ask for now, and how long until that is at least one more.
 local function pace()
@@ -163,13 +164,14 @@ local function settle(id, job, outcome, send_at)
     if outcome.state == 'done' then return wake(job.needed_by) end
     return finish_work(job.needed_by, load(work_key(job.needed_by)), outcome, now)
   end
-  tally('job', job.kind, outcome.state, outcome.cause or 'none')
+  local was_asked_for = tonumber(job.rank) < IDLE_RANK
+  if was_asked_for then tally('job', job.kind, outcome.state, outcome.cause or 'none') end
   if outcome.is_the_songs and (job.kind == 'fetch' or job.kind == 'preview') then
     redis.call('SET', unplayable_key(job.subject), 1, 'PX', HOUR_MS)
   elseif outcome.state == 'done' and job.kind == 'fetch' then
     redis.call('DEL', unplayable_key(job.subject))
   end
-  if outcome.cause then
+  if outcome.cause and was_asked_for then
     redis.call('LPUSH', FAILURES, cjson.encode(
       {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now / 1000}))
     redis.call('LTRIM', FAILURES, 0, 49)
@@ -259,7 +261,24 @@ end
 
 local function takeable(kind)
   if kind == 'fetch' and is_on('replacing_until') then return 0 end
-  return redis.call('ZCOUNT', queue_key(kind), '-inf', is_on('replacement_wanted_until') and '(' .. PRELOAD_RANK or '+inf')
+  local limit = is_on('replacement_wanted_until') and '(' .. PRELOAD_RANK or '+inf'
+  -- One prefetch at a time, so that a singer's fetch finds a warm slot.
+  if limit == '+inf' and redis.call('ZCOUNT', queue_key(kind), PREFETCH_RANK, limit) > 0 then
+    for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
+      if is_prefetch(redis.call('HGET', work_key(name), 'rank')) then limit = '(' .. PREFETCH_RANK end
+    end
+  end
+  return redis.call('ZCOUNT', queue_key(kind), '-inf', limit)
+end
+
+local function drop_prefetch(name)
+  for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
+    local job = load(job_key(id))
+    if is_prefetch(job.rank) then
+      detach(id, job)
+      remove_job(id)
+    end
+  end
 end
 
 -- The most urgent waiting work that a slot has not declined.

@@ -113,7 +113,7 @@ def test_a_pasted_list_shows_each_match_and_each_failure(page):
     expect(words).to_contain_text(re.compile("Slow River.*For “slow river”.*Ready", re.DOTALL))
     expect(gated).to_contain_text(re.compile("age-restricted.*--cookies", re.DOTALL))
     expect(foreign).to_contain_text("Failed")
-    page.get_by_role("link", name="Show what failed").click()
+    page.get_by_role("link", name="Show what needs you").click()
     expect(page.locator("#lines li")).to_have_count(2)
 
 

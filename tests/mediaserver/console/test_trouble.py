@@ -87,7 +87,7 @@ def test_a_file_from_excel_becomes_a_batch_that_can_be_stopped(owner):
     assert "Bài hát.csv" in page
     assert "Mai Lan - Đêm Vắng" in page
     owner.submit("batch", batch=address.partition("=")[2])
-    assert "Stopping" in words(owner.get(address))
+    assert "Stopped" in words(owner.get(address))
 
 
 def test_a_song_whose_files_are_gone_is_offered_for_removal(cluster, owner, services_of):

@@ -28,7 +28,7 @@ def test_a_party_fetch_takes_the_only_slot_and_goes_before_every_waiting_preload
 
 def test_preloads_survive_a_redis_flush_and_a_restart(cluster, services):
     cluster.youtube.mbit = 0.5
-    batch = services.preloads.add(read_lines([link("survivor___"), "ABBA - SOS"]), "a test")
+    batch = services.preloads.add(read_lines([link("survivor___"), "Marlow Finch - Paper Lanterns"]), "a test")
     downloading(services, "survivor___")
     cluster.redis.flushall()
     downloading(services, "survivor___")
@@ -45,7 +45,6 @@ def test_preloads_survive_a_redis_flush_and_a_restart(cluster, services):
 
 
 def test_a_preload_with_a_slot_of_its_own_leaves_the_link_to_a_party_fetch(cluster, services):
-    cluster.redis.flushall()  # Forgets the fast link, beside which this test's would count as crawling.
     second_worker = cluster.role("worker", "fetch")
     wait_until(lambda: sum(it.slots for it in services.workers.alive() if it.kind == "fetch") == 2, "a second slot")
     cluster.youtube.mbit = 1.5  # Any slower, and four streams at once would count as stalled.

@@ -1,10 +1,12 @@
 import random
+import time
+from dataclasses import replace
 
 import pytest
 
 from roadie.board import Demand
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Outcome, Progress
+from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, PREVIEW_RANK, Job, Kind, Outcome, Progress
 
 
 def fetch(name, song, position):
@@ -91,3 +93,55 @@ def test_links_that_differ_in_case_are_different_searches():
 def test_tickets_do_not_pile_up_while_a_pool_is_down(services):
     services.tickets.send([Kind.FETCH] * 100)
     assert services.redis.llen("roadie:tickets:fetch") == 64
+
+
+def test_work_that_needs_another_song_lends_it_its_place_and_takes_it_along_when_cancelled(services):
+    board = services.board
+    board.add([Job("key", Kind.FETCH, "key.up1-a__________", 5), fetch("other", "b", 7)])
+    board.wait_for(board.take(Kind.FETCH, "test"), "a__________")
+    board.add([Job("sooner", Kind.FETCH, "key.up1-a__________", 2)])
+    assert {it.subject: it.rank for it in board.overview().works if it.state == "waiting"} == {
+        "a__________": 2,
+        "b__________": 7,
+    }
+    board.cancel(["key", "sooner"])
+    assert drain(board) == ["b"]
+
+
+def test_declined_work_goes_to_another_slot_until_all_have_declined(services):
+    board = services.board
+    board.add([fetch("1", "a", 1), fetch("2", "b", 2)])
+    assert board.decline(board.take(Kind.FETCH, "test", "blind"), ["blind", "other"])
+    busy = board.take(Kind.FETCH, "test", "blind")
+    assert (busy.subject, board.renew(busy, Progress(), Demand.WAITING).next_rank) == ("b__________", None)
+    assert not board.decline(board.take(Kind.FETCH, "test", "other"), ["blind", "other"])
+
+
+def test_prefetches_go_one_at_a_time_newest_first_and_end_with_a_pause(services):
+    board = services.board
+    board.add([fetch("1", "limited", 1), replace(Job.prefetch("old________"), rank=2 * PREFETCH_RANK)])
+    board.add([Job.prefetch("new________")])
+    limited, new = board.take(Kind.FETCH, "test"), board.take(Kind.FETCH, "test")
+    assert (new.subject, drain(board)) == ("new________", [])
+    board.finish(limited, Failure(Cause.RATE_LIMIT))
+    assert board.renew(new, Progress(), Demand.TRANSFERRING) is None
+
+
+def test_the_usual_rate_is_forgotten_when_two_transfers_lag(services):
+    board = services.board
+    board.add([fetch("1", "a", 1), fetch("2", "b", 2)])
+    first, second = (board.take(Kind.FETCH, "test") for _ in range(2))
+    assert board.renew(first, Progress(), Demand.LAGGING, rate=25e6).usual_rate == 25e6
+    assert board.renew(second, Progress(), Demand.LAGGING).usual_rate == 0
+
+
+def test_previews_rest_after_sharing_the_link_with_a_fetch(services):
+    board = services.board
+    board.add([fetch("1", "a", 1), Job("2", Kind.PREVIEW, "b" * 11, PREVIEW_RANK)])
+    song, preview = board.take(Kind.FETCH, "test"), board.take(Kind.PREVIEW, "test")
+    rests = []
+    for demand in (Demand.PREPARING, Demand.TRANSFERRING):
+        board.renew(song, Progress(), demand)
+        time.sleep(0.01)
+        rests.append(board.renew(preview, Progress(), Demand.TRANSFERRING).previews_rest)
+    assert rests == [False, True]

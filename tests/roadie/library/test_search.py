@@ -1,5 +1,5 @@
-import itertools
 import unicodedata
+import zlib
 
 import pytest
 from hypothesis import given
@@ -8,15 +8,13 @@ from hypothesis import strategies as st
 from roadie.library.search import TrackSearch
 from roadie.model.tracks import Track
 
-_NUMBERS = itertools.count()
-
 
 def matching(tracks, query):
     return TrackSearch(tracks).matching(query)
 
 
 def song(title, artist=None, external_id=None):
-    return Track(external_id or f"{next(_NUMBERS):011}", title, artist)
+    return Track(external_id or f"{zlib.crc32(title.encode()):011}", title, artist)
 
 
 @pytest.mark.parametrize(

@@ -41,7 +41,7 @@ class YouTube:
         choice = choose(video.streams, settings.max_height)
         if (size := choice.estimated_bytes(seconds)) > max_bytes:
             raise too_large(max_bytes)
-        attempt.services.storage.require_room(2 * size)  # The streams, and the song made of them.
+        attempt.plan_download(size)
         attempt.wait_until_available(choice.available_at)
         attempt.wait_for_link()
         song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
@@ -57,7 +57,9 @@ class YouTube:
         choice = choose(video.streams, min(CLIP_HEIGHT, settings.max_height))
         attempt.wait_until_available(choice.available_at)
         attempt.wait_for_link()
-        return attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
+        clip = attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
+        attempt.suggest_prefetch(external_id)
+        return clip
 
 
 def _link_in(term: str) -> Link | None:

@@ -1,0 +1,66 @@
+"""Songs that were fetched after a preview, in case a guest queues them. Nothing here is synced or served."""
+
+from contextlib import suppress
+from pathlib import Path
+
+from redis import Redis
+
+from roadie.base.connection import redis_time
+from roadie.base.files import move_into_place, read_fresh, write_atomically
+from roadie.library.eviction import Stored, choose_evictions
+from roadie.library.storage import Storage
+from roadie.model.tracks import TRACK_JSON, Track, file_stem
+
+_SPENT_KEY = "roadie:prefetch:spent"
+_HOUR = 3600
+
+
+class Prefetched:
+    def __init__(self, storage: Storage, redis: Redis) -> None:
+        self._folder = storage.prefetched
+        self._redis = redis
+
+    def has(self, external_id: str) -> bool:
+        return self._path(external_id).exists()
+
+    def put(self, track: Track, song: Path, ceiling: int) -> None:
+        path = self._path(track.external_id)
+        write_atomically(path.with_suffix(".json"), TRACK_JSON.dump_json(track), song.parent)
+        move_into_place(song, path)
+        stored = []
+        for other in self._folder.glob("*.mp4"):
+            with suppress(FileNotFoundError):
+                stored.append(Stored(other.stem, (status := other.stat()).st_size, status.st_mtime))
+        for stem in choose_evictions(stored, ceiling):
+            for suffix in (".mp4", ".json"):
+                (self._folder / f"{stem}{suffix}").unlink(missing_ok=True)
+
+    def take(self, external_id: str, folder: Path) -> tuple[Track, Path] | None:
+        """Move the song into `folder`, if it is here."""
+        path = self._path(external_id)
+        with suppress(FileNotFoundError, ValueError):
+            track = TRACK_JSON.validate_json(read_fresh(path.with_suffix(".json")))
+            path.with_suffix(".json").unlink()
+            return track, path.rename(folder / path.name)
+        return None
+
+    def spend(self, external_id: str, size: int, most_per_hour: int) -> bool:
+        """Whether the hour's bytes allow this one. It is counted first, so that two workers can't both squeeze in."""
+        now = redis_time(self._redis)
+        entry = f"{external_id} {now} {size}"
+        with self._redis.pipeline() as pipeline:
+            pipeline.zremrangebyscore(_SPENT_KEY, 0, now - _HOUR)
+            pipeline.zadd(_SPENT_KEY, {entry: now})
+            pipeline.expire(_SPENT_KEY, _HOUR)
+            pipeline.zrange(_SPENT_KEY, 0, -1)
+            entries = pipeline.execute()[-1]
+        if is_over := sum(int(it.split()[-1]) for it in entries) > most_per_hour:
+            self._redis.zrem(_SPENT_KEY, entry)
+        return not is_over
+
+    def refund(self, external_id: str) -> None:
+        for entry, _ in self._redis.zscan_iter(_SPENT_KEY, f"{external_id} *"):
+            self._redis.zrem(_SPENT_KEY, entry)
+
+    def _path(self, external_id: str) -> Path:
+        return self._folder / f"{file_stem(external_id)}.mp4"
