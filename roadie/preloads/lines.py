@@ -20,7 +20,9 @@ _LEADING_NUMBER = re.compile(r"(?:# ?)?(\d{1,4}):? (?:[-–] )?")
 # Not "# 9 Dream".
 _COMMENT = re.compile(r"(?!# \d{1,2}(?: [^a-z]|$))#+(?: |$)|```")
 _EXTENSION = re.compile(r"\.(?:mp[34g]|m4[av]|flac|ogg|opus|wav|wma|aac|mkv|webm|avi|mov|cdg)$", re.IGNORECASE)
-_ID_IN_NAME = re.compile(r"(?:^youtube |---)([\w-]{11})$|\[([\w-]{11})\](?:\.f\d+)?$")
+_ID_IN_NAME = re.compile(
+    r"(?:^youtube |---)([\w-]{11})$|\[(?:yt-)?([\w-]{11})\](?:\.f\d+)?$|^([\w-]{11})__.*?__",
+)
 _PATH = re.compile(r"[/~.]|.*\\|(?:music|songs|karaoke|downloads|videos|mp3)/|.*/\d\d\W|.*\S/\S.*\S/\S", re.IGNORECASE)
 # Not the slash of "AC/DC" or "K/DA".
 _FOLDERS = re.compile(r".*(?:\\|/(?!(?<=\b\w\w/)\w\w\b|(?<=\b\w/)\w\w\b| ))")
@@ -93,8 +95,12 @@ def playlist_entries(lines: list[str]) -> Iterator[Entry]:
 def video_in_name(text: str) -> Link | None:
     """The video that a downloaded file's name, or a line of yt-dlp's archive, gives by its id."""
     found = _ID_IN_NAME.search(_EXTENSION.sub("", text))
-    video_id = found and (found[1] or found[2])
+    video_id = found and (found[1] or found[2] or found[3])
     return Link("video", video_id) if video_id and could_be_video_id(video_id) else None
+
+
+def without_video_id(stem: str) -> str:
+    return _ID_IN_NAME.sub("", stem).strip()
 
 
 def file_song(text: str) -> str:
