@@ -1,7 +1,7 @@
 """Serves the party page and its small API."""
 
 import json
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import partial
 from importlib.resources import files
@@ -38,13 +38,19 @@ class _Page(Handler):
         self.party, self.real_youtube = party, real_youtube
         super().__init__(*connection)
 
+    @property
+    def device(self) -> str:
+        """The name that a browser's tab made up for itself."""
+        return self.headers.get("X-Device", "")
+
     def do_GET(self) -> None:  # noqa: N802
         path = urlsplit(self.path).path
         if not self.is_own_page():
             self.send_json(403, error="Open this page at 127.0.0.1.")
         elif path == "/party":
             suggestions = () if self.real_youtube else SUGGESTIONS
-            self.send_json(200, **self.party.view(), remoteThumbnails=self.real_youtube, suggestions=suggestions)
+            view = self.party.view(self.device)
+            self.send_json(200, **view, remoteThumbnails=self.real_youtube, suggestions=suggestions)
         elif path in FILES:
             self.send_file(*FILES[path])
         else:
@@ -53,7 +59,12 @@ class _Page(Handler):
     def do_POST(self) -> None:  # noqa: N802
         """The path names the action, and the body is its one argument, as text."""
         argument, party = self.read_body().decode(errors="replace"), self.party
-        actions = {"/search": party.search, "/preview": party.preview, "/add": party.add, "/remove": party.remove}
+        actions: dict[str, Callable[[str], None]] = {
+            "/search": partial(party.search, self.device),
+            "/preview": partial(party.preview, self.device),
+            "/add": party.add,
+            "/remove": party.remove,
+        }
         if not self.is_own_page():
             self.send_json(403, error="Only the party page may do that.")
         elif self.path not in actions:

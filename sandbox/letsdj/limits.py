@@ -8,7 +8,11 @@ from sandbox.letsdj.jobs import Job, is_number
 
 
 class Refused(Exception):
-    """A request is over one of the provider's limits, which the message names."""
+    """A request is over a provider's limit. The message is for a guest, and `limit` is the protocol's name."""
+
+    def __init__(self, message: str, limit: str) -> None:
+        super().__init__(message)
+        self.limit = limit
 
 
 @dataclass(frozen=True)
@@ -40,7 +44,7 @@ class Limits:
 
     def admit(self, job: Job, is_guest: bool, pending: Iterable[Job]) -> None:
         if is_guest and not self.guest_requests:
-            raise Refused("Only hosts may ask (guestRequests).")
+            raise Refused("Only hosts may ask for songs.", "guestRequests")
         peers = [other for other in pending if other.kind == job.kind]
         in_room = sum(job.room is not None and other.room == job.room for other in peers)
         by_person = sum(job.person is not None and other.person == job.person for other in peers)
@@ -50,4 +54,5 @@ class Limits:
             ("preview", in_room, self.previews_per_room, "pendingPreviewsPerRoom"),
         ):
             if job.kind == kind and limit is not None and count >= limit:
-                raise Refused(f"Only {limit} may be waiting at once ({name}).")
+                things = ("song" if kind == "fetch" else "preview") + ("" if limit == 1 else "s")
+                raise Refused(f"Only {limit} {things} can be on the way at once. Try again when one is ready.", name)

@@ -39,17 +39,19 @@ def test_the_page_searches_queues_and_removes(letsdj, page):
         search = letsdj.jobs[provider.claim()[0]]
         assert search.payload["term"] == "diễm xưa"
         song = {"externalId": "oddtitle___", "title": ODD_TITLE, "thumbnailUrl": "https://thumbnails.invalid/a.jpg"}
-        provider.report(search, "done", results=[song])
-        expect(page.locator("#results .title")).to_have_text(ODD_TITLE)
+        provider.report(search, "done", results=[song, {"externalId": "another____", "title": "Another"}])
+        expect(page.locator("#results .title").first).to_have_text(ODD_TITLE)
 
-        page.get_by_role("button", name="Queue").click()
+        page.get_by_role("button", name="Queue").first.click()
         expect(page.get_by_role("button", name="Play")).to_be_disabled()
         fetch = letsdj.jobs[provider.claim()[0]]
         provider.report(fetch, phase="downloading", percent=42)
         expect(page.get_by_text("Downloading 42%")).to_be_visible()
 
-        page.get_by_role("button", name="Queue").click()
-        expect(page.get_by_role("alert")).to_contain_text("pendingFetchesPerRoom")
+        page.get_by_role("button", name="Queue").last.click()
+        expect(page.get_by_role("alert")).to_have_text(
+            "Only 1 song can be on the way at once. Try again when one is ready."
+        )
         page.get_by_role("button", name="Remove").click()
         expect(page.get_by_text("Nothing is queued yet.")).to_be_visible()
     assert provider.poll().json()["cancelled"] == [fetch.id]

@@ -147,14 +147,14 @@ def test_refusals_name_the_limit(letsdj, provider):
     provider.sync(limits=counts | {"guestRequests": False})
     first = letsdj.fetch("a", room="den", person="one")
     letsdj.preview("a", room="den")
-    with pytest.raises(Refused, match="pendingFetchesPerPerson"):
+    with pytest.raises(Refused, check=lambda refusal: refusal.limit == "pendingFetchesPerPerson"):
         letsdj.fetch("b", room="den", person="one")
     letsdj.fetch("b", room="den", person="two")
-    with pytest.raises(Refused, match="pendingFetchesPerRoom"):
+    with pytest.raises(Refused, check=lambda refusal: refusal.limit == "pendingFetchesPerRoom"):
         letsdj.fetch("c", room="den")
-    with pytest.raises(Refused, match="pendingPreviewsPerRoom"):
+    with pytest.raises(Refused, check=lambda refusal: refusal.limit == "pendingPreviewsPerRoom"):
         letsdj.preview("b", room="den")
-    with pytest.raises(Refused, match="guestRequests"):
+    with pytest.raises(Refused, check=lambda refusal: refusal.limit == "guestRequests"):
         letsdj.search("a", guest=True)
     letsdj.cancel(first)
     assert letsdj.fetch("c", room="den", person="one").status == "waiting"
