@@ -7,7 +7,8 @@ import structlog
 from poller.claims import Claims, read_page
 from poller.open_jobs import OpenJobs
 from roadie.board import JobState
-from roadie.letsdj.announcement import addition, announcement
+from roadie.host.tunnel.state import read_tunnel_state
+from roadie.letsdj.announcement import Announcement, addition, announcement
 from roadie.letsdj.client import PAGE_SIZE, LetsDjError
 from roadie.letsdj.sync import store_announcement
 from roadie.services import Services
@@ -20,18 +21,19 @@ class Intake:
     def __init__(self, services: Services, settings: PollerSettings) -> None:
         self._services = services
         self._settings = settings
-        self._announcement = announcement(settings)
-        self._announced = False
+        self._address = settings.base_url
+        self._announced: Announcement | None = None
         self._unstored: Claims | None = None
         self.open_jobs = OpenJobs()
         self.polled_at: float | None = None
 
     def step(self) -> None:
+        current = self._announcement()
         # This write comes first so that nothing is claimed while Redis is down.
-        store_announcement(self._services.redis, self._announcement)
+        store_announcement(self._services.redis, current)
         self._store()
         try:
-            self._announce()
+            self._announce(current)
             while self._poll() == PAGE_SIZE:
                 pass
         except LetsDjError:
@@ -44,15 +46,21 @@ class Intake:
         named = [*(job.id for job in claims.jobs), *claims.refused, *claims.cancelled]
         return {job_id: "ended" if job_id in claims.cancelled else "waiting" for job_id in named}
 
-    def _announce(self) -> None:
+    def _announcement(self) -> Announcement | None:
+        """None until a tunnel's address has answered. Fetches wait with their syncs until then."""
+        if self._settings.tunnel and (tunnel := read_tunnel_state(self._services.redis)):
+            self._address = tunnel.address or self._address
+        return announcement(self._settings, self._address) if self._address else None
+
+    def _announce(self, current: Announcement | None) -> None:
         """A refusal doesn't stop the polling: lets.dj may know us from before, and the sync is tried again later."""
-        if not self._announced:
+        if current and current != self._announced:
             try:
-                self._services.letsdj.sync(addition(self._announcement, []))
-                log.info("announced to lets.dj", base_url=self._settings.base_url)
+                self._services.letsdj.sync(addition(current, []))
+                log.info("announced to lets.dj", base_url=self._address)
             except LetsDjError:
                 pass
-            self._announced = True
+            self._announced = current
 
     def _poll(self) -> int:
         page = self._services.letsdj.poll()

@@ -1,5 +1,6 @@
 import os
 import signal
+import tempfile
 from contextlib import ExitStack
 
 import pytest
@@ -27,6 +28,16 @@ def _away_from_the_developers_settings(tmp_path_factory):
         for name in os.environ.keys() - without_own_settings(os.environ).keys():
             patch.delenv(name)
         patch.chdir(tmp_path_factory.mktemp("cwd"))
+        # A module's fixtures start before any test has its own.
+        patch.setenv("ROADIE_STATE_DIR", str(tmp_path_factory.mktemp("state")))
+        yield
+
+
+@pytest.fixture(autouse=True)
+def _with_no_remembered_settings(monkeypatch):
+    """`roadie init` notes its folder here, which must be neither the developer's home nor another test's."""
+    with tempfile.TemporaryDirectory(prefix="roadie-", dir="/tmp") as state:
+        monkeypatch.setenv("ROADIE_STATE_DIR", state)
         yield
 
 

@@ -6,8 +6,9 @@ from contextlib import suppress
 
 import structlog
 
+from roadie.letsdj.announcement import Announcement
 from roadie.letsdj.client import Refused, Unavailable
-from roadie.letsdj.sync import Busy, pages
+from roadie.letsdj.sync import Busy, pages, stored_announcement
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.model.tracks import Track
 from roadie.services import Services
@@ -27,12 +28,16 @@ class LibrarySync:
         self._services = services
         self._unit = services.timings.retry_seconds
         self._indexed_epoch: str | None = None
-        # An empty page repeats the announcement, in case the first one got no answer.
         self._unsent: list[list[str]] = [[]]
+        self._announced: Announcement | None = None
         self._not_before = 0.0
 
     def step(self) -> None:
-        epoch = self._services.board.epoch
+        epoch, announced = self._services.board.epoch, stored_announcement(self._services.redis)
+        # An empty page repeats a new announcement, in case the intake's got no answer.
+        if announced != self._announced and [] not in self._unsent:
+            self._unsent.append([])
+        self._announced = announced
         try:
             if epoch != self._indexed_epoch:
                 self._take_stock()

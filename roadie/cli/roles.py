@@ -3,7 +3,6 @@
 import sys
 from typing import Annotated
 
-import structlog
 import typer
 
 from roadie.host import private_redis
@@ -18,12 +17,11 @@ from roadie.settings.groups import (
     ServerSettings,
     StorageSettings,
     Timings,
+    TunnelSwitch,
     WorkerSettings,
     load,
 )
 from roadie.settings.names import warn_of_misspelt_names
-
-log = structlog.get_logger()
 
 
 def demo(
@@ -37,7 +35,7 @@ def demo(
 
 
 def up() -> None:
-    """Run every role on this machine, with a private Redis unless ROADIE_REDIS_URL is set."""
+    """Run every role on this machine, with any tunnel, and a private Redis unless ROADIE_REDIS_URL is set."""
     with running_as("up"):
         warn_of_misspelt_names()
         for group in (LetsDjSettings, StorageSettings, PollerSettings, ServerSettings, WorkerSettings, Timings):
@@ -48,13 +46,16 @@ def up() -> None:
             private_redis.require_free(machine)
             supervisor.start("redis", "roadie", "redis", stops_last=True)
             private_redis.wait_until_listening(machine)
+        if load(TunnelSwitch).tunnel:
+            supervisor.start("tunnel", "roadie.host.tunnel")
         supervisor.start("poller", "poller")
         supervisor.start("serve", "mediaserver")
         for kind in Kind:
             supervisor.start(kind, "workers", kind)
         if load(ForumSwitch).forum_url:
             supervisor.start("forum", "poller.forum", essential=False)
-        log.info("Roadie is up; Ctrl-C stops it", media=f"http://{load(ServerSettings).bind}")
+        # Not a thread, which could hold a lock just as a role is forked anew.
+        supervisor.start("readiness", "roadie.cli.readiness", essential=False, once=True)
         sys.exit(supervisor.run())
 
 

@@ -38,6 +38,7 @@ class _Role:
     """What follows `python -m`."""
     essential: bool
     stops_last: bool
+    once: bool
     process: BaseProcess | None = None
     started_at: float = 0
     restart_at: float = 0
@@ -78,9 +79,11 @@ class Supervisor:
         self._stop = stop_on_signals()
         self._roles: list[_Role] = []
 
-    def start(self, name: str, *module: str, essential: bool = True, stops_last: bool = False) -> None:
+    def start(
+        self, name: str, *module: str, essential: bool = True, stops_last: bool = False, once: bool = False
+    ) -> None:
         """A wrong setting in an essential role stops them all; in another, only that role."""
-        role = _Role(name, list(module), essential, stops_last)
+        role = _Role(name, list(module), essential, stops_last, once)
         role.spawn()
         self._roles.append(role)
 
@@ -103,7 +106,7 @@ class Supervisor:
         if (code := role.process.exitcode) is None:
             return True
         role.kill_group()
-        if code == os.EX_CONFIG:
+        if code == os.EX_CONFIG or role.once:
             role.restart_at = float("inf")
             return not role.essential
         role.quick_deaths = 1 if now - role.started_at > _STABLE_SECONDS else role.quick_deaths + 1

@@ -10,12 +10,13 @@ Announcement = dict[str, object]
 TRACKS_PER_SYNC = 200
 
 
-def announcement(settings: AnnouncementSettings) -> Announcement:
+def announcement(settings: AnnouncementSettings, tunnel_address: str | None = None) -> Announcement:
     """What every sync repeats, because a limit that one leaves out goes back to its default."""
+    base_url = settings.base_url or tunnel_address
     return {
-        "baseUrl": settings.base_url,
+        "baseUrl": base_url,
         "mediaToken": settings.media_token.get_secret_value(),
-        **({"consoleUrl": f"{settings.base_url}/console"} if settings.console_password else {}),
+        **({"consoleUrl": f"{base_url}/console"} if settings.console_password else {}),
         "capabilities": {"canSearchRemotely": True, "canPreview": True},
         "limits": {
             "pendingFetchesPerRoom": settings.pending_fetches_per_room,

@@ -2,6 +2,7 @@
 
 import json
 import math
+import secrets
 import socket
 import sys
 import time
@@ -99,7 +100,7 @@ class _Adapter(HTTPAdapter):
 
 
 class LetsDj:
-    def __init__(self, settings: LetsDjSettings, timings: Timings, counters: Counters) -> None:
+    def __init__(self, settings: LetsDjSettings, timings: Timings, counters: Counters | None = None) -> None:
         self._settings = settings
         self._retry_seconds = timings.retry_seconds
         self._counters = counters
@@ -126,6 +127,16 @@ class LetsDj:
         """False if nobody wants the job any more. `send_by` is on the monotonic clock."""
         answer = self._request("report", "POST", f"/providers/jobs/{quote(job_id, safe='')}", body, send_by)
         return answer.get("cancelled") is not True
+
+    def accepts_token(self) -> bool:
+        """Reports on a job that doesn't exist, which claims nothing and changes nothing."""
+        try:
+            self.report(f"token-check-{secrets.token_hex(8)}", {"state": "working"})
+        except Refused as refusal:
+            if not refusal.is_about_token:
+                raise
+            return False
+        return True
 
     def sync(self, body: dict[str, object]) -> None:
         self._request("sync", "POST", self._settings.sync_path, body)
@@ -186,19 +197,23 @@ class LetsDj:
 
     def _refused(self, call: Call, response: requests.Response) -> Refused:
         refusal = Refused(response.status_code, response.text)
-        self._counters.add("letsdj_errors", call=call, reason="token" if refusal.is_about_token else "refused")
+        self._count_error(call, "token" if refusal.is_about_token else "refused")
         log.error("lets.dj refused a request", call=call, reason=str(refusal))
         if call == "poll" or (call == "report" and refusal.is_about_token):
             self._back_off(call)
         return refusal
 
     def _unavailable(self, call: Call, reason: str, detail: str) -> Unavailable:
-        self._counters.add("letsdj_errors", call=call, reason=reason)
+        self._count_error(call, reason)
         if not self._failures[call]:
             log.warning("lets.dj is not answering properly; backing off", call=call, reason=detail)
         self._back_off(call)
         kind = Unreachable if reason == "network" else Unavailable
         return kind(f"lets.dj is not answering properly: {redact(detail)}", self._wait_before(call))
+
+    def _count_error(self, call: Call, reason: str) -> None:
+        if self._counters:
+            self._counters.add("letsdj_errors", call=call, reason=reason)
 
     def _back_off(self, call: Call) -> None:
         self._failures[call] += 1

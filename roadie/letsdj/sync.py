@@ -175,7 +175,7 @@ class Catalogue:
 
     def _announced(self) -> Announcement:
         if (announced := stored_announcement(self._redis)) is None:
-            raise Busy("the poller has not announced this provider yet; start it first")
+            raise Busy("the poller has not announced this provider yet; start it, and its tunnel if it has one")
         return announced
 
     @contextmanager
@@ -205,9 +205,12 @@ def correct(redis: Redis, storage: Storage, track: Track) -> None:
     redis.zadd(_OWED, {track.external_id: 0})
 
 
-def store_announcement(redis: Redis, announced: Announcement) -> None:
-    """Only the poller calls this, so that every machine's syncs say the same."""
-    redis.set(_ANNOUNCEMENT, json.dumps(announced))
+def store_announcement(redis: Redis, announced: Announcement | None) -> None:
+    """Only the poller calls this, so that every machine's syncs say the same. None means that there is no address."""
+    if announced is None:
+        redis.delete(_ANNOUNCEMENT)
+    else:
+        redis.set(_ANNOUNCEMENT, json.dumps(announced))
 
 
 def stored_announcement(redis: Redis) -> Announcement | None:

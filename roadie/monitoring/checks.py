@@ -14,6 +14,7 @@ from roadie.library.index import Index
 from roadie.library.storage import Storage
 from roadie.model.jobs import Kind
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
+from roadie.monitoring.tunnel import check_tunnel
 from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 
@@ -30,6 +31,7 @@ class Topic(StrEnum):
 
     REDIS = auto()
     STORAGE = auto()
+    TUNNEL = auto()
     POLLER = auto()
     WORKERS = auto()
     PAUSE = auto()
@@ -46,6 +48,7 @@ class Checks:
         self._checks: dict[Topic, Callable[[], Iterable[Finding]]] = {
             Topic.REDIS: self._check_redis,
             Topic.STORAGE: self._check_storage_in_time,
+            Topic.TUNNEL: lambda: check_tunnel(redis),
             Topic.POLLER: self._check_poller,
             Topic.WORKERS: self.check_workers,
             Topic.PAUSE: self._check_pause,

@@ -16,6 +16,7 @@ from pydantic import (
     ValidationInfo,
     field_validator,
 )
+from pydantic_core import PydanticKnownError
 
 from roadie.base import logs
 from roadie.settings import env_file
@@ -96,14 +97,32 @@ class MediaSettings(Group):
     console_password: Password | None = Field(None, description="Turns on the console at `/console`.")
 
 
-class AnnouncementSettings(MediaSettings):
-    base_url: PublicAddress = Field(description="The media server's public address: HTTPS, or HTTP on loopback.")
+class TunnelSwitch(Group):
+    tunnel: Literal["tailscale", "cloudflare"] | None = Field(
+        None, description="`tailscale` or `cloudflare`: the tunnel that `roadie up` runs for a public address."
+    )
+
+
+class AnnouncementSettings(MediaSettings, TunnelSwitch):
+    base_url: PublicAddress | None = Field(
+        None, description="The media server's public address: HTTPS, or HTTP on loopback. Required without a tunnel."
+    )
     pending_fetches_per_room: PositiveInt = Field(10, description="Unfinished fetches that one room may have.")
     pending_fetches_per_person: PositiveInt = Field(3, description="Unfinished fetches that one person may have.")
     pending_previews_per_room: PositiveInt = Field(4, description="Unfinished previews that one room may have.")
     guest_requests: bool = Field(True, description="Whether guests may ask, or only hosts.")
     fetch_timeout_seconds: PositiveInt = Field(600, description="When lets.dj gives up on a fetch.")
     preview_timeout_seconds: PositiveInt = Field(60, description="When lets.dj gives up on a preview.")
+
+    @field_validator("base_url")
+    @classmethod
+    def _unless_tunnelled(cls, address: str | None, others: ValidationInfo) -> str | None:
+        # A tunnel that is absent from the data is wrong, and has its own error.
+        if others.data.get("tunnel", "wrong"):
+            return None
+        if address is None:
+            raise PydanticKnownError("missing")
+        return address
 
 
 class PollerSettings(AnnouncementSettings):

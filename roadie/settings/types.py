@@ -131,3 +131,10 @@ Folder = Annotated[Path, HAS_SPACES, AfterValidator(_folder)]
 def split_bind(bind: str) -> tuple[str, int]:
     host, _, port = bind.rpartition(":")
     return host.strip("[]"), int(port)
+
+
+def local_url(bind: str) -> str:
+    """Where this machine reaches a server of its own."""
+    host, _, port = bind.rpartition(":")
+    host = {"0.0.0.0": "127.0.0.1", "[::]": "[::1]", "::": "[::1]"}.get(host, host)
+    return f"http://{host}:{port}"

@@ -6,7 +6,7 @@ import falcon
 import structlog
 from falcon import Response
 
-from mediaserver.console.access.attempts import Attempts
+from mediaserver.console.access.attempts import Attempts, sender
 from mediaserver.console.access.sessions import SESSION_SECONDS, Sessions
 from mediaserver.console.access.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
 from mediaserver.console.views.pages import go_to, render
@@ -44,7 +44,8 @@ class Login:
 
     def on_post(self, req: Visit, resp: Response) -> None:
         browser = self._sessions.known_browser(req.cookie(BROWSER_COOKIE))
-        if seconds := self._attempts.spend(browser):
+        address = sender(req.remote_addr, req.get_header("X-Forwarded-For"))
+        if seconds := self._attempts.spend(browser, address):
             resp.status, resp.retry_after = falcon.HTTP_429, str(seconds)
             wait = counted(math.ceil(seconds / 60), "minute")
             render(req, resp, "login.html", error=f"Too many wrong passwords. Try again in {wait}.")
@@ -53,7 +54,7 @@ class Login:
             resp.status = falcon.HTTP_403
             render(req, resp, "login.html", error="That is not the password.")
         else:
-            self._attempts.forgive(browser)
+            self._attempts.forgive(browser, address)
             set_cookie(req, resp, SESSION_COOKIE, self._sessions.begin(signed_in=True).cookie, SESSION_SECONDS)
             set_cookie(req, resp, BROWSER_COOKIE, self._sessions.mark_browser(), _KNOWN_BROWSER_SECONDS)
             go_to(req, resp, "./")

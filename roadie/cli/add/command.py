@@ -7,6 +7,7 @@ import typer
 
 
 def add(
+    context: typer.Context,
     songs: Annotated[
         list[str] | None,
         typer.Argument(metavar="[LINK_OR_WORDS]...", help='A video, a playlist, or words in quotes: "Artist - Title".'),
@@ -29,13 +30,15 @@ def add(
     from roadie.preloads.lists import list_name
     from roadie.services import Services
 
+    # `main` may have left the folder in which these were typed.
+    files = [Path(context.obj or "", file) for file in files or []]
     with troubles_in_one_line():
         services = Services()
         services.storage.require_mounted()  # Before anyone pastes a long list.
-        reading = gather_wishes(songs or [], files or [], Choice(title_column, artist_column, headings))
+        reading = gather_wishes(songs or [], files, Choice(title_column, artist_column, headings))
         warn(reading.note)
         if dry_run:
             raise typer.Exit(show_choices(services, reading.wishes))
-        origin = ", ".join(file.name for file in files or []) or list_name(reading.wishes)
+        origin = ", ".join(file.name for file in files) or list_name(reading.wishes)
         batch = services.preloads.add(reading.wishes, origin, note=reading.note)
         raise typer.Exit(report_without_waiting(services, batch) if no_wait else watch(services, batch))

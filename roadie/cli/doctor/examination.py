@@ -7,6 +7,7 @@ from roadie.base.connection import redis_time
 from roadie.cli.doctor.address import check_address, clip_url
 from roadie.cli.doctor.forum import check_forum_access
 from roadie.cli.doctor.letsdj import check_sync
+from roadie.cli.doctor.private_address import check_private_address
 from roadie.cli.doctor.redis_server import check_redis
 from roadie.cli.doctor.report import Report
 from roadie.cli.doctor.settings import check_settings
@@ -113,15 +114,20 @@ class _Examination:
 
     def _check_address(self) -> None:
         """Browsers go where the poller said, whatever this machine's settings say."""
+        if self._has_redis:
+            self._add(Topic.TUNNEL)
         own = None
         with suppress(SettingsError):
-            own = announcement(load(AnnouncementSettings))
+            settings = load(AnnouncementSettings)
+            if address := settings.base_url or (self._announced or {}).get("baseUrl"):
+                own = announcement(settings, str(address))
         if own and self._announced and (keys := [key for key in own if own[key] != self._announced.get(key)]):
             text = f"The poller announces other values than this machine's settings give: {', '.join(keys)}."
             self._report.add(Finding("warn", text, "If you changed a setting, restart the poller."))
         self._announced = self._announced or own
         if self._announced:
             self._report.add(check_address(self._announced, has_clip=self._has_clip))
+            self._report.add(*check_private_address(str(self._announced["baseUrl"])))
         else:
             self._report.add(Finding("skip", "Neither the poller nor this machine's settings name an address."))
 

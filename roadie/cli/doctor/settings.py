@@ -43,6 +43,7 @@ def _check_values(given: Collection[str]) -> Iterator[Finding]:
     optional: dict[str, type[Group]] = {
         "DATA_DIR": StorageSettings,
         "BASE_URL": PollerSettings,
+        "TUNNEL": PollerSettings,
         "MEDIA_TOKEN": ServerSettings,
     }
     groups += [group for name, group in optional.items() if PREFIX + name in given or "ROADIE_REDIS_URL" not in given]

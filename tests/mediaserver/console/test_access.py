@@ -7,7 +7,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 import requests
 
-from mediaserver.console.access.attempts import MAX_ATTEMPTS
+from mediaserver.console.access.attempts import MAX_ATTEMPTS, MAX_FOR_ALL_STRANGERS, Attempts, sender
 from roadie.model.tracks import Track
 from sandbox.cluster import wait_until
 from tests.mediaserver.console.support import Client, another_server, library_of, media_token, signed_in, stock, words
@@ -138,21 +138,36 @@ def test_the_cookie_is_secure_except_on_plain_loopback(cluster, stranger, header
     assert ("Secure" in attributes) == is_secure
 
 
-def test_parallel_guesses_share_one_limit_which_spares_a_known_browser(cluster, stranger):
-    owner = signed_in(cluster)
-    owner.submit("logout")
+def through_a_proxy(cluster, password, *addresses):
+    return Client(cluster.base_url).try_password(password, {"X-Forwarded-For": ", ".join(addresses)})
 
+
+def test_parallel_guesses_from_one_address_lock_out_nobody_else(cluster):
     def guess(number):
-        return Client(cluster.base_url).try_password("wrong", {"X-Forwarded-For": f"192.0.2.{number}"}).status_code
+        return through_a_proxy(cluster, "wrong", f"192.0.2.{number}", f"2001:db8::{number}").status_code
 
     with ThreadPoolExecutor(8) as pool:
         assert sorted(pool.map(guess, range(MAX_ATTEMPTS + 6))) == [403] * MAX_ATTEMPTS + [429] * 6
-    refusal = stranger.try_password(cluster.console_password)
+    refusal = through_a_proxy(cluster, cluster.console_password, "2001:db8::99")
     assert refusal.status_code == 429
     assert 0 < int(refusal.headers["Retry-After"]) <= 900
-    assert not stranger.is_signed_in()
-    owner.try_password(cluster.console_password)
-    assert owner.is_signed_in()
+    assert through_a_proxy(cluster, cluster.console_password, "198.51.100.7").status_code == 303
+
+
+def test_many_addresses_share_a_limit_which_spares_a_known_browser_and_this_machine(cluster):
+    owner = signed_in(cluster)
+    owner.submit("logout")
+    for number in range(MAX_FOR_ALL_STRANGERS):
+        assert Attempts(cluster.redis).spend(None, f"192.0.2.{number}") == 0
+    assert through_a_proxy(cluster, cluster.console_password, "198.51.100.7").status_code == 429
+    assert owner.try_password(cluster.console_password, {"X-Forwarded-For": "198.51.100.7"}).status_code == 303
+    signed_in(cluster)
+
+
+def test_a_forwarded_address_counts_only_from_a_private_network():
+    assert sender("93.184.216.34", "192.0.2.1") == "93.184.216.34"
+    assert sender("172.18.0.2", "::ffff:192.0.2.1") == "192.0.2.1"
+    assert sender("127.0.0.1", "nonsense") == sender("127.0.0.1", "more nonsense") != sender("127.0.0.1", None)
 
 
 @pytest.mark.parametrize(

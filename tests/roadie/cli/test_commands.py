@@ -2,7 +2,6 @@
 
 import json
 import os
-import pty
 import re
 import signal
 import socket
@@ -27,14 +26,14 @@ PROCFILE = CHECKOUT / "Procfile"
 ANSWERS = {"ROADIE_SYNC_TOKEN": "sync-token", "ROADIE_BASE_URL": "https://karaoke.example"}
 
 
-def roadie(folder, *arguments, stdin=subprocess.DEVNULL, **settings):
+def roadie(folder, *arguments, **settings):
     nowhere = {"ROADIE_API_URL": "http://127.0.0.1:9", "ROADIE_STATE_DIR": str(folder / "state")}
     environment = os.environ | nowhere | settings
     return subprocess.run(
         [*ROADIE, *arguments],
         cwd=folder,
         env=environment,
-        stdin=stdin,
+        stdin=subprocess.DEVNULL,
         capture_output=True,
         text=True,
         timeout=PATIENCE,
@@ -65,14 +64,22 @@ def test_init_does_not_cover_a_missing_mount_with_an_empty_library(tmp_path):
     assert not (tmp_path / "roadie-data").exists()
 
 
-def test_init_asks_on_a_terminal_until_the_address_is_right(tmp_path):
-    keyboard, terminal = pty.openpty()
-    os.write(keyboard, b"http://karaoke.example\nhttps://karaoke.example/\n")
-    result = roadie(tmp_path, "init", stdin=terminal, ROADIE_SYNC_TOKEN="sync-token")
-    os.close(keyboard)
-    os.close(terminal)
-    assert (result.returncode, "must start with https://" in result.stderr) == (0, True)
-    assert dotenv_values(tmp_path / ".env")["ROADIE_BASE_URL"] == "https://karaoke.example"
+def test_commands_in_another_folder_use_the_settings_that_init_last_wrote(tmp_path):
+    first, last, elsewhere = folders = [tmp_path / name for name in ("first", "last", "elsewhere")]
+    state = {"ROADIE_STATE_DIR": str(tmp_path / "state")}
+    for folder in folders:
+        folder.mkdir()
+    (last / ".env").write_text("ROADIE_DATA_DIR=relative\n")
+    (elsewhere / "songs.txt").write_text("Toto - Africa\n")
+    for folder in (first, last):
+        assert roadie(folder, "init", **ANSWERS, **state).returncode == 0
+
+    added = roadie(elsewhere, "add", "--no-wait", "--file", "songs.txt", **state)
+    assert f"Using the settings in {last / '.env'}" in added.stderr
+    assert "Africa" in next((last / "relative" / "preloads").glob("*.json")).read_text()
+    assert "Using" not in roadie(first, "health", "forum", **state).stderr
+    (last / ".env").unlink()
+    assert "Using" not in roadie(elsewhere, "health", "forum", **state).stderr
 
 
 @pytest.mark.parametrize(

@@ -29,6 +29,7 @@ NUMBERS = [name for name, group in GROUPS.items() if type(group.model_fields[nam
 def _at_home(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
     monkeypatch.setenv("HOME", "/home/kim")
+    monkeypatch.delenv("ROADIE_STATE_DIR")
     monkeypatch.setenv("USER", "kim")
 
 

@@ -42,6 +42,7 @@ def test_an_env_file_that_is_not_utf_8_says_so():
         ("ROADIE_BASE_URL", "karaoke.example"),
         ("ROADIE_BASE_URL", "https://karaoke.example:port"),
         ("ROADIE_BASE_URL", "https://karaoke.example/?key=hunter22"),
+        ("ROADIE_TUNNEL", "ngrok"),
         ("ROADIE_MEDIA_TOKEN", "hunter22 and more"),
         ("ROADIE_METRICS_BIND", "9700"),
         ("ROADIE_FETCH_TIMEOUT_SECONDS", "0"),
@@ -54,6 +55,16 @@ def test_a_wrong_setting_is_one_line_that_names_it_and_not_its_value(monkeypatch
     with pytest.raises(SettingsError, match=rf"\A{name} is wrong: .*\Z") as raised:
         load(PollerSettings)
     assert "hunter22" not in str(raised.value)
+
+
+def test_an_address_is_required_unless_a_tunnel_gives_it(monkeypatch):
+    monkeypatch.setenv("ROADIE_MEDIA_TOKEN", "x")
+    with pytest.raises(SettingsError, match="ROADIE_BASE_URL is not set"):
+        load(PollerSettings)
+    monkeypatch.setenv("ROADIE_TUNNEL", "Tailscale")
+    assert load(PollerSettings).tunnel == "tailscale"
+    monkeypatch.setenv("ROADIE_BASE_URL", "https://old.example")
+    assert load(PollerSettings).base_url is None
 
 
 def test_the_defaults_fit_the_protocols_intervals():

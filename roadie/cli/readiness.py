@@ -1,0 +1,69 @@
+"""The lines that end the start of `roadie up`. It runs beside the roles, until they are ready."""
+
+import time
+from contextlib import suppress
+
+import structlog
+from redis import RedisError
+
+from roadie.base.text import printable
+from roadie.host.role import running_as
+from roadie.letsdj.sync import stored_announcement
+from roadie.monitoring.checks import Topic
+from roadie.monitoring.troubles import Finding
+from roadie.services import Services
+from roadie.settings.groups import LogSettings, ServerSettings, load
+from roadie.settings.types import local_url
+
+log = structlog.get_logger()
+
+# In units of ROADIE_RETRY_SECONDS. Until then, a failed check may only be a role that is still starting.
+_PATIENCE = 20
+# A lost song stops no party.
+_TOPICS = [topic for topic in Topic if topic is not Topic.LIBRARY]
+
+
+def closing_lines(troubles: list[Finding], address: str | None, server: ServerSettings) -> list[str]:
+    """`troubles` come gravest first, and only one is named."""
+    failures = [it for it in troubles if it.verdict == "fail"]
+    if failures or not address:
+        # The public address may be the very thing that is broken.
+        verdict, address = "Roadie is not ready.", local_url(server.bind)
+    else:
+        verdict = f"Roadie is ready for a party, at {address}"
+    console = f"{address}/console" if server.console_password else "off; ROADIE_CONSOLE_PASSWORD turns it on"
+    return [verdict, f"Console: {console}", *(f"To fix:  {it}" for it in (failures or troubles)[:1])]
+
+
+def main() -> None:
+    services, server = Services(), load(ServerSettings)
+    unit = services.timings.retry_seconds
+    speak_at = time.monotonic() + _PATIENCE * unit
+    while True:
+        troubles, address = services.checks.troubles(*_TOPICS), _announced_address(services)
+        is_ready = address and all(it.verdict != "fail" for it in troubles)
+        if is_ready or time.monotonic() > speak_at:
+            _say(closing_lines(troubles, address, server))
+            speak_at = float("inf")
+        if is_ready:
+            return
+        time.sleep(unit)
+
+
+def _announced_address(services: Services) -> str | None:
+    with suppress(RedisError):
+        if announced := stored_announcement(services.redis):
+            return str(announced["baseUrl"])
+    return None
+
+
+def _say(lines: list[str]) -> None:
+    if load(LogSettings).log_format == "json":
+        log.info("; ".join(lines))
+    else:
+        print("".join(f"\n  {printable(line)}" for line in (*lines, "Ctrl-C stops it.")) + "\n", flush=True)
+
+
+if __name__ == "__main__":
+    with running_as("up"):
+        main()

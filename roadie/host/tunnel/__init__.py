@@ -1,0 +1,1 @@
+"""The tunnel that gives the media server a public address."""

@@ -1,0 +1,132 @@
+"""Keeps the tunnel's program running, and publishes its address once the media server answers there."""
+
+import subprocess
+import threading
+import time
+from collections import deque
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+
+import requests
+import structlog
+from redis import Redis, RedisError
+
+from roadie.base.backoff import backoff
+from roadie.base.logs import redact
+from roadie.host.tunnel.programs import CHECK_CONNECTION, Down, Program
+from roadie.host.tunnel.state import TunnelState, write_tunnel_state
+
+log = structlog.get_logger()
+
+# In units of ROADIE_RETRY_SECONDS.
+_BETWEEN_LOOKS_WHEN_OPEN = 5
+_LONGEST_BACKOFF = 30
+_BEFORE_ASKING = 4  # A resolver that is asked for a new name too early remembers that there is none.
+_BEFORE_RESTART = 60  # Cloudflare forgets the tunnel of a laptop that slept, and cloudflared retries it for ever.
+
+# Tailscale gets its certificate during the first request.
+_ANSWER_SECONDS = 20
+_LINES_KEPT = 30
+
+
+class Keeper:
+    def __init__(self, program: Program, origin: str, redis: Redis, retry_seconds: float) -> None:
+        self._program = program
+        self._origin = origin
+        self._redis = redis
+        self._unit = retry_seconds
+        self._failures = 0
+        self._state = TunnelState(trouble="The tunnel has not connected yet.", remedy=CHECK_CONNECTION)
+
+    def run(self, stop: threading.Event) -> None:
+        self._publish(self._state)
+        while not stop.is_set():
+            try:
+                self._run_program(stop)
+            except Down as down:
+                self._report(down)
+                self._failures += 1
+                stop.wait(backoff(self._failures, first=self._unit, longest=_LONGEST_BACKOFF * self._unit))
+        self._publish(None)
+
+    def _run_program(self, stop: threading.Event) -> None:
+        with _running(self._program.command(self._origin)) as (has_ended, output):
+            connected_at, pause = time.monotonic(), self._unit
+            while not stop.wait(pause):
+                if has_ended():
+                    raise self._program.why_it_ended(output())
+                try:
+                    if address := self._program.address(output()):
+                        connected_at = time.monotonic()
+                        self._open(address, stop)
+                    elif self._state.trouble:
+                        self._publish(self._state)
+                    else:
+                        raise Down("The tunnel has lost its connection.", CHECK_CONNECTION)
+                except Down as down:
+                    self._report(down)
+                if time.monotonic() - connected_at > _BEFORE_RESTART * self._unit:
+                    return
+                pause = self._unit * (1 if self._state.trouble else _BETWEEN_LOOKS_WHEN_OPEN)
+
+    def _open(self, address: str, stop: threading.Event) -> None:
+        if address != self._state.address:
+            if stop.wait(_BEFORE_ASKING * self._unit):
+                return
+            _require_answer(address)
+        if self._state.trouble:
+            log.info("the tunnel is open", address=address)
+        self._failures = 0
+        self._publish(TunnelState(address=address))
+
+    def _report(self, down: Down) -> None:
+        if str(down) != self._state.trouble:
+            log.warning(str(down), remedy=down.remedy, detail=down.detail)
+        detail = redact(down.detail)
+        self._publish(TunnelState(address=self._state.address, trouble=str(down), remedy=down.remedy, detail=detail))
+
+    def _publish(self, state: TunnelState | None) -> None:
+        self._state = state or self._state
+        # Songs go on playing through the tunnel while Redis is away.
+        with suppress(RedisError):
+            write_tunnel_state(self._redis, state)
+
+
+@contextmanager
+def _running(command: list[str]) -> Iterator[tuple[Callable[[], bool], Callable[[], str]]]:
+    """Gives whether the program has ended, and its last lines. They aren't logged, as they hold guests' requests."""
+    try:
+        process = subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
+        )
+    except OSError as error:
+        raise Down(f"{command[0]} can't be run.", "Install it again.", str(error.strerror)) from None
+    lines: deque[str] = deque(maxlen=_LINES_KEPT)
+
+    def read() -> None:
+        assert process.stdout
+        with process.stdout:
+            for line in process.stdout:
+                lines.append(line)
+
+    reader = threading.Thread(target=read, daemon=True)
+    reader.start()
+    try:
+        yield (lambda: not reader.is_alive()), (lambda: "".join(lines.copy()))
+    finally:
+        # On SIGTERM, cloudflared would wait half a minute for open requests.
+        process.kill()
+        process.wait()
+
+
+def _require_answer(address: str) -> None:
+    try:
+        response = requests.get(f"{address}/healthz", timeout=_ANSWER_SECONDS, allow_redirects=False)
+        # The media server sends this header even with an error, unlike a tunnel's own error page.
+        if "Access-Control-Allow-Origin" in response.headers:
+            return
+        detail = f"status {response.status_code}"
+    except requests.RequestException as error:
+        detail = type(error).__name__
+    fix = "A new address can take some minutes. After that, check that this network's DNS doesn't block it."
+    raise Down(f"The tunnel is connected, but {address} doesn't answer yet.", fix, detail)

@@ -1,0 +1,78 @@
+"""What `roadie init` asks on a terminal."""
+
+import os
+from pathlib import Path
+from types import SimpleNamespace
+
+import pytest
+from dotenv import dotenv_values
+from typer.testing import _NamedTextIOWrapper
+
+from roadie.settings.groups import MediaSettings, load
+from tests.support import run_here
+
+
+@pytest.fixture
+def init(letsdj, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setattr(_NamedTextIOWrapper, "isatty", lambda _: True, raising=False)
+    here = SimpleNamespace(
+        environment={"ROADIE_API_URL": letsdj.url, "ROADIE_STATE_DIR": os.environ["ROADIE_STATE_DIR"]}
+    )
+
+    def run(*lines, **variables):
+        result = run_here(here, "init", typed="".join(f"{line}\n" for line in lines), **variables)
+        assert result.exit_code == 0, result.output
+        return result.output, dotenv_values(".env")
+
+    return run
+
+
+def test_a_refused_token_is_asked_for_again_and_the_check_changes_nothing(init, letsdj):
+    job = letsdj.search("waiting")
+    said, saved = init("", "two words", "mistyped", f" {letsdj.token} ", "Tailscale", "", "")
+    assert ("one word" in said, said.count("refuses this token"), "accepts the token" in said) == (True, 1, True)
+    assert (saved["ROADIE_SYNC_TOKEN"], saved["ROADIE_TUNNEL"]) == (letsdj.token, "tailscale")
+    assert saved.keys() == {"ROADIE_SYNC_TOKEN", "ROADIE_TUNNEL", "ROADIE_MEDIA_TOKEN", "ROADIE_DATA_DIR"}
+    assert (letsdj.polls, letsdj.syncs, job.status, letsdj.violations) == ([], [], "waiting", [])
+    assert letsdj.token not in said
+
+
+def test_a_second_run_asks_only_for_a_token_that_has_been_revoked(init, letsdj):
+    _, first = init(letsdj.token, "cloudflare", "", "")
+    assert init()[1] == first
+    letsdj.token = "the-new-token"
+    assert init("the-new-token")[1] == first | {"ROADIE_SYNC_TOKEN": "the-new-token"}
+
+
+def test_without_an_answer_from_letsdj_the_token_is_kept(init, letsdj):
+    with letsdj.faults.down():
+        said, saved = init("any-token", "cloudflare", "", "")
+    assert ("unchecked" in said, saved["ROADIE_SYNC_TOKEN"]) == (True, "any-token")
+
+
+@pytest.mark.parametrize(
+    ("address", "reason"),
+    [
+        ("http://karaoke.example", "must start with https://"),
+        ("karaoke.example", "must be an address"),
+        *(
+            (f"https://{host}:8700", "can't have a certificate")
+            for host in ("192.168.1.20", "100.64.0.7", "[fd00::1]", "localhost", "laptop", "Laptop.local.")
+        ),
+    ],
+)
+def test_an_address_that_cannot_work_is_asked_for_again(init, letsdj, address, reason):
+    said, saved = init(letsdj.token, "", address, "https://karaoke.example/", "", "")
+    assert reason in said
+    assert (saved["ROADIE_BASE_URL"], saved.get("ROADIE_TUNNEL")) == ("https://karaoke.example", None)
+
+
+@pytest.mark.parametrize("folder", ["My Songs", "My\\ Songs ", "'My Songs'"])
+def test_a_password_and_a_collection_are_saved_as_meant(init, letsdj, folder):
+    Path("My Songs").mkdir()
+    password = "it's #1 ${HOME} \\"
+    said, saved = init(letsdj.token, "cloudflare", letsdj.token, password, "Elsewhere", folder)
+    assert ("must differ" in said, "There is no folder Elsewhere" in said) == (True, True)
+    assert load(MediaSettings).console_password.get_secret_value() == password
+    assert saved["ROADIE_COLLECTION"] == str(Path.cwd() / "My Songs")
