@@ -1,8 +1,10 @@
 """One pool of `roadie worker`."""
 
 import shutil
+import socket
 import sys
 from contextlib import closing
+from functools import partial
 
 from roadie.host.role import running_as
 from roadie.model.failures import Failure
@@ -10,18 +12,18 @@ from roadie.model.jobs import Kind
 from roadie.services import Services
 from roadie.settings.groups import SettingsError, WorkerSettings, load
 from workers.pool.pool import Pool
-from workers.pool.slot import new_runner
+from workers.runner.handle import Runner
 from workers.sources.youtube.warm import warm_up
 
 
-def check_setup(kind: Kind, services: Services, settings: WorkerSettings) -> None:
+def check_setup(kind: Kind, services: Services, settings: WorkerSettings, runner: Runner) -> None:
     services.require("letsdj")
     if kind is not Kind.SEARCH:
         services.require("storage")
         if not shutil.which("ffmpeg") or not shutil.which("ffprobe"):
             raise SettingsError(f"a {kind} worker needs ffmpeg and ffprobe on its PATH")
     if settings.ytdlp_args:
-        with closing(new_runner(services, settings)) as runner:
+        with closing(runner):
             runner.refresh()
             try:
                 runner.call(warm_up)
@@ -29,13 +31,16 @@ def check_setup(kind: Kind, services: Services, settings: WorkerSettings) -> Non
                 raise SettingsError(f"ROADIE_YTDLP_ARGS is wrong: {failure.detail}") from None
 
 
-def main(kind: Kind) -> None:
+def main(kind: Kind, runner_parent: str | None = None) -> None:
     settings = load(WorkerSettings)
     services = Services()
-    check_setup(kind, services, settings)
-    Pool(kind, settings, services).run()
+    parent = socket.socket(fileno=int(runner_parent)) if runner_parent else None
+    state_dir, stall_seconds = services.machine.state_dir, services.timings.stall_seconds
+    new_runner = partial(Runner, settings.ytdlp_args, stall_seconds, state_dir, warm_up, parent)
+    check_setup(kind, services, settings, new_runner())
+    Pool(kind, settings, services, new_runner).run()
 
 
 if __name__ == "__main__":
     with running_as(sys.argv[1]):
-        main(Kind(sys.argv[1]))
+        main(Kind(sys.argv[1]), *sys.argv[2:])

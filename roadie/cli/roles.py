@@ -1,13 +1,15 @@
 """Commands that start roles. Roles are other packages, so each runs in a process of its own."""
 
+import socket
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
 import typer
 
 from roadie.host import private_redis
 from roadie.host.role import become, command, running_as, stop_on_signals
-from roadie.host.supervisor import Supervisor
+from roadie.host.supervisor import FORKS, Supervisor
 from roadie.model.jobs import Kind
 from roadie.settings.groups import (
     ForumSwitch,
@@ -50,8 +52,7 @@ def up() -> None:
             supervisor.start("tunnel", "roadie.host.tunnel")
         supervisor.start("poller", "poller")
         supervisor.start("serve", "mediaserver")
-        for kind in Kind:
-            supervisor.start(kind, "workers", kind)
+        _start_pools(supervisor, Kind)
         if load(ForumSwitch).forum_url:
             supervisor.start("forum", "poller.forum", essential=False)
         # Not a thread, which could hold a lock just as a role is forked anew.
@@ -72,8 +73,7 @@ def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="KIND...", help="
         for group in (LetsDjSettings, StorageSettings, WorkerSettings, MachineSettings, Timings):
             load(group)
         supervisor = _supervisor()
-        for kind in dict.fromkeys(kinds):
-            supervisor.start(kind, "workers", kind)
+        _start_pools(supervisor, dict.fromkeys(kinds))
         sys.exit(supervisor.run())
 
 
@@ -98,6 +98,17 @@ def redis() -> None:
             become(private_redis.claim(machine))
         # Exiting would make a Procfile's runner stop every other role.
         stop_on_signals().wait()
+
+
+def _start_pools(supervisor: Supervisor, kinds: Iterable[Kind]) -> None:
+    parent = []
+    if FORKS:
+        # They stay open here, so that either side can be started again.
+        theirs, ours = (str(end.detach()) for end in socket.socketpair(type=socket.SOCK_DGRAM))
+        supervisor.start("runners", "workers.runner.parent", theirs, str(load(MachineSettings).state_dir))
+        parent = [ours]
+    for kind in kinds:
+        supervisor.start(kind, "workers", kind, *parent)
 
 
 def _supervisor() -> Supervisor:

@@ -29,6 +29,7 @@ _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 _PROCESSES: Any = multiprocessing.get_context(
     multiprocessing.get_start_method(allow_none=True) or ("fork" if sys.platform == "linux" else "spawn")
 )
+FORKS = _PROCESSES.get_start_method() == "fork"
 
 
 @dataclass

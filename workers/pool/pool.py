@@ -9,6 +9,7 @@ import sys
 import threading
 import time
 import warnings
+from collections.abc import Callable
 from typing import Any
 
 import structlog
@@ -24,6 +25,7 @@ from roadie.model.jobs import Kind
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.pool.slot import Slot
+from workers.runner.handle import Runner
 
 log = structlog.get_logger()
 
@@ -37,14 +39,16 @@ class PromptConsumer(Consumer):
 
 
 class Pool:
-    def __init__(self, kind: Kind, settings: WorkerSettings, services: Services) -> None:
+    def __init__(
+        self, kind: Kind, settings: WorkerSettings, services: Services, new_runner: Callable[[], Runner]
+    ) -> None:
         self._kind = kind
         self._services = services
         self._is_stopping = False
         self._tickets = threading.Semaphore(0)
         self._free_slots = threading.Semaphore(0)
         size = getattr(settings, f"{kind}_concurrency")
-        self._slots = [Slot(kind, settings, services, lambda: self._is_stopping) for _ in range(size)]
+        self._slots = [Slot(kind, settings, services, new_runner(), lambda: self._is_stopping) for _ in range(size)]
 
     def run(self) -> None:
         threads = [threading.Thread(target=self._serve, args=[slot], daemon=True) for slot in self._slots]

@@ -26,20 +26,15 @@ from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
 from workers.sources.youtube import questions
-from workers.sources.youtube.warm import warm_up
 
 log = structlog.get_logger()
 
 PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.SEARCH: search, Kind.PREVIEW: preview}
 
 
-def new_runner(services: Services, settings: WorkerSettings) -> Runner:
-    return Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir, warm_up)
-
-
 class Slot:
     def __init__(
-        self, kind: Kind, settings: WorkerSettings, services: Services, is_stopping: Callable[[], bool]
+        self, kind: Kind, settings: WorkerSettings, services: Services, runner: Runner, is_stopping: Callable[[], bool]
     ) -> None:
         self._kind = kind
         self._settings = settings
@@ -49,7 +44,7 @@ class Slot:
         self._reporter = self._services.reporter
         self._id = secrets.token_hex(8)
         self._name = f"{kind}@{socket.gethostname()}"
-        self._runner = new_runner(self._services, settings)
+        self._runner = runner
         self._using_runner = threading.Lock()
         self._described: Worker | None = None
         self._is_described = False

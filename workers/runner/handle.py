@@ -1,6 +1,8 @@
 """The slot's end of a runner."""
 
 import os
+import pickle
+import select
 import signal
 import socket
 import subprocess
@@ -22,8 +24,12 @@ R = TypeVar("R")
 
 # The last guard against a hung ffmpeg or JavaScript runtime, for preloads, which have no time limit.
 _LONGEST_SILENCE_SECONDS = 1800
-# glibc would give each download thread a heap of its own, and keep it.
-_ONE_HEAP = {"MALLOC_ARENA_MAX": "1"}
+_FORK_SECONDS = 30
+
+
+def runner_environment(upgrade: Path | None) -> dict[str, str]:
+    # glibc would give each download thread a heap of its own, and keep it.
+    return {"MALLOC_ARENA_MAX": "1"} | environment_for(upgrade)
 
 
 def _stay_cold(_tools: Toolbox) -> None:
@@ -34,8 +40,16 @@ class Runner:
     """One thread makes the calls. Any thread may `interrupt` one, or move the gate."""
 
     def __init__(
-        self, ytdlp_args: str, stall_seconds: float, state_dir: Path, warm_up: Callable[[Toolbox], None] = _stay_cold
+        self,
+        ytdlp_args: str,
+        stall_seconds: float,
+        state_dir: Path,
+        warm_up: Callable[[Toolbox], None] = _stay_cold,
+        parent: socket.socket | None = None,
     ) -> None:
+        """`parent` reaches a process that forks runners. Without one, each is started afresh."""
+        self._parent = parent
+        self._pid: int | None = None
         self._warm_up = warm_up
         self._ytdlp_args = ytdlp_args
         self._stall_seconds = stall_seconds
@@ -55,7 +69,8 @@ class Runner:
         with self._lock:
             self._is_interrupted, self._gate_is_open = False, True
             upgrade = installed_upgrade(self._state_dir)
-            if self._process and self._process.poll() is None and upgrade == self._upgrade:
+            # An idle runner says nothing, unless by hanging up.
+            if self._connection and not self._connection.poll() and upgrade == self._upgrade:
                 return False
             self.close()
             self._start(upgrade)
@@ -99,10 +114,11 @@ class Runner:
     def close(self) -> None:
         with self._lock:
             self._kill_group()
-            if self._process and self._connection:
+            if self._process:
                 self._process.wait()
+            if self._connection:
                 self._connection.close()
-            self._process = self._connection = None
+            self._process = self._connection = self._pid = None
             self._is_killed = False
 
     def _exchange(self, call: Call) -> Reply:
@@ -125,22 +141,36 @@ class Runner:
         return self._connection
 
     def _start(self, upgrade: Path | None) -> None:
+        setup = (arguments_for(upgrade, self._ytdlp_args), self._stall_seconds, self._warm_up)
         ours, theirs = socket.socketpair()
-        with theirs, holding(upgrade) as held:
+        with theirs:
+            if self._parent:
+                socket.send_fds(self._parent, [pickle.dumps(setup)], [theirs.fileno()])
+            else:
+                self._spawn(theirs, upgrade)
+        if self._parent:
+            if not select.select([ours], [], [], _FORK_SECONDS)[0]:
+                ours.close()
+                return
+            self._pid = int.from_bytes(ours.recv(4))
+        self._connection, self._upgrade = Connection(ours.detach()), upgrade
+        # Over the socket, since the options may hold a proxy's password, and anyone can read a command line.
+        with suppress(OSError):
+            self._send(setup)
+
+    def _spawn(self, theirs: socket.socket, upgrade: Path | None) -> None:
+        with holding(upgrade) as held:
             self._process = subprocess.Popen(
                 command("workers.runner", str(theirs.fileno())),
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno(), *held],
-                env=_ONE_HEAP | environment_for(upgrade),
+                env=runner_environment(upgrade),
                 start_new_session=True,
             )
-        self._connection, self._upgrade = Connection(ours.detach()), upgrade
-        # Over the socket, since the options may hold a proxy's password, and anyone can read a command line.
-        with suppress(OSError):
-            self._send((arguments_for(upgrade, self._ytdlp_args), self._stall_seconds, self._warm_up))
+        self._pid = self._process.pid
 
     def _kill_group(self) -> None:
-        if self._process:
+        if self._pid:
             # macOS answers EPERM for a group of zombies.
             with suppress(ProcessLookupError, PermissionError):
-                os.killpg(self._process.pid, signal.SIGKILL)
+                os.killpg(self._pid, signal.SIGKILL)

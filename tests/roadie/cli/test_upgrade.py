@@ -50,17 +50,19 @@ def test_a_running_worker_moves_to_the_upgrade_and_its_deno(cluster, index, stat
     def versions():
         return [(worker.ytdlp_version, worker.js_runtime) for worker in Workers(cluster.redis).alive()]
 
-    worker = cluster.role("worker", "search")
-    wait_until(versions, "the worker")
+    # One pool starts its runners afresh, and several fork theirs from one parent.
+    workers = [cluster.role("worker", "search"), cluster.role("worker", "fetch", "preview")]
+    wait_until(lambda: len(versions()) == 3 and all(version for version, _ in versions()), "the workers")
     publish(index, "2999.1.1")
     rivals = [cluster.role("upgrade") for _ in range(2)]
     assert [rival.wait(PATIENCE) for rival in rivals] == [0, 0], cluster.log
     assert cluster.log.count("Installing yt-dlp 2999.1.1") == 1
     assert cluster.log.count("2999.1.1 is already the newest") == 1
     assert contents(state) == ["2999.1.1", "current"]
-    wait_until(lambda: versions() == [("2999.1.1", "deno 9.0.0")], "the new versions")
-    assert worker.poll() is None
-    worker.terminate()
+    wait_until(lambda: versions() == [("2999.1.1", "deno 9.0.0")] * 3, "the new versions")
+    for worker in workers:
+        assert worker.poll() is None
+        worker.terminate()
 
 
 def test_a_broken_release_leaves_the_old_one_in_force(cluster, index, state):

@@ -9,13 +9,17 @@ if TYPE_CHECKING:
     from workers.sources.youtube.ytdlp import Ytdlp
 
 
-@cache
 def ytdlp_of(tools: Toolbox) -> "Ytdlp":
+    return _load(tools.ytdlp_args, tools.stall_seconds)
+
+
+@cache
+def _load(arguments: str, stall_seconds: float) -> "Ytdlp":
     # Only here, so that a pool's own process never loads it.
     from workers.sources.youtube import dual_stack, ytdlp
 
-    dual_stack.install(tools.stall_seconds)
-    return ytdlp.Ytdlp(tools.ytdlp_args, tools.stall_seconds)
+    dual_stack.install(stall_seconds)
+    return ytdlp.Ytdlp(arguments, stall_seconds)
 
 
 def warm_up(tools: Toolbox) -> None:

@@ -1,0 +1,55 @@
+"""The runner's process: answers calls until its slot goes, then kills its own group."""
+
+import os
+import queue
+import signal
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+
+from roadie.model.failures import Failure
+from workers.runner.messages import Call, Gate, Reply
+from workers.runner.toolbox import Toolbox
+
+_WIND_DOWN_SECONDS = 0.2
+
+
+def listen(slot: Connection, calls: queue.SimpleQueue[Call], gate: threading.Event) -> None:
+    try:
+        while True:
+            match slot.recv():
+                case Gate(is_open=True):
+                    gate.set()
+                case Gate():
+                    gate.clear()
+                case call:
+                    calls.put(call)
+    finally:
+        os.killpg(0, signal.SIGKILL)
+
+
+def answer(call: Call, tools: Toolbox) -> Reply:
+    threads_before = set(threading.enumerate())
+    try:
+        return Reply(call.function(tools, *call.arguments, **call.keywords))
+    except Exception as error:
+        failure = Failure.of(error)
+    give_up_at = time.monotonic() + _WIND_DOWN_SECONDS
+    left_running = set(threading.enumerate()) - threads_before
+    for thread in left_running:
+        thread.join(give_up_at - time.monotonic())
+    return Reply(failure=failure, spent=any(thread.is_alive() for thread in left_running))
+
+
+def serve(descriptor: int) -> None:
+    slot = Connection(descriptor)
+    ytdlp_args, stall_seconds, warm_up = slot.recv()
+    calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
+    gate = threading.Event()
+    threading.Thread(target=listen, args=(slot, calls, gate), daemon=True).start()
+    tools = Toolbox(ytdlp_args, gate, slot.send, stall_seconds)
+    with suppress(Failure):  # The call that needs it says so.
+        warm_up(tools)
+    while True:
+        slot.send(answer(calls.get(), tools))
