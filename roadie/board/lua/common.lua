@@ -159,6 +159,11 @@ end
 
 -- Gives a job its one outcome: {text, state, cause, error, is_the_songs}.
 local function settle(id, job, outcome, send_at)
+  if outcome.is_the_songs and (job.kind == 'fetch' or job.kind == 'preview') then
+    redis.call('SET', unplayable_key(job.subject), 1, 'PX', HOUR_MS)
+  elseif outcome.state == 'done' and job.kind == 'fetch' then
+    redis.call('DEL', unplayable_key(job.subject))
+  end
   if job.needed_by then
     remove_job(id)
     if outcome.state == 'done' then return wake(job.needed_by) end
@@ -166,11 +171,6 @@ local function settle(id, job, outcome, send_at)
   end
   local was_asked_for = tonumber(job.rank) < IDLE_RANK
   if was_asked_for then tally('job', job.kind, outcome.state, outcome.cause or 'none') end
-  if outcome.is_the_songs and (job.kind == 'fetch' or job.kind == 'preview') then
-    redis.call('SET', unplayable_key(job.subject), 1, 'PX', HOUR_MS)
-  elseif outcome.state == 'done' and job.kind == 'fetch' then
-    redis.call('DEL', unplayable_key(job.subject))
-  end
   if outcome.cause and was_asked_for then
     redis.call('LPUSH', FAILURES, cjson.encode(
       {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now / 1000}))
@@ -199,6 +199,16 @@ function finish_work(name, work, outcome, send_at)
   return to_report
 end
 
+local function drop_prefetch(name)
+  for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
+    local job = load(job_key(id))
+    if is_prefetch(job.rank) then
+      detach(id, job)
+      remove_job(id)
+    end
+  end
+end
+
 -- True if its work joins a queue.
 local function add_job(job)
   local key = job_key(job.id)
@@ -221,6 +231,8 @@ local function add_job(job)
   redis.call('ZADD', DEADLINES, job.expiry and now + job.timeout_ms or '+inf', job.id)
   redis.call('SADD', jobs_key(job.work), job.id)
   follow_jobs(job.work)
+  -- Or it would keep a cancelled fetch going, all the way into the library.
+  if not is_new then drop_prefetch(job.work) end
   if not job['local'] and work.state ~= 'running' then publish(job.id, 'waiting') end
   return is_new or (work.postponed and job.rank < tonumber(work.rank))
 end
@@ -269,16 +281,6 @@ local function takeable(kind)
     end
   end
   return redis.call('ZCOUNT', queue_key(kind), '-inf', limit)
-end
-
-local function drop_prefetch(name)
-  for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
-    local job = load(job_key(id))
-    if is_prefetch(job.rank) then
-      detach(id, job)
-      remove_job(id)
-    end
-  end
 end
 
 -- The most urgent waiting work that a slot has not declined.

@@ -9,7 +9,8 @@ local next_rank, next_since, head = nil, now, {}
 local entry = next_entry(work.kind, work.slot)
 if entry then
   head = load(work_key(work_of_entry(entry)))
-  next_rank, next_since = head.rank, head.queued_at
+  -- A slot that has just made way needs a moment to take it, and no other should make way meanwhile.
+  next_rank, next_since = head.rank, math.max(head.queued_at, number(state['made_way_at:' .. work.kind]))
 elseif work.kind == 'fetch' and is_on('replacement_wanted_until') then
   -- A removal needs every fetch slot empty, and preloads make way for it as for any of the owner's jobs.
   next_rank, next_since = OWNER_RANK, work.started_at

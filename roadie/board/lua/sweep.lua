@@ -11,7 +11,10 @@ end
 local expired = {}
 -- After an outage, every holder gets one lease period to show that it is alive.
 if now - number(state.awake_at) >= args.lease_ms then
-  for _, name in ipairs(redis.call('ZRANGEBYSCORE', RUNNING, '-inf', now)) do
+  -- One at a time, since a key and its original can each take the other along.
+  while true do
+    local name = redis.call('ZRANGEBYSCORE', RUNNING, '-inf', now, 'LIMIT', 0, 1)[1]
+    if not name then break end
     local work = load(work_key(name))
     tally('expired', work.kind)
     table.insert(expired, {work = name, worker = work.worker, job_ids = redis.call('SMEMBERS', jobs_key(name))})

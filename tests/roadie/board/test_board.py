@@ -6,7 +6,7 @@ import pytest
 
 from roadie.board import Demand
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, PREVIEW_RANK, Job, Kind, Outcome, Progress
+from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, PREVIEW_RANK, Job, Kind, Outcome, Phase, Progress
 
 
 def fetch(name, song, position):
@@ -145,3 +145,59 @@ def test_previews_rest_after_sharing_the_link_with_a_fetch(services):
         time.sleep(0.01)
         rests.append(board.renew(preview, Progress(), Demand.TRANSFERRING).previews_rest)
     assert rests == [False, True]
+
+
+@pytest.mark.parametrize("order", [list, reversed])
+def test_a_prefetch_does_not_keep_a_cancelled_fetch_going(services, order):
+    board = services.board
+    board.add(order([Job.prefetch("a__________"), fetch("1", "a", 1)]))
+    lease = board.take(Kind.FETCH, "test")
+    board.cancel(["1"])
+    assert board.renew(lease, Progress(), Demand.TRANSFERRING) is None
+
+
+def test_a_fetch_after_a_prefetch_that_gave_way_is_a_first_try(services):
+    board = services.board
+    board.add([Job.prefetch("a__________")])
+    lease = board.take(Kind.FETCH, "test")
+    board.renew(lease, Progress(0, Phase.DOWNLOADING), Demand.TRANSFERRING)
+    board.hand_back(lease)
+    board.add([fetch("1", "a", 1)])
+    assert board.take(Kind.FETCH, "test").restarts == 0
+
+
+def test_urgent_work_waits_afresh_once_a_slot_has_made_way_for_it(services):
+    board = services.board
+    board.add([fetch("6", "a", 6), fetch("9", "b", 9)])
+    kept, loser = (board.take(Kind.FETCH, "test") for _ in range(2))
+    board.add([fetch("1", "c", 1)])
+    time.sleep(0.05)
+    before = time.monotonic()
+    board.hand_back(loser)
+    waited = board.renew(kept, Progress(), Demand.TRANSFERRING).next_waited_seconds
+    assert waited < time.monotonic() - before + 0.01
+
+
+def test_a_song_that_failed_for_good_under_a_key_is_unplayable(services):
+    board = services.board
+    board.add([Job("key", Kind.FETCH, "key.up1-a__________", 1)])
+    board.wait_for(board.take(Kind.FETCH, "test"), "a__________")
+    board.finish(board.take(Kind.FETCH, "test"), Failure(Cause.PRIVATE))
+    assert board.follow(["key"])["key"].outcome.cause is Cause.PRIVATE
+    assert board.unplayable(["a__________"]) == {"a__________"}
+
+
+def test_a_key_and_its_original_may_crash_in_the_same_sweep(services):
+    board, redis = services.board, services.redis
+
+    def let_time_pass(key):
+        redis.zadd(key, dict.fromkeys(redis.zrange(key, 0, -1), 0))
+        board.sweep({"max_transfers": 1}, polled=True)
+
+    board.add([Job("key", Kind.FETCH, "key.up1-a__________", 1)])
+    board.wait_for(board.take(Kind.FETCH, "test"), "a__________")
+    let_time_pass("roadie:board:resting")
+    for _ in range(3):
+        assert len(drain(board)) == 2
+        let_time_pass("roadie:board:running")
+    assert board.follow(["key"])["key"].outcome.cause is Cause.CRASHED
