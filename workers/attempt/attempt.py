@@ -60,14 +60,11 @@ class Attempt:
                 storage.require_mounted()
                 raise
 
-    def plan_download(self, size: int) -> None:
-        """Before any bytes are asked for."""
+    def _charge_prefetch(self, size: int) -> None:
         services, most = self.services, self.settings.prefetch_mb_per_hour * MEGABYTE
-        services.storage.require_room(2 * size)  # The streams, and the song made of them.
-        if self.lease.is_prefetch:
-            if not self.despite_outages(lambda: services.prefetched.spend(self.lease.subject, size, most)):
-                raise PrefetchOver
-            services.counters.add("prefetch_bytes", size, result="spent")
+        if not self.despite_outages(lambda: services.prefetched.spend(self.lease.subject, size, most)):
+            raise PrefetchOver
+        services.counters.add("prefetch_bytes", size, result="spent")
 
     def suggest_prefetch(self, external_id: str) -> None:
         if self.settings.prefetch_mb_per_hour and self.lease.reported_ids:
@@ -80,8 +77,10 @@ class Attempt:
             self._heartbeat.demand = Demand.DELAYED if seconds > 1 else Demand.PREPARING
             self.sleep(seconds)
 
-    def wait_for_link(self) -> None:
+    def wait_for_link(self, size: int = 0) -> None:
         self._pass_gate(Demand.WAITING)
+        if self.lease.is_prefetch:
+            self._charge_prefetch(size)
         self._heartbeat.demand = Demand.TRANSFERRING
         self.enter(Phase.DOWNLOADING)
 

@@ -6,6 +6,7 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from functools import partial
 
 import structlog
 from redis import RedisError
@@ -76,7 +77,7 @@ class Slot:
                 attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
                 heartbeat.begin_ending()
                 if isinstance(result, Detour):
-                    if (failure := self._take_detour(lease, result)) is None:
+                    if (failure := attempt.despite_outages(partial(self._take_detour, lease, result))) is None:
                         return
                     result = failure
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))

@@ -283,10 +283,11 @@ local function takeable(kind)
   return redis.call('ZCOUNT', queue_key(kind), '-inf', limit)
 end
 
--- The most urgent waiting work that a slot has not declined.
+-- The most urgent waiting work that a slot has not lately declined. It looks again, in case the others have died.
 local function next_entry(kind, slot)
   for place = 0, takeable(kind) - 1 do
     local entry = redis.call('ZRANGE', queue_key(kind), place, place)[1]
-    if redis.call('HEXISTS', work_key(work_of_entry(entry)), 'declined:' .. slot) == 0 then return entry end
+    local declined_at = number(redis.call('HGET', work_key(work_of_entry(entry)), 'declined:' .. slot))
+    if now - declined_at > args.lease_ms then return entry end
   end
 end

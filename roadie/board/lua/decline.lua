@@ -4,7 +4,7 @@ if not work then return true end
 work['declined:' .. work.slot] = 1
 for _, slot in ipairs(args.slots) do
   if not work['declined:' .. slot] then
-    save(work_key(args.work), {['declined:' .. work.slot] = 1})
+    save(work_key(args.work), {['declined:' .. work.slot] = now})
     release(args.work, work, false, 0)
     return true
   end

@@ -41,9 +41,9 @@ class YouTube:
         choice = choose(video.streams, settings.max_height)
         if (size := choice.estimated_bytes(seconds)) > max_bytes:
             raise too_large(max_bytes)
-        attempt.plan_download(size)
+        attempt.services.storage.require_room(2 * size)  # The streams, and the song made of them.
         attempt.wait_until_available(choice.available_at)
-        attempt.wait_for_link()
+        attempt.wait_for_link(size)
         song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
         return as_track(video), song
 
