@@ -6,6 +6,8 @@ from workers.names.spelling import any_word, fold
 
 _WITHOUT = r"(?:no|without|w/o|sin|sem|sans|khong)"
 _BACKING = r"(?:back(?:ing|ground|up) ?vocals?|bg?vs?|coros?|choeurs)"
+_STEPS = r"(?:semitones?|semitonos?|(?:half|whole)[ -]steps?|tonos?|tons)"
+_SO_MANY_STEPS = rf"(?:(?:\d|an?|one|two|three) )?{_STEPS}"
 
 # Patterns for folded text, with their labels. A span goes to the first pattern that matches it.
 _MARKS = {
@@ -20,6 +22,8 @@ _MARKS = {
         |nada (?:pria|cowok)|남자 ?키|男性キー|男[調调]""": "Male Key",
     r"low(?:er|ered)? (?:key|pitch|tone)|tone thap|ha tone|tono (?:mas )?bajo|tom baixo|nada rendah": "Lower Key",
     r"high(?:er)? (?:key|pitch|tone)|tone cao|tono (?:mas )?alto|tom alto|nada tinggi": "Higher Key",
+    rf"(?:minus|down) \d {_STEPS}|key down(?: \d)?|{_SO_MANY_STEPS} (?:down|lower|abajo|abaixo)": "Lower Key",
+    rf"(?:plus|up) \d {_STEPS}|key up(?: \d)?|{_SO_MANY_STEPS} (?:up|higher|arriba|acima)": "Higher Key",
     r"(?P<value>(?:19|20)\d\d) version": "{} Version",
     r"original key|tone goc|tono original|tom original|原曲 ?(?:key|キー)|원키": "Original Key",
     r"(?:fe)?male (?:part|vocals?) only|(?:fe)?male part": "{}",
@@ -28,7 +32,8 @@ _MARKS = {
     rf"{_WITHOUT} (?:guide )?melody|ガイド(?:メロディー?|メロ)?(?:なし|無し)|멜로디 ?제거": "No Melody",
     r"guide melody|with melody|ガイド(?:メロディー?|メロ)?(?:あり|有り|付き?)": "Guide Melody",
     r"""with (?:lead |guide )?vocals?|guide vocals?|vocal (?:guide|version|\d\d?%)
-        |con voz|[導导]唱""": "Guide Vocal",
+        |co[nm] (?:voz|voce)(?: gui[ad]a?)?|voz guia|avec (?:la )?(?:voix|chant)|mit gesang
+        |с вокалом|[導导]唱""": "Guide Vocal",
 }
 # Single words that songs are named with too ("Piano Man"), so they count only among other labels.
 _PLAIN_MARKS = {

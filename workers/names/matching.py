@@ -12,10 +12,10 @@ from rapidfuzz import fuzz
 from roadie.model.words import plain_words
 from workers.names.comparing import Likeness, compare
 from workers.names.cuts import cut_marks
-from workers.names.labels import is_all_labels
+from workers.names.labels import is_all_labels, unknown_words
 from workers.names.requests import Words, readings
 from workers.names.searching import Rank, karaoke_rank
-from workers.names.spelling import squash
+from workers.names.spelling import BRACKETS, squash
 
 # Nobody minds these, whether or not they were asked for.
 _HARMLESS = re.compile(r"Original Key|(No )?Backing Vocals|(No|Guide) Melody|Clean|Explicit|Duet|\d+ Version")
@@ -29,7 +29,7 @@ _ALSO_COUNTS_AS = {
     "Lower Female Key": "Female Key",
     "Guitar": "Acoustic",
 }
-_PART = re.compile(r"\b(?:part|pt|parte) (\d+|i+)\b")
+_PART = re.compile(r"\b(?:part|pt|parte) (\d+|i+)\b|\b(reprise)\b")
 _JOINED_SONG = re.compile(r"\| +[/+x] +([^|(\[-]+)|([^|)\]-]+) [/+x] +\|")
 _SHORTEST_TITLE_WITH_TYPO = 8
 _EXCERPT_SECONDS = 75
@@ -72,7 +72,7 @@ def match(
 ) -> Match:
     """`word` marks a wanted cut, as karaoke's own words do. If it is empty, any video of the song will do.
 
-    Among equals, a preferred channel goes first, and then the given order holds.
+    Among equals, a preferred channel goes first, then the plainer title, and then the given order holds.
     """
     ways, asked = readings(request), plain_words(request)
     likenesses = [compare(ways, it.title, it.channel or "") for it in candidates]
@@ -91,12 +91,16 @@ def match(
         faults, blemishes = _judge_cut(likeness, asked)
         is_other_song = not likeness.has_artist and likeness.artist != meant
         is_excerpt = has_whole_songs and 0 < (it.seconds or 0) < _EXCERPT_SECONDS
+        is_unread = _has_unread_aside(likeness)
         is_sure = rank is Rank.KARAOKE and not (faults or is_other_song or is_excerpt or _is_a_guess(likeness))
-        return _Fit.SURE if is_sure else _Fit.SONG, rank, faults, blemishes, is_other_channel
+        return _Fit.SURE if is_sure else _Fit.SONG, rank, faults, blemishes, is_other_channel, is_unread
 
     standings = {place: standing(place) for place in range(len(candidates))}
     fits = [fit for fit, *_ in standings.values()]
     order = sorted(standings, key=standings.__getitem__)
+    if meant is None and _Fit.SURE not in fits:
+        rivals = [place for place in order if place in songs and ranks[place] is Rank.KARAOKE]
+        order[: len(rivals)] = _artists_in_turn(rivals, likenesses)
     return Match(tuple(order), fits.count(_Fit.SURE), len(fits) - fits.count(_Fit.NONE))
 
 
@@ -124,6 +128,13 @@ def _artist_meant(songs: Sequence[Likeness | None]) -> Words | None:
     return first if 3 * artists[first] >= 2 * artists.total() else None
 
 
+def _artists_in_turn(places: list[int], likenesses: Sequence[Likeness | None]) -> list[int]:
+    """So that the first few offer a choice of songs, and not one song's cuts."""
+    artists = [it.artist for place in places if (it := likenesses[place])]
+    turns = {place: artists[:at].count(artists[at]) for at, place in enumerate(places)}
+    return sorted(places, key=turns.__getitem__)
+
+
 def _is_a_guess(likeness: Likeness) -> bool:
     """With no artist to confirm it, "Hallo" may be a song of its own."""
     is_short = len("".join(likeness.reading.title)) < _SHORTEST_TITLE_WITH_TYPO
@@ -140,11 +151,24 @@ def _judge_cut(likeness: Likeness, asked: list[str]) -> tuple[int, int]:
     # Other keys often exist only on a piano.
     is_variant = any(not _WISHES.fullmatch(mark) for mark in wanted)
     faults += [mark for mark in unasked if not _HARMLESS.fullmatch(mark) and not (is_variant and mark in _INSTRUMENTS)]
-    parts = {*_PART.findall(" ".join(asked)), *_PART.findall(" ".join(plain_words(likeness.remainder)))}
-    is_other_piece = len(parts) > 1 or not all(
-        is_all_labels("".join(it)) for it in _JOINED_SONG.findall(likeness.remainder)
-    )
-    return len(faults) + is_other_piece, len(missing) + len(unasked - {"Original Key"})
+    asked_part, part = _part(asked), _part(plain_words(likeness.remainder))
+    is_other_part = part not in (None, asked_part or "1")
+    is_medley = not all(is_all_labels("".join(it)) for it in _JOINED_SONG.findall(likeness.remainder))
+    blemishes = len(missing) + len(unasked - {"Original Key"}) + (part != asked_part)
+    return len(faults) + is_other_part + is_medley, blemishes
+
+
+def _part(words: list[str]) -> str | None:
+    """Which of the pieces that share a title."""
+    if not (found := _PART.search(" ".join(words))):
+        return None
+    name = found[1] or found[2]
+    return name if name.strip("i") else str(len(name))
+
+
+def _has_unread_aside(likeness: Likeness) -> bool:
+    """It may announce a singer or another key, in words that aren't known here."""
+    return any(unknown_words(aside) for aside in BRACKETS.findall(likeness.remainder))
 
 
 def _is_near(asked: list[str], candidate: Candidate) -> bool:

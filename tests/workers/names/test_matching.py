@@ -65,10 +65,46 @@ def test_names_in_any_script_or_that_look_like_labels(request_, title):
     assert sure(request_, SONG, title) == [title]
 
 
+@pytest.mark.parametrize(
+    "aside",
+    [
+        "Part II",
+        "Pt. 3",
+        "Reprise",
+        "Minus 2 Semitones",
+        "3 Semitones Up",
+        "Key Down 1",
+        "Half Step Down",
+        "2 tonos abajo",
+        "avec voix",
+        "mit Gesang",
+        "com voz guia",
+        "con voce",
+    ],
+)
+def test_another_piece_key_or_a_singer_is_not_sure(aside):
+    assert sure("Mara Voss - Paper Moon Rising", f"{SONG} ({aside})", SONG) == [SONG]
+
+
+def test_a_part_is_the_same_in_any_numerals_and_the_first_needs_no_number():
+    first, second = (f"Mara Voss - Salt Road (Part {number}) (Karaoke)" for number in ("1", "II"))
+    assert sure("Mara Voss - Salt Road", second, first) == [first]
+    assert sure("Mara Voss - Salt Road (Pt. 2)", first, "Mara Voss - Salt Road (Karaoke)", second)[0] == second
+
+
+def test_a_cut_with_an_aside_that_is_not_understood_goes_after_a_plain_one():
+    assert sure("Mara Voss - Paper Moon Rising", f"{SONG} (met zang)", SONG)[0] == SONG
+
+
 def test_a_title_alone_is_sure_only_of_one_artist():
     assert sure("paper moon rising", DECOYS[1], SONG) == [SONG]
     assert sure("paper moon rising", DECOYS[0], SONG) == []
     assert sure("Mara Voss", SONG) == sure("Mara Voss - Paper Moon and Salt", DECOYS[1]) == []
+
+
+def test_the_first_choices_for_a_title_alone_are_by_different_artists():
+    found = match("paper moon rising", [Candidate(title) for title in [SONG] * 3 + [DECOYS[0]] * 2])
+    assert (found.verdict, found.order) == ("unsure", (0, 3, 1, 4, 2))
 
 
 def test_the_three_verdicts():
