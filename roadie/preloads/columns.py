@@ -6,10 +6,11 @@ from dataclasses import dataclass
 
 from roadie.base.trouble import Trouble
 from roadie.preloads.headings import Heading, Meaning, read_heading
-from roadie.preloads.rows import Content, Row, column_content
+from roadie.preloads.rows import Content, Row, column_content, semitones_in
 
 _SAMPLE_CELLS = 200
 _FIRST_NAME = re.compile(r"[^\W\d]+(?: \w\.?)?")
+_RECORDING = re.compile(r" - .*\b(?:remaster\w*|live|version|edit|(?:re)?mix|mono|from)\b", re.IGNORECASE)
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -118,7 +119,9 @@ def find_layout(columns: list[Column], choice: Choice) -> Layout:
             if not videos or any(len(column.cells) > len(videos[0].cells) for column in columns):
                 raise UnclearColumns(str(doubt), columns) from None
             title = artist = None  # Every row has its video, so the words don't matter.
-    keys = [c for c in columns if c.content is Content.KEY and (c.heading.meaning is Meaning.KEY or not has_headings)]
+    # With no sign among them, the numbers may be an export's pitch classes.
+    keys = [c for c in _meaning(columns, Meaning.KEY) if any(map(semitones_in, c.cells))]
+    keys += [c for c in columns if c.content is Content.KEY and not has_headings]
     if video not in videos and title:
         video = None
     used = (title, None if artist is title else artist, video, next(iter(keys), None))
@@ -192,8 +195,8 @@ def _best(columns: list[Column], doubt: str, *meanings: Meaning) -> Column | Non
 def _by_position(columns: list[Column]) -> _Names:
     """Two columns of words are the artist and the title. Matching takes them in either order."""
     texts = [column for column in columns if column.content is Content.WORDS]
-    if texts and texts[0].mostly(_names_both) and len(texts) <= 2:
-        return texts[0], None
+    if len(texts) <= 2 and (whole := [column for column in texts if _names_every_song(column, texts)]):
+        return whole[0], None
     numbers = [column for column in columns if column.content is Content.NUMBER]
     if len(texts) == 1 and numbers:
         number = min(numbers, key=lambda column: abs(column.index - texts[0].index - 0.5))
@@ -203,6 +206,13 @@ def _by_position(columns: list[Column]) -> _Names:
     if len(texts) not in (1, 2):
         raise _Doubt(_NO_TITLE)
     return texts[-1], texts[0]
+
+
+def _names_every_song(column: Column, texts: list[Column]) -> bool:
+    """After another column, "Innuendo - Remastered" may be just a title, so there it takes every cell to tell."""
+    if column is texts[0]:
+        return column.mostly(_names_both)
+    return all(map(_names_both, column.cells)) and not any(map(_RECORDING.search, column.cells))
 
 
 def _meaning(columns: list[Column], *meanings: Meaning) -> list[Column]:

@@ -26,7 +26,7 @@ _VOCABULARY = {
     Meaning.DETAIL: """album albums genre year date time timestamp duration length composer writer written playlist
         email phone isrc uri number count rating language jahr datum dauer año année fecha альбом アルバム""",
     Meaning.REMARK: "note notes comment comments remarks version bemerkung kommentar notas comentarios commentaire",
-    Meaning.KEY: "key pitch transpose tonart tono tonalité",
+    Meaning.KEY: "key pitch transpose semitones tonart tono tonalité",
     Meaning.LINK: "id url link links enlace lien",
     Meaning.TITLE: """title titles song songs track tune título titre titel titolo canción chanson música lied
         canzone brano morceau faixa liedje låt tytuł utwór piosenka şarkı kappale bài lagu название песня трек

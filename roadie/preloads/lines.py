@@ -12,7 +12,7 @@ from roadie.preloads.rows import could_be_video_id
 _LIST_MARK = re.compile(
     r"""^(?: [-*+–—]\s(?:\[[ xX]\]\s)? | [•◦▪‣·●]\s? | \(?\d{1,4}\)\s? | \d{1,4}\.(?:\s|(?=[^\W\d]))
            | \d{1,4}\s[-–]\s(?=http|.*\s[-–]\s)  # not "311 - Amber"
-           | 0[1-9]\s(?=.*\s[-–]\s)
+           | (?:0[1-9]|1)\s(?=[^-–].*\s[-–]\s)
         )""",
     re.VERBOSE,
 )
@@ -66,11 +66,8 @@ def plain_entries(lines: Iterable[tuple[int, str]]) -> Iterator[Entry]:
     starts = {line: found for line, text in texts.items() if (found := _LEADING_NUMBER.match(text))}
     numbers = [int(found[1]) for found in starts.values()]
     steps = [after - before for before, after in pairwise(numbers)]
-    if steps:
-        counts = sum(abs(step) == 1 for step in steps) * 2 >= len(steps)
-        is_numbered = counts and (1 in numbers or len(numbers) > max(4, len(texts) / 2))
-    else:
-        is_numbered = any(found[0] == "1 " and " - " in found.string for found in starts.values())
+    counts = bool(steps) and sum(abs(step) == 1 for step in steps) * 2 >= len(steps)
+    is_numbered = counts and (1 in numbers or len(numbers) > max(4, len(texts) / 2))
     in_order, places = all(step > 0 for step in steps) and len(starts) == len(texts), {0, *numbers}
     for line, text in texts.items():
         found = starts.get(line) if is_numbered else None

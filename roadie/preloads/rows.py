@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from enum import Enum, auto
 from itertools import pairwise
 
+from roadie.model.keys import split_key
 from roadie.model.links import find_links
 from roadie.model.tracks import is_youtube_id
 
@@ -29,7 +30,6 @@ class Content(Enum):
 
 
 _PATTERNS = {
-    Content.KEY: re.compile(r"(?:key )?[-+−]\d{1,2}", re.IGNORECASE),
     Content.NUMBER: re.compile(r"#?\d[\d ,]*(?:\.\d*)?\)?"),
     Content.TIME: re.compile(r"\d+[-/.:] ?\d[\d\s.,:/+TZ-]*(?:\D{1,8}[\d:+-]*)?(?: \w{2,4}[\d:+-]*)?"),
     Content.ADDRESS: re.compile(r"(?:\w+://|spotify:|www\.).*|\S+@\S+\.\w+"),
@@ -78,11 +78,19 @@ def could_be_video_id(text: str) -> bool:
     return is_youtube_id(text) and not _NAME.fullmatch(text)
 
 
+def semitones_in(cell: str) -> int:
+    """Of a cell that holds a change of key and nothing else, as "-2" and "down 2" do. Otherwise 0."""
+    readings = (split_key(f"_ {word}{cell[:40]}") for word in ("", "key "))
+    return next((semitones for rest, semitones in readings if rest == "_"), 0)
+
+
 def cell_content(cell: str) -> Content:
     if "youtu" in cell.lower() and find_links(cell):
         return Content.VIDEO_LINK
     if could_be_video_id(cell) and cell != cell.lower():
         return Content.VIDEO_ID
+    if semitones_in(cell):
+        return Content.KEY
     return next((content for content, pattern in _PATTERNS.items() if pattern.fullmatch(cell[:80])), Content.WORDS)
 
 

@@ -6,11 +6,12 @@ from itertools import islice, pairwise
 from statistics import mode
 
 from roadie.base.text import song_name
+from roadie.model.keys import with_key
 from roadie.model.tracks import is_youtube_id
 from roadie.preloads.columns import Choice, Layout, columns_of, find_layout
 from roadie.preloads.headings import Meaning
 from roadie.preloads.lines import Dropped, Entry, is_comment, plain_entries, without_mark
-from roadie.preloads.rows import Content, Row, cell_content, divide, fitted
+from roadie.preloads.rows import Content, Row, cell_content, divide, fitted, semitones_in
 
 _DELIMITERS = "\t;,|"
 # How many filled rows are enough to recognise a table, title rows included.
@@ -26,8 +27,8 @@ def read_table(lines: list[str], choice: Choice, *, is_csv: bool) -> tuple[list[
         delimiters, lines = declared[1], ["", *lines[1:]]
     header, delimiter = _find_header(lines, delimiters)
     if not header or len(header.cells) == 1:
-        # Commas in pasted lines, or under a lone heading, belong to the songs.
-        has_commas = (is_csv or declared or choice.title) and not header
+        # Commas in typed lines, or under a lone heading, belong to the songs.
+        has_commas = (is_csv or declared or choice.title or _is_pasted_csv(lines)) and not header
         delimiter = _find_delimiter(lines, delimiters if has_commas else delimiters.replace(",", ""))
     rows = list(divide(lines, delimiter or "\t"))
     if choice.has_headings is False:
@@ -96,6 +97,12 @@ def _find_delimiter(lines: list[str], delimiters: str) -> str | None:
     return None
 
 
+def _is_pasted_csv(lines: list[str]) -> bool:
+    """Nobody types every line with a comma that no space follows."""
+    sample = list(islice(filter(str.strip, lines), _SAMPLE_ROWS))
+    return len(sample) > 1 and all(re.search(r",(?! |\d{3}\b)", line) for line in sample)
+
+
 def _is_prose(line: str, delimiter: str) -> bool:
     """Whether the delimiter is punctuation here, as in "Earth, Wind & Fire - September"."""
     return " - " in line and line.count(delimiter) == line.count(f"{delimiter} ")
@@ -134,7 +141,7 @@ def _entries(rows: list[Row], layout: Layout) -> Iterator[Entry]:
         text = link or song_name(artist, title) or video or next((cell for cell in row.cells if "://" in cell), "")
         # "Artist - Title" typed into the artist's cell still names a song, and so may a lone cell under no heading.
         lacks_title = text == artist != "" and " - " not in text and bool(layout.artist and layout.artist.name)
-        if text and cell_content(key) is Content.KEY:
-            text += f" key {int(key.split()[-1].replace('−', '-')):+}"
-        others = tuple(row.cell(column.index).casefold() for column in not_understood)
-        yield Entry(row.line, text, lacks_title=lacks_title, others=others)
+        semitones = semitones_in(key) or semitones_in(f"+{key}")  # A spreadsheet drops the plus.
+        unread = ["" if semitones or key == "0" else key, *(row.cell(column.index) for column in not_understood)]
+        others = tuple(cell.casefold() for cell in unread)
+        yield Entry(row.line, text and with_key(text, semitones), lacks_title=lacks_title, others=others)

@@ -62,4 +62,6 @@ def _ask(unclear: UnclearColumns) -> Choice:
         warn(f"  {column.description}")
     title = typer.prompt("Which column has the titles?", prompt_suffix=" ", err=True)
     artist = typer.prompt("And the artists? (Enter for none)", "", show_default=False, prompt_suffix=" ", err=True)
-    return Choice(title, artist, typer.confirm("Is the first row headings?", unclear.has_headings, err=True))
+    is_by_heading = not all(given.strip().isdecimal() for given in (title, artist) if given)
+    has_headings = is_by_heading or typer.confirm("Is the first row headings?", unclear.has_headings, err=True)
+    return Choice(title, artist, has_headings)

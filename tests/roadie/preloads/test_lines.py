@@ -35,6 +35,7 @@ def test_a_line_gives_its_songs_words_and_key(line, words, key):
 def test_a_number_is_dropped_only_where_the_lines_count():
     bands = ["2 Unlimited - No Limit", "3 Doors Down - Kryptonite", "50 Cent - In da Club"]
     assert texts("\n".join(bands)) == bands
+    assert texts("# 9 Dream\n1 Toto - Africa") == ["# 9 Dream", "Toto - Africa"]
     assert texts("\n".join(f"{place} {band}" for place, band in enumerate(bands, start=1))) == bands
 
 

@@ -94,6 +94,29 @@ def test_a_key_column_ends_the_words():
     assert songs("Song,Artist,Key\nHello,Adele,-2\nHello,Adele,0") == ["Adele - Hello key -2", HELLOS[0]]
 
 
+@pytest.mark.parametrize("heading", ["Key", "Semitones"])
+def test_a_key_is_read_as_people_and_spreadsheets_write_it(heading):
+    cells = ["original", "–1", "2", "down 3", "4 semitones up", "F#m", "Ab"]
+    text = "\n".join([f"Song,Artist,{heading}", *(f"Hello,Adele,{cell}" for cell in cells)])
+    assert songs(text) == [HELLOS[0] + key for key in ("", " key -1", " key +2", " key -3", " key +4", "", "")]
+
+
+def test_keys_with_no_sign_among_them_may_be_an_exports_pitch_classes():
+    assert songs("Song,Artist,Key\nHello,Adele,5\nHello,Lionel Richie,9") == HELLOS
+
+
+@pytest.mark.parametrize("row", ["{guest}\t{artist} - Hello", "{artist} - Hello\t{guest}"])
+def test_without_headings_a_guest_beside_a_whole_name_is_no_artist(row):
+    assert songs(table("", row), "") == HELLOS
+
+
+def test_pasted_rows_with_commas_are_read_as_their_file_is():
+    assert songs(table("", "{artist},Hello"), "") == HELLOS
+    assert songs("10,000 Maniacs - Verdi Cries\nABBA - Money,Money,Money", "")[0] == "10,000 Maniacs - Verdi Cries"
+    with pytest.raises(UnclearColumns):
+        songs(UNCLEAR, "")
+
+
 def test_rows_that_differ_in_an_unknown_column_are_both_kept():
     assert songs("Song,Artist,Mood\nHello,Adele,slow\nHello,Adele,fast\nHello,Adele,fast") == [HELLOS[0]] * 2
 
