@@ -9,6 +9,7 @@ from falcon import Response
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import go_to, link, render
 from mediaserver.console.views.paging import page_of
+from roadie.model.failures import Cause
 from roadie.model.tracks import Track
 from roadie.preloads.lists import read_lines
 from roadie.preloads.outlook import forecast, with_true_names
@@ -63,7 +64,7 @@ class BatchPage:
             case "retry" if line:
                 edits = _again(line, form.text("words"))
             case "retry all":
-                edits = [new for it in batch.preloads if it.state is PreloadState.FAILED for new in _again(it, it.text)]
+                edits = failed_again(batch)
             case "":
                 self._services.preloads.cancel(batch.id)
         self._services.preloads.edit(batch.id, edits)
@@ -77,6 +78,12 @@ class BatchPage:
         ) is None:
             raise falcon.HTTPNotFound(title="There is no such list", description="A finished one is kept for 30 days.")
         return self._services.as_it_stands(batch)
+
+
+def failed_again(batch: Batch) -> list[Preload]:
+    """Not a line that was refused as written: out of its table, a lone artist would be taken for a title."""
+    failed = (it for it in batch.preloads if it.state is PreloadState.FAILED and it.cause is not Cause.BAD_REQUEST)
+    return [new for it in failed for new in _again(it, it.text)]
 
 
 def _again(preload: Preload, words: str) -> list[Preload]:
