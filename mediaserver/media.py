@@ -13,8 +13,12 @@ from mediaserver.ranges import Span, Unsatisfiable, choose_span, lists_etag
 from roadie.base.files import open_fresh
 from roadie.model.failures import Failure
 from roadie.model.tracks import is_external_id
+from roadie.monitoring.playback import PROBE_ID
 from roadie.services import Services
 from roadie.settings.groups import ServerSettings
+
+# How an MP4 file begins.
+_PROBE = b"\0\0\0\x10ftypisom\0\0\0\0"
 
 
 class _CountedFile(io.FileIO):
@@ -42,7 +46,10 @@ class Media:
     def on_get(self, req: Request, resp: Response, external_id: str) -> None:
         if not hmac.compare_digest((req.get_param("t") or "").encode(), self._token):
             raise falcon.HTTPForbidden(description="The media token is wrong or missing.")
-        send_media(self._services, req, resp, external_id)
+        if external_id == PROBE_ID:
+            _send_probe(self._services, req, resp)
+        else:
+            send_media(self._services, req, resp, external_id)
 
     on_head = on_get
 
@@ -70,7 +77,8 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
         services, services.previews.path(external_id) if is_preview else services.library.media_path(external_id)
     )
     try:
-        span = _describe(req, resp, os.fstat(file.fileno()))
+        status = os.fstat(file.fileno())
+        span = _describe(req, resp, status.st_size, status.st_mtime_ns)
         if span and req.method == "GET":
             # gunicorn passes a real file to sendfile, from its position and for Content-Length bytes.
             kind = "preview" if is_preview else "song"
@@ -80,6 +88,14 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
     finally:
         if resp.stream is None:
             file.close()
+
+
+def _send_probe(services: Services, req: Request, resp: Response) -> None:
+    """For the poller's check that guests can play. It needs the disk but no song, and counts as no play."""
+    require_mounted(services)
+    if span := _describe(req, resp, len(_PROBE), 0):
+        resp.data = _PROBE[span.start : span.start + span.length]
+    resp.set_header("Cache-Control", "no-store")
 
 
 def require_mounted(services: Services) -> None:
@@ -99,11 +115,10 @@ def _open(services: Services, path: Path) -> _CountedFile:
         raise
 
 
-def _describe(req: Request, resp: Response, status: os.stat_result) -> Span | None:
+def _describe(req: Request, resp: Response, size: int, changed_ns: int) -> Span | None:
     """Set the status and headers, and return the bytes that the body holds."""
-    size = status.st_size
     # Not the inode, which differs between the machines that serve one disk.
-    etag = f'"{status.st_mtime_ns:x}-{size:x}"'
+    etag = f'"{changed_ns:x}-{size:x}"'
     resp.set_headers({"ETag": etag, "Accept-Ranges": "bytes"})
     if not lists_etag(req.env.get("HTTP_IF_MATCH", "*"), etag, weak_counts=False):
         raise falcon.HTTPPreconditionFailed

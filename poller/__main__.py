@@ -11,10 +11,13 @@ from poller.metrics.collector import ClusterCollector
 from poller.metrics.server import MetricsPort
 from poller.sweep import Sweeper
 from poller.upkeep.cleanup import Cleanup
+from poller.upkeep.notifications import Notifier, Outbox
+from poller.upkeep.playback import PlaybackProbe
 from poller.upkeep.preloads import Preloading
 from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
 from roadie.host.role import running_as, stop_on_signals
+from roadie.monitoring.recipients import load_recipients
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings, load
 
@@ -23,6 +26,7 @@ def main() -> None:
     settings = load(PollerSettings)
     services = Services()
     services.require("letsdj", "storage")
+    outboxes = [Outbox(recipient, services.timings.retry_seconds) for recipient in load_recipients()]
     stop = stop_on_signals()
     intake = Intake(services, settings)
     lead = Lead(services.storage, "poller", services.timings.lease_seconds)
@@ -48,6 +52,13 @@ def main() -> None:
         repeat("clean-up", unless_another_leads(Cleanup(services, settings).step), beat * 2, stop),
         repeat("preloads", Preloading(services, lead).step, beat / 2, stop),
     ]
+    probe = PlaybackProbe(services)
+    loops.append(repeat("playback", unless_another_leads(probe.step), beat, stop))
+    if outboxes:
+        notifier, between_looks = Notifier(services, probe, outboxes), 5 * services.timings.retry_seconds
+        loops.append(repeat("troubles", unless_another_leads(notifier.watch_troubles), between_looks, stop))
+        loops.append(repeat("finished lists", unless_another_leads(notifier.watch_lists), between_looks, stop))
+        loops += [repeat("notifications", outbox.step, beat, stop) for outbox in outboxes]
     metrics = MetricsPort(
         settings.metrics_bind, ClusterCollector(services), lambda: health.trouble(services, sweeper, loops)
     )

@@ -7,6 +7,7 @@ import subprocess
 from contextlib import chdir, contextmanager
 from pathlib import Path
 from unittest import mock
+from urllib.parse import urlsplit
 
 import psutil
 from typer.testing import CliRunner
@@ -15,6 +16,7 @@ from roadie.board import Board
 from roadie.cli import app
 from roadie.host.role import command
 from roadie.settings.groups import Timings
+from roadie.settings.types import is_loopback
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
 from sandbox.installation import Installation
 from sandbox.youtube import YouTube
@@ -47,6 +49,7 @@ def run_here(installation, *arguments, typed="", **variables):
 
 class QuickInstallation(Installation):
     def init(self):
+        assert is_loopback(urlsplit(self.base_url).hostname), "The poller would really ask this address for a song."
         with chdir(self.folder):
             result = run_here(self, "init")
         assert result.exit_code == 0, result.output

@@ -10,6 +10,22 @@ groups:
           summary: No poller answers Prometheus.
           action: Start the poller. If it runs, compare ROADIE_METRICS_BIND with roadie-targets.yml.
 
+      - alert: RoadieGuestsCantPlay
+        expr: max(roadie_playback_up) == 0
+        for: 30s
+        labels: {severity: critical}
+        annotations:
+          summary: Guests can't play songs through the public address.
+          action: The first line of `roadie status` gives the cause and its remedy.
+
+      - alert: RoadieCertificateEnding
+        expr: min(roadie_certificate_left_seconds / roadie_certificate_lifetime_seconds) < 0.1
+        for: 5m
+        labels: {severity: warning}
+        annotations:
+          summary: The public address's certificate is in the last tenth of its term.
+          action: Renew it. The proxy's log says why it hasn't.
+
       - alert: RoadieRedisDown
         expr: max(roadie_redis_up) == 0
         for: 30s

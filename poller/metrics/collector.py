@@ -10,6 +10,7 @@ from prometheus_client.registry import Collector
 from poller.metrics import counts, gauges
 from roadie.base.probe import Probe
 from roadie.monitoring.forum_status import read_forum_status
+from roadie.monitoring.playback import read_playback
 from roadie.monitoring.troubles import TROUBLES
 from roadie.services import Services
 
@@ -42,6 +43,7 @@ class ClusterCollector(Collector):
         services = self._services
         overview = services.board.overview()
         return [
+            *gauges.of_playback(read_playback(services.redis)),
             *gauges.of_board(overview),
             *gauges.of_workers(services.workers.alive(), overview),
             *gauges.of_library(services.index.totals()),

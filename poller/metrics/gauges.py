@@ -11,7 +11,9 @@ from prometheus_client.core import GaugeMetricFamily
 from roadie.board import Overview
 from roadie.library.index import Totals
 from roadie.model.jobs import Kind
+from roadie.monitoring.checks import Topic, judge_playback
 from roadie.monitoring.forum_status import ForumState, ForumStatus
+from roadie.monitoring.playback import Playback
 from roadie.monitoring.workers import Worker, release_date
 
 
@@ -29,6 +31,18 @@ def of_storage(free_bytes: int | None, preview_bytes: int | None) -> Iterator[Me
         yield single("storage_free_bytes", "Free space on shared storage.", free_bytes)
     if preview_bytes is not None:
         yield single("preview_bytes", "The size of all previews.", preview_bytes)
+
+
+def of_playback(playback: Playback | None) -> Iterator[Metric]:
+    if playback is None:
+        return
+    (answer,) = judge_playback(playback)[Topic.PLAYBACK]
+    works = _labelled("playback_up", "Whether the public address served the poller as a guest.", "answer", "remedy")
+    works.add_metric([answer.text, answer.fix], playback.works)
+    yield works
+    if certificate := playback.certificate:
+        yield single("certificate_left_seconds", "Until the certificate ends.", certificate.left_seconds)
+        yield single("certificate_lifetime_seconds", "The certificate's whole term.", certificate.lifetime_seconds)
 
 
 def of_library(totals: Totals) -> Iterator[Metric]:

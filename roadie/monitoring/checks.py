@@ -1,20 +1,24 @@
-"""The one list of what can be wrong with a running Roadie. `status`, `doctor`, `add` and the console all show it."""
+"""The one list of what can be wrong with a running Roadie. The commands, the console and notifications show it."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from enum import StrEnum, auto
 
 from redis import Redis, RedisError
 
 from roadie.base.files import MEGABYTE
 from roadie.base.probe import Probe
-from roadie.base.text import counted
+from roadie.base.text import counted, span
 from roadie.board import Board
 from roadie.library.index import Index
 from roadie.library.storage import Storage
+from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Kind
+from roadie.monitoring.playback import Playback, read_playback
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
-from roadie.monitoring.workers import Workers
+from roadie.monitoring.workers import Workers, has_just_started
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 
 # Longer than a poll that waits out every timeout.
@@ -23,6 +27,10 @@ _POLL_OVERDUE_SECONDS = 30
 _LOW_DISK_BYTES = 2000 * MEGABYTE
 _STORAGE_SECONDS = 2
 _SONGS_NAMED = 3
+_REFUSAL_SHOWN_SECONDS = 600
+# Of its lifetime, which may be days or a year. Automatic renewal comes with a third left.
+_CERTIFICATE_ENDING = 0.1
+_UNTRIED = Finding("skip", "It isn't known whether guests can play: no poller has tried lately.")
 
 
 class Topic(StrEnum):
@@ -30,10 +38,14 @@ class Topic(StrEnum):
 
     REDIS = auto()
     STORAGE = auto()
+    PLAYBACK = auto()
     POLLER = auto()
     WORKERS = auto()
+    SYNC = auto()
     PAUSE = auto()
     LIBRARY = auto()
+    CERTIFICATE = auto()
+    DIFFERENCES = auto()
     WARNINGS = auto()
 
 
@@ -46,10 +58,14 @@ class Checks:
         self._checks: dict[Topic, Callable[[], Iterable[Finding]]] = {
             Topic.REDIS: self._check_redis,
             Topic.STORAGE: self._check_storage_in_time,
+            Topic.PLAYBACK: lambda: judge_playback(read_playback(redis))[Topic.PLAYBACK],
             Topic.POLLER: self._check_poller,
             Topic.WORKERS: self.check_workers,
+            Topic.SYNC: self._check_sync,
             Topic.PAUSE: self._check_pause,
             Topic.LIBRARY: self._check_library,
+            Topic.CERTIFICATE: lambda: judge_playback(read_playback(redis))[Topic.CERTIFICATE],
+            Topic.DIFFERENCES: self._check_differences,
             Topic.WARNINGS: YtdlpWarnings(redis).recent,
         }
 
@@ -66,6 +82,12 @@ class Checks:
 
     def troubles(self, *topics: Topic) -> list[Finding]:
         return [finding for found in self.run(*topics).values() for finding in found if finding.is_trouble]
+
+    def summary(self) -> tuple[Finding, list[Finding]]:
+        """Whether a guest can play, and every trouble, which may include that answer."""
+        found = self.run()
+        troubles = [it for findings in found.values() for it in findings if it.is_trouble]
+        return found.get(Topic.PLAYBACK, [_UNTRIED])[0], troubles
 
     def holding_up_lists(self, kinds: Iterable[Kind]) -> Finding | None:
         """Why a list that needs these workers stands still."""
@@ -92,11 +114,32 @@ class Checks:
 
     def _check_poller(self) -> Iterator[Finding]:
         overview = self._board.overview()
-        if overview.polled_at is None or overview.now - overview.polled_at > _POLL_OVERDUE_SECONDS:
+        is_overdue = overview.now - (overview.polled_at or 0) > _POLL_OVERDUE_SECONDS
+        if is_overdue and not (overview.polled_at and has_just_started(self._redis)):
             fix = "Start `roadie poller` or `roadie up`. If it runs, `roadie doctor` shows what lets.dj answers."
             yield Finding("fail", "No poller is running, or it can't collect jobs from lets.dj.", fix)
         else:
             yield Finding("ok", "The poller is collecting jobs.")
+
+    def _check_sync(self) -> Iterator[Finding]:
+        """Only a warning, since it outlasts its repair."""
+        overview = self._board.overview()
+        if any(
+            job.cause is Cause.SYNC_REFUSED and overview.now - job.at < _REFUSAL_SHOWN_SECONDS
+            for job in overview.failures
+        ):
+            yield Finding("warn", "lets.dj has lately refused a new song.", POLICIES[Cause.SYNC_REFUSED].remedy)
+
+    def _check_differences(self) -> Iterator[Finding]:
+        holders: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
+        for worker in Workers(self._redis).slots().values():
+            for trait, value in worker.traits.items():
+                holders[trait][value].add(worker.name)
+        for trait, values in sorted(holders.items()):
+            if len(values) > 1:
+                who = "; ".join(f"{value} on {', '.join(sorted(names))}" for value, names in sorted(values.items()))
+                fix = "Make it the same on each, or the result depends on which worker takes a job."
+                yield Finding("warn", f"Workers differ in {trait}: {who}.", fix)
 
     def _check_pause(self) -> Iterator[Finding]:
         if minutes := math.ceil(self._board.overview().paused_seconds / 60):
@@ -120,6 +163,22 @@ class Checks:
         tracks = self._index.get(first)
         named = ", ".join(f"{tracks[it].name} ({it})" if it in tracks else it for it in first)
         return f"{named} and {more:,} more" if more > 0 else named
+
+
+def judge_playback(playback: Playback | None) -> dict[Topic, list[Finding]]:
+    if playback is None:
+        return {Topic.PLAYBACK: [_UNTRIED], Topic.CERTIFICATE: []}
+    found, certificate, ending = playback.finding, playback.certificate, []
+    if not playback.works:
+        answer = replace(found, text=f"Guests can't play. {found.text}")
+    elif certificate:
+        answer = replace(found, text=f"Guests can play. {found.text}")
+    else:
+        answer = replace(found, verdict="skip", text=f"Only this machine can play. {found.text}")
+    if certificate and certificate.left_seconds < _CERTIFICATE_ENDING * certificate.lifetime_seconds:
+        text = f"The certificate ends in {span(certificate.left_seconds)}, and then no guest can play."
+        ending.append(Finding("warn", text, "Renew it. The proxy's log says why it hasn't."))
+    return {Topic.PLAYBACK: [answer], Topic.CERTIFICATE: ending}
 
 
 def _check_storage(storage: Storage | None) -> Iterator[Finding]:

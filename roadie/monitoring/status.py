@@ -1,15 +1,18 @@
 """The cluster at one moment, as `roadie status` shows it. The fields are the keys of `--json`."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Self
 
 from roadie.board import Overview, Work
-from roadie.library.index import Totals
+from roadie.board.titles import Titles
+from roadie.library.index import Index
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Kind, Phase
+from roadie.monitoring.checks import Checks
+from roadie.monitoring.names import song_names
 from roadie.monitoring.troubles import Finding
-from roadie.monitoring.workers import Worker
+from roadie.monitoring.workers import Worker, Workers
 
 
 @dataclass(frozen=True)
@@ -35,6 +38,7 @@ class Queue:
 class Running:
     kind: Kind
     subject: str
+    name: str | None
     job_ids: tuple[str, ...]
     is_preload: bool
     worker: str | None
@@ -42,6 +46,8 @@ class Running:
     percent: int | None
     seconds: int
     restarts: int
+    is_abandoned: bool
+    """Its worker is gone, and no poller has taken it back."""
 
 
 @dataclass(frozen=True)
@@ -49,6 +55,7 @@ class RecentFailure:
     job_id: str
     kind: str
     subject: str
+    name: str | None
     cause: Cause
     error: str
     remedy: str
@@ -57,6 +64,8 @@ class RecentFailure:
 
 @dataclass(frozen=True)
 class Status:
+    playback: Finding
+    """Whether a guest can play."""
     last_poll_seconds_ago: int | None
     paused_seconds: int
     library_songs: int
@@ -68,16 +77,19 @@ class Status:
     troubles: tuple[Finding, ...]
 
     @classmethod
-    def of(cls, overview: Overview, workers: Sequence[Worker], library: Totals, troubles: Sequence[Finding]) -> Self:
+    def read(cls, overview: Overview, pool: Workers, index: Index, titles: Titles, checks: Checks) -> Self:
+        workers, abandoned, library = pool.alive(), pool.abandoned(overview), index.totals()
+        names, (playback, troubles) = song_names(overview, index, titles), checks.summary()
         return cls(
+            playback=playback,
             last_poll_seconds_ago=None if overview.polled_at is None else round(overview.now - overview.polled_at),
             paused_seconds=round(overview.paused_seconds),
             library_songs=library.songs,
             library_bytes=library.size_bytes,
             workers=tuple(_worker(worker, worker.busy_slots(overview)) for worker in workers),
             queues=tuple(_queue(kind, overview.works, workers) for kind in Kind),
-            running=tuple(map(_running, overview.running)),
-            failures=_failures(overview),
+            running=tuple(_running(work, names, is_abandoned=work in abandoned) for work in overview.running),
+            failures=_failures(overview, names),
             troubles=tuple(troubles),
         )
 
@@ -93,10 +105,11 @@ def _queue(kind: Kind, works: Sequence[Work], workers: Sequence[Worker]) -> Queu
     return Queue(kind, pool, len(waits), len(queued) - len(waits), max(waits, default=None))
 
 
-def _running(work: Work) -> Running:
+def _running(work: Work, names: Mapping[str, str], *, is_abandoned: bool) -> Running:
     return Running(
         kind=work.kind,
         subject=work.subject,
+        name=None if work.kind is Kind.SEARCH else names.get(work.subject),
         job_ids=work.job_ids,
         is_preload=work.is_preload,
         worker=work.worker,
@@ -104,15 +117,17 @@ def _running(work: Work) -> Running:
         percent=work.percent,
         seconds=round(work.seconds),
         restarts=work.restarts,
+        is_abandoned=is_abandoned,
     )
 
 
-def _failures(overview: Overview) -> tuple[RecentFailure, ...]:
+def _failures(overview: Overview, names: Mapping[str, str]) -> tuple[RecentFailure, ...]:
     return tuple(
         RecentFailure(
             job_id=job.job_id,
             kind=job.kind,
             subject=job.subject,
+            name=None if job.kind == Kind.SEARCH else names.get(job.subject),
             cause=job.cause,
             error=job.error,
             remedy=POLICIES[job.cause].remedy,

@@ -121,6 +121,12 @@ class PollerSettings(AnnouncementSettings):
     )
 
 
+class NotifySettings(Group):
+    notify_urls: Password | None = Field(
+        None, description="Apprise addresses, with spaces between them, that the poller tells of trouble."
+    )
+
+
 class WorkerSettings(Group):
     fetch_concurrency: PositiveInt = Field(3, description="Slots in each fetch worker.")
     search_concurrency: PositiveInt = Field(2, description="Slots in each search worker.")

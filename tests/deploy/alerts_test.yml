@@ -39,6 +39,42 @@ tests:
           - {labels: '{alertname="RoadieRedisDown"}', value: 1}
           - {labels: '{alertname="RoadieStorageMissing"}', value: 1}
 
+  - name: guests can't play, for changing reasons
+    interval: 15s
+    input_series:
+      - series: 'up{job="roadie", instance="a"}'
+        values: 1x300
+      - series: 'roadie_playback_up{instance="a", answer="one"}'
+        values: 1 0 1x9 0 0 stale
+      - series: 'roadie_playback_up{instance="a", answer="another"}'
+        values: _x14 0x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 1m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 3m30s
+        exp_samples:
+          - {labels: '{alertname="RoadieGuestsCantPlay"}', value: 1}
+
+  - name: a certificate of six days is sound with two left, and not with half a day
+    interval: 1m
+    input_series:
+      - series: 'up{job="roadie", instance="a"}'
+        values: 1x30
+      - series: 'roadie_certificate_lifetime_seconds{instance="a"}'
+        values: 518400x30
+      - series: 'roadie_certificate_left_seconds{instance="a"}'
+        values: 172800x10 43200x20
+    promql_expr_test:
+      - expr: *firing
+        eval_time: 10m
+        exp_samples: []
+      - expr: *firing
+        eval_time: 20m
+        exp_samples:
+          - {labels: '{alertname="RoadieCertificateEnding"}', value: 1}
+
   - name: polls stop
     interval: 15s
     input_series:

@@ -5,6 +5,7 @@ import shutil
 import time
 from pathlib import Path
 
+import pytest
 import requests
 import yaml
 
@@ -14,6 +15,7 @@ from sandbox.cluster import wait_until
 from sandbox.installation import free_addresses
 from tests.deploy.programs import DEPLOY, require, run
 from tests.deploy.scraping import get, scrape_until
+from tests.roadie.cli.tls_proxy import TlsProxy
 from tests.support import CHECKOUT, PATIENCE
 
 RULES_TEXT = (DEPLOY / "prometheus/roadie-alerts.yml").read_text()
@@ -72,9 +74,16 @@ def only_from(poller, query):
     return re.sub(r"(roadie_\w+){", rf'\1{{instance="{poller}",', query)
 
 
-def test_the_dashboard_shows_a_party_that_two_pollers_export(make_cluster, letsdj):
+@pytest.fixture
+def proxy(processes, tmp_path):
+    with TlsProxy(tmp_path) as proxy:
+        yield proxy
+
+
+def test_the_dashboard_shows_a_party_that_two_pollers_export(proxy, make_cluster, letsdj):
     require("prometheus")
-    cluster = make_cluster()
+    cluster = make_cluster(ROADIE_BASE_URL=proxy.url, REQUESTS_CA_BUNDLE=str(proxy.certificate))
+    proxy.upstream = cluster.environment["ROADIE_BIND"]
     pollers = [cluster.environment["ROADIE_METRICS_BIND"], *free_addresses(1)]
     cluster.role("poller", ROADIE_METRICS_BIND=pollers[1])
     cluster.run_roles("fetch", "search", "preview", "serve")
@@ -85,11 +94,12 @@ def test_the_dashboard_shows_a_party_that_two_pollers_export(make_cluster, letsd
     jobs = [letsdj.search("abba"), letsdj.preview("song0000001"), letsdj.fetch("song0000001")]
     assert [job.wait(PATIENCE)["state"] for job in jobs] == ["done"] * 3
     assert letsdj.fetch("private____").wait(PATIENCE)["state"] == "failed"
-    song = requests.get(letsdj.media_url("song0000001"), timeout=PATIENCE).content
+    song = requests.get(letsdj.media_url("song0000001"), verify=proxy.certificate, timeout=PATIENCE).content
     scraped = scrape_until(cluster, lambda it: it("served_bytes_total") and it("run_seconds_count") == 4)
     assert scraped("served_bytes_total", kind="song") == scraped("library_bytes") == len(song)
     assert scraped("downloaded_bytes_total", kind="fetch") > 0
     assert scraped("preview_bytes") > 0
+    assert 0 < scraped("certificate_left_seconds") <= scraped("certificate_lifetime_seconds") == 30 * 86400
     assert scraped("jobs_total", outcome="done") == 3
     assert scraped("jobs_total", kind="fetch", outcome="failed", cause="private") == 1
     run("promtool", "check", "metrics", input=scraped.text)
@@ -105,7 +115,7 @@ def test_the_dashboard_shows_a_party_that_two_pollers_export(make_cluster, letsd
         assert (shown := prometheus.values(query, now)), title
         alone = max(sum(prometheus.values(only_from(poller, query), now)) for poller in pollers)
         assert sum(shown) <= 1.5 * alone, f"{title} counts each poller"
-    assert prometheus.values(QUERIES["Party", "A"]) == [1]
+    assert prometheus.values(QUERIES["Party", "A"]) == prometheus.values(QUERIES["Can a guest play?", "A"]) == [1]
 
     cluster.roles["search"].terminate()
     search_pool = f'({QUERIES["Pools", "A"]}) and on (kind) roadie_workers{{kind="search"}}'

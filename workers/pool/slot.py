@@ -6,6 +6,8 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from importlib.metadata import version
 
 import structlog
 from redis import RedisError
@@ -13,7 +15,7 @@ from redis import RedisError
 from roadie.board import Lease
 from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Outcome
-from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
+from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
@@ -28,6 +30,8 @@ from workers.sources.youtube import questions
 from workers.sources.youtube.warm import warm_up
 
 log = structlog.get_logger()
+
+_AFTER_OUTAGE_SECONDS = 0.3
 
 PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.SEARCH: search, Kind.PREVIEW: preview}
 
@@ -50,13 +54,18 @@ class Slot:
         self._name = f"{kind}@{socket.gethostname()}"
         self._runner = new_runner(self._services, settings)
         self._using_runner = threading.Lock()
-        self._described: Worker | None = None
+        # A slot that takes work at once checks in before it has been asked for its tools.
+        self._described = Worker(
+            self._name, kind, "", None, version=version("letsdj-roadie"), settings=shaping_settings(kind, settings)
+        )
+        self._lease: str | None = None
         self._is_described = False
         threading.Thread(target=self._keep_checking_in, daemon=True).start()
 
     def work(self) -> None:
         with self._using_runner, suppress(RedisError):  # The sweep sends another ticket.
             while not self._is_stopping() and (lease := self._services.board.take(self._kind, self._name, self._id)):
+                self._lease = lease.token
                 with structlog.contextvars.bound_contextvars(job=",".join(lease.job_ids), subject=lease.subject):
                     self._refresh_runner()
                     self._attempt(lease)
@@ -117,20 +126,23 @@ class Slot:
                     self._describe()
                 finally:
                     self._using_runner.release()
-            with suppress(RedisError):
-                # A slot that took work at once has not been asked for its versions yet.
-                self._services.workers.check_in(self._id, self._described or Worker(self._name, self._kind, "", None))
+            try:
+                self._services.workers.check_in(self._id, replace(self._described, lease=self._lease))
                 # Whoever outlives Redis's data tells the board so with any call, in case the poller didn't.
                 self._services.board.follow([])
                 self._reporter.catch_up()
                 answer_any_checkup(self._services, self._settings, self._kind, self._name)
-            time.sleep(CHECK_IN_SECONDS)
+            except RedisError:
+                time.sleep(_AFTER_OUTAGE_SECONDS)  # Until it checks in again, it looks dead.
+            else:
+                time.sleep(CHECK_IN_SECONDS)
 
     def _describe(self) -> None:
         try:
             self._refresh_runner()
             if not self._is_described:
-                self._described = Worker(self._name, self._kind, *self._runner.call(questions.describe_tools))
+                ytdlp_version, js_runtime = self._runner.call(questions.describe_tools)
+                self._described = replace(self._described, ytdlp_version=ytdlp_version, js_runtime=js_runtime)
                 self._is_described = True
         except (Failure, OSError) as error:
             log.error("the runner can't start", reason=str(error))

@@ -1,19 +1,22 @@
 // Every page works without this. It adds live updates, search as you type, and a player that stays on the page.
 
 const REFRESH_MS = 1000;
+const LATE_MS = 4000;
+const GIVE_UP_MS = 20000;
 const TYPING_MS = 120;
 const MESSAGE_MS = 8000;
 const UNREACHABLE = "The console can’t be reached. Check that the media server is running.";
+const SILENT = "The media server is not answering.";
 
 const player = document.querySelector("#player");
 const video = player.querySelector("video");
 let opener, messageTimer, latestChoice;
 
-function say(text) {
+function say(text, ms = MESSAGE_MS) {
   const message = document.querySelector("#message");
   if (message.textContent !== text) message.textContent = text;
   clearTimeout(messageTimer);
-  messageTimer = setTimeout(() => (message.textContent = ""), MESSAGE_MS);
+  if (ms < Infinity) messageTimer = setTimeout(() => (message.textContent = ""), ms);
 }
 
 // Asking for JSON makes the server answer with a problem or an address where it would send a browser elsewhere.
@@ -21,11 +24,11 @@ async function request(address, options) {
   const response = await fetch(address, { ...options, headers: { Accept: "application/json" } }).catch(() => null);
   if (response?.ok) return response;
   const answer = await response?.json().catch(() => null);
-  throw new Error(answer?.problem ?? UNREACHABLE);
+  throw new Error(answer?.problem?.replaceAll("`", "") ?? UNREACHABLE);
 }
 
-async function freshCopy(region, address) {
-  const page = await (await request(address)).text();
+async function freshCopy(region, address, options) {
+  const page = await (await request(address, options)).text();
   const fresh = new DOMParser().parseFromString(page, "text/html").getElementById(region.id);
   if (!fresh) throw new Error(UNREACHABLE); // A proxy's own page, which must not wipe the region.
   return fresh;
@@ -38,14 +41,24 @@ function update(region, fresh) {
 }
 
 async function keepLive(region) {
+  let freshAt = new Date();
+  function showAsStale(reason) {
+    region.dataset.stale = `Not up to date since ${freshAt.toLocaleTimeString()}.`;
+    say(`Not up to date. ${reason}`, Infinity);
+  }
   while (region.dataset.live) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     if (document.hidden) continue;
+    const late = setTimeout(showAsStale, LATE_MS, SILENT);
     try {
-      update(region, await freshCopy(region, region.dataset.live));
+      const fresh = await freshCopy(region, region.dataset.live, { signal: AbortSignal.timeout(GIVE_UP_MS) });
+      if (region.dataset.stale) say("");
+      update(region, fresh); // The fresh copy has no data-stale.
+      freshAt = new Date();
     } catch (error) {
-      say(`Not up to date. ${error.message}`);
+      showAsStale(error.message);
     }
+    clearTimeout(late);
   }
 }
 

@@ -7,6 +7,7 @@ from typing import Any, Self
 import falcon
 import structlog
 from falcon import Response
+from redis import RedisError
 
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import render
@@ -14,6 +15,8 @@ from roadie.model.failures import Cause, Failure
 from roadie.monitoring.troubles import TROUBLES, explain
 
 log = structlog.get_logger()
+
+_RETRY_SECONDS = 2
 
 
 @dataclass(frozen=True)
@@ -45,4 +48,6 @@ def show(req: Visit, resp: Response, error: Exception, _params: dict[str, Any]) 
         # At an unknown depth, a page's relative links would lead nowhere.
         resp.content_type, resp.text = falcon.MEDIA_TEXT, "The console has no such page."
     else:
+        if isinstance(error, RedisError) and req.method == "GET":
+            resp.set_header("Refresh", str(_RETRY_SECONDS))
         render(req, resp, "problem.html", problem=problem, can_retry=req.method == "GET")

@@ -11,6 +11,7 @@ def doctor(
     youtube: Annotated[
         bool, typer.Option("--youtube", help="Also have each worker search YouTube and download a few seconds.")
     ] = False,
+    notify: Annotated[bool, typer.Option("--notify", help="Also send a test to ROADIE_NOTIFY_URLS.")] = False,
 ) -> None:
     """Check the whole installation, and name the fix for whatever is wrong. It is safe during a party."""
     from roadie.cli.doctor.examination import examine
@@ -19,5 +20,5 @@ def doctor(
     # The report says everything that the log would.
     logs.configure("doctor", as_json=False, level="critical")
     report = Report()
-    examine(report, youtube=youtube)
+    examine(report, youtube=youtube, notify=notify)
     raise typer.Exit(1 if report.failures else 0)

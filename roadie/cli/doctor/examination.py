@@ -7,6 +7,7 @@ from roadie.base.connection import redis_time
 from roadie.cli.doctor.address import check_address, clip_url
 from roadie.cli.doctor.forum import check_forum_access
 from roadie.cli.doctor.letsdj import check_sync
+from roadie.cli.doctor.notifications import check_notifications
 from roadie.cli.doctor.redis_server import check_redis
 from roadie.cli.doctor.report import Report
 from roadie.cli.doctor.settings import check_settings
@@ -26,9 +27,10 @@ from roadie.settings.groups import AnnouncementSettings, ForumSwitch, SettingsEr
 _NEEDS_REDIS = Finding("skip", "This needs Redis.")
 
 
-def examine(report: Report, *, youtube: bool) -> None:
+def examine(report: Report, *, youtube: bool, notify: bool) -> None:
     with _section(report, "Settings"):
         report.add(*check_settings())
+        report.add(*check_notifications(send=notify))
     try:
         services = Services()
     except SettingsError:
@@ -72,7 +74,11 @@ class _Examination:
         with _section(report, "lets.dj"):
             self._check_letsdj() if self._has_redis else report.add(_NEEDS_REDIS)
         with _section(report, "Public address"):
+            failures = report.failures
             self._check_address()
+            # The poller may reach the address by another way than this machine does.
+            if self._has_redis and report.failures == failures:
+                report.add(*self._services.checks.troubles(Topic.PLAYBACK, Topic.CERTIFICATE))
         with suppress(SettingsError):
             if load(ForumSwitch).forum_url:
                 with _section(report, "Forum"):
@@ -96,6 +102,7 @@ class _Examination:
 
     def _check_workers(self, *, youtube: bool) -> None:
         self._add(Topic.WORKERS)
+        self._add(Topic.DIFFERENCES)
         names, fixes = [worker.name for worker in self._services.workers.alive()], set()
         for name, answer in ask_workers(Checkups(self._services.redis), names, self._storage, youtube=youtube):
             self._report.heading(f"Worker {name}")
@@ -109,6 +116,7 @@ class _Examination:
 
     def _check_letsdj(self) -> None:
         self._add(Topic.POLLER)
+        self._add(Topic.SYNC)
         self._report.add(check_sync(self._services.letsdj, self._announced))
 
     def _check_address(self) -> None:

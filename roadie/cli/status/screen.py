@@ -54,5 +54,4 @@ def _redraw_forever(services: Services) -> None:
 
 
 def _read(services: Services) -> Status:
-    overview, workers = services.board.overview(), services.workers.alive()
-    return Status.of(overview, workers, services.index.totals(), services.checks.troubles())
+    return Status.read(services.board.overview(), services.workers, services.index, services.titles, services.checks)

@@ -12,6 +12,7 @@ from roadie.monitoring.status import Queue, Running, Status
 
 _FAILURES_SHOWN = 5
 _SUBJECT_LENGTH = 60
+_STYLES = {"ok": "green", "warn": "yellow", "fail": "red", "skip": ""}
 
 
 def render(status: Status) -> Group:
@@ -19,10 +20,10 @@ def render(status: Status) -> Group:
 
 
 def _summary(status: Status) -> Iterator[Text]:
-    for trouble in status.troubles:
-        yield Text(trouble.in_full, "red" if trouble.verdict == "fail" else "yellow")
-        if trouble.fix:
-            yield Text(f"  Fix: {trouble.fix}", "dim")
+    for finding in dict.fromkeys((status.playback, *status.troubles)):
+        yield Text(finding.in_full, _STYLES[finding.verdict])
+        if finding.fix:
+            yield Text(f"  Fix: {finding.fix}", "dim")
     ago = status.last_poll_seconds_ago
     yield Text(f"Last poll: {'never' if ago is None else f'{span(ago)} ago'}")
     yield Text(f"Library:   {counted(status.library_songs, 'song')}, {status.library_bytes / MEGABYTE:,.0f} MB")
@@ -40,7 +41,7 @@ def _tables(status: Status) -> Iterator[RenderableType]:
     yield from _table(
         ("Running", "Subject", "Progress", "For", "Worker"),
         [
-            ("preload" if it.is_preload else it.kind, _cut(it.subject), _progress(it), span(it.seconds), it.worker)
+            ("preload" if it.is_preload else it.kind, _cut(it.name or it.subject), *_progress(it), it.worker)
             for it in status.running
         ],
     )
@@ -50,7 +51,7 @@ def _failures(status: Status) -> Iterator[Text]:
     if status.failures:
         yield Text("\nRecent failures", "bold")
     for failure in status.failures[:_FAILURES_SHOWN]:
-        what = f"{failure.kind} {_cut(failure.subject)}".strip()
+        what = f"{failure.kind} {_cut(failure.name or failure.subject)}".strip()
         yield Text(printable(f"{span(failure.seconds_ago)} ago, {what}: {failure.error}"))
         yield Text(f"  Fix: {failure.remedy}", "dim")
 
@@ -67,9 +68,13 @@ def _longest_wait(queue: Queue) -> str | None:
     return None if queue.longest_wait_seconds is None else span(queue.longest_wait_seconds)
 
 
-def _progress(work: Running) -> str | None:
+def _progress(work: Running) -> tuple[str | None, str | None]:
+    """How far it is, and for how long it has run."""
+    if work.is_abandoned:
+        return "its worker is gone", None
     percent = None if work.percent is None else f"{work.percent}%"
-    return " ".join(filter(None, [work.phase, percent, f"(try {work.restarts + 1})" if work.restarts else ""])) or None
+    words = [work.phase, percent, f"(try {work.restarts + 1})" if work.restarts else ""]
+    return " ".join(filter(None, words)) or None, span(work.seconds)
 
 
 def _cut(subject: str) -> str:

@@ -12,6 +12,7 @@ import pytest
 import requests
 import segno
 
+from poller.upkeep.playback import try_playback
 from roadie.cli.doctor.address import check_address
 from roadie.letsdj.sync import stored_announcement
 from roadie.monitoring.workers import Workers
@@ -98,9 +99,14 @@ def test_the_report_ends_with_the_code_of_a_clip_that_plays(cluster, report, pro
 def test_a_wrong_proxy_or_token_is_named(cluster, proxy, monkeypatch, dropped, changed, complaint):
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(proxy.certificate))
     monkeypatch.setattr(proxy, "dropped", dropped)
-    finding = check_address(stored_announcement(cluster.redis) | changed, has_clip=True)
-    assert finding.verdict == "fail"
-    assert complaint in finding.text
+    announced = stored_announcement(cluster.redis) | changed
+    for finding in (check_address(announced, has_clip=True), try_playback(announced).finding):
+        assert finding.verdict == "fail"
+        assert complaint in finding.text
+
+
+def test_the_poller_checks_the_certificate(cluster):
+    assert "bad certificate: self" in try_playback(stored_announcement(cluster.redis)).finding.text
 
 
 def test_faults_that_only_a_running_cluster_shows(cluster, tmp_path):
@@ -153,6 +159,7 @@ def test_status_follows_a_party(cluster, roadie, monkeypatch):
     assert now["running"][0]["job_ids"] == [running.id]
     text = roadie(cluster, "status").stdout
     assert re.search(r"fetch +running____", text)
+    wait_until(lambda: roadie(cluster, "status").stdout.startswith("Guests can play."), "the poller's answer")
     assert "private____: This video is private.\n  Fix: Choose another video." in text
     monkeypatch.setattr(cluster.youtube, "mbit", 400)
     wait_until(lambda: status()["library_songs"] == 2, "both songs")

@@ -1,0 +1,98 @@
+"""Tells the owner of trouble that would spoil a party, and of lists that have finished."""
+
+import time
+from collections import deque
+
+import structlog
+
+from poller.forum.requests.intake import BATCH_PREFIX
+from poller.upkeep.playback import PlaybackProbe
+from roadie.base.backoff import backoff
+from roadie.base.text import counted, one_line
+from roadie.monitoring.alarms import Alarms, Change
+from roadie.monitoring.checks import Topic, judge_playback
+from roadie.monitoring.recipients import Recipient
+from roadie.preloads.records import Batch
+from roadie.services import Services
+
+log = structlog.get_logger()
+
+_WATCHED = (Topic.REDIS, Topic.STORAGE, Topic.POLLER, Topic.WORKERS, Topic.SYNC, Topic.PAUSE)
+_MOST_UNSENT = 10
+
+
+class Outbox:
+    """Keeps what a recipient couldn't be sent, as the trouble may be with this machine's connection."""
+
+    def __init__(self, recipient: Recipient, retry_seconds: float) -> None:
+        self._recipient = recipient
+        self._retry_seconds = retry_seconds
+        self._unsent: deque[str] = deque(maxlen=_MOST_UNSENT)
+        self._failures = 0
+        self._not_before = 0.0
+
+    def add(self, lines: list[str]) -> None:
+        self._unsent.extend(lines)
+
+    def step(self) -> None:
+        if not self._unsent or time.monotonic() < self._not_before:
+            return
+        lines = [self._unsent.popleft() for _ in range(len(self._unsent))]
+        if self._recipient.send("\n\n".join(lines)):
+            self._failures = 0
+            return
+        self._unsent.extendleft(reversed(lines[len(self._unsent) - _MOST_UNSENT :]))
+        if not self._failures:
+            log.warning("a notification can't be sent; it will be tried again", to=self._recipient.name)
+        self._failures += 1
+        wait = backoff(self._failures, first=10 * self._retry_seconds, longest=600 * self._retry_seconds)
+        self._not_before = time.monotonic() + wait
+
+
+class Notifier:
+    """Its two steps need a loop each, since looking at the lists can hang with the disk."""
+
+    def __init__(self, services: Services, probe: PlaybackProbe, outboxes: list[Outbox]) -> None:
+        self._services = services
+        self._probe = probe
+        self._outboxes = outboxes
+        self._alarms = Alarms()
+        self._finished: set[str] | None = None
+
+    def watch_troubles(self) -> None:
+        found = self._services.checks.run(*_WATCHED)
+        if playback := self._probe.latest:  # Not the copy in Redis, which may be away.
+            found = judge_playback(playback) | found
+            if not playback.certificate:  # Not seen, so not renewed either.
+                del found[Topic.CERTIFICATE]
+        changes = self._alarms.look(found, time.monotonic() / self._services.timings.retry_seconds)
+        self._tell([_of_change(change) for change in changes])
+
+    def watch_lists(self) -> None:
+        preloads = self._services.preloads
+        self._services.storage.require_mounted()
+        finished = preloads.finished_ids()
+        if self._finished is None:
+            self._finished = set(finished)
+        # Each only once, though it opens again with every line that the owner settles.
+        new = [it for it in finished if it not in self._finished and not it.startswith(BATCH_PREFIX)]
+        self._tell([line for batch in preloads.each(new) if (line := _of_list(batch))])
+        self._finished.update(new)
+
+    def _tell(self, lines: list[str]) -> None:
+        for outbox in self._outboxes:
+            outbox.add(lines)
+
+
+def _of_change(change: Change) -> str:
+    """Without the finding's detail, which may name a path or a host."""
+    trouble = change.trouble
+    return f"This is over: “{trouble.text}”" if change.is_over else f"{trouble.text} {trouble.fix}".strip()
+
+
+def _of_list(batch: Batch) -> str | None:
+    needy = sum(preload.needs_owner for preload in batch.preloads)
+    if len(batch.preloads) == 1 and not needy:
+        return None  # Every song that is picked in the console is such a list.
+    needs = f"{counted(needy, 'line')} {'needs' if needy == 1 else 'need'} you" if needy else "No line needs you"
+    return f"The list “{one_line(batch.origin)}” has finished: {batch.tally}. {needs}."

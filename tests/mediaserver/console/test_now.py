@@ -1,0 +1,73 @@
+"""The Now page in Chromium, while the things that it reports on fail."""
+
+import os
+import signal
+
+import pytest
+from playwright.sync_api import expect
+
+from roadie.model.jobs import Job, Kind
+from roadie.model.tracks import Track
+from roadie.monitoring.playback import Playback, write_playback
+from roadie.monitoring.troubles import Finding
+from sandbox.cluster import wait_until
+from tests.support import PATIENCE
+
+
+@pytest.fixture(scope="module")
+def server(cluster):
+    process = cluster.role("serve")
+    wait_until(cluster.is_serving, "the server to start")
+    return process
+
+
+@pytest.fixture(scope="module")
+def page(cluster, server, browser):
+    expect.set_options(timeout=PATIENCE * 1000)
+    with browser.new_context() as context:
+        page = context.new_page()
+        page.goto(f"{cluster.base_url}/console")
+        page.get_by_label("Console password").fill(cluster.console_password)
+        page.keyboard.press("Enter")
+        page.wait_for_url(f"{cluster.base_url}/console/")
+        yield page
+
+
+def test_it_leads_with_whether_guests_can_play_and_tells_a_dead_workers_job(cluster, services, page):
+    expect(page.locator("#board > :first-child")).to_contain_text("It isn't known whether guests can play")
+    write_playback(cluster.redis, Playback(Finding("fail", "The <b>proxy</b> is down.", "Start `it`.")))
+    services.index.put([Track("file.abc", "From a Disc")])
+    services.board.add([Job("job", Kind.FETCH, "key.up2-file-abc", timeout_seconds=600)])
+    work = f"roadie:board:work:{services.board.take(Kind.FETCH, 'fetch@gone').work}"
+    cluster.redis.hincrby(work, "started_at", -60_000)
+
+    expect(page.locator("#board > :first-child")).to_have_text("Guests can't play. The <b>proxy</b> is down. Start it.")
+    expect(page.locator("#alerts")).not_to_contain_text("Guests")
+    expect(page.locator("#jobs li")).to_have_text(
+        "From a Disc [Key +2] Fetch fetch@gone Its worker is gone", use_inner_text=True
+    )
+    expect(page.locator("#jobs a")).to_have_count(0)
+
+
+def test_it_looks_stale_without_redis_and_recovers_even_if_loaded_meanwhile(cluster, page):
+    cluster.redis_server.terminate()
+    cluster.redis_server.wait()
+    expect(page.locator("#playback")).to_have_css("filter", "grayscale(1)")
+    expect(page.locator("#message")).to_contain_text("Redis is not answering")
+    late = page.context.new_page()
+    assert late.goto(page.url).status == 503
+    cluster.start_redis()
+    expect(late.locator("#figures")).to_be_visible()
+    late.close()
+    expect(page.locator("#playback")).to_have_css("filter", "none")
+    expect(page.locator("#message")).to_be_empty()
+
+
+def test_it_says_when_the_media_server_hangs(server, page):
+    os.killpg(server.pid, signal.SIGSTOP)
+    try:
+        expect(page.locator("#message")).to_contain_text("The media server is not answering")
+        expect(page.locator("#playback")).to_have_css("filter", "grayscale(1)")
+    finally:
+        os.killpg(server.pid, signal.SIGCONT)
+    expect(page.locator("#playback")).to_have_css("filter", "none")

@@ -1,0 +1,158 @@
+"""The probe and the notifier in a real poller, with real Apprise and a service on loopback."""
+
+import json
+import signal
+import subprocess
+import sys
+from dataclasses import replace
+
+import pytest
+
+from poller.upkeep.playback import PlaybackProbe
+from roadie.letsdj.sync import store_announcement
+from roadie.model.failures import Cause
+from roadie.monitoring.playback import read_playback
+from roadie.preloads.records import Batch, Preload, PreloadState
+from sandbox.cluster import wait_until
+from sandbox.installation import free_addresses
+from sandbox.serving import Handler, Server
+from tests.support import quick_cluster
+
+SECRET, TOKEN = "secret-of-the-hook", "the-media-token"
+
+
+class Inbox:
+    def __init__(self):
+        self.messages, self.status, self.refused = [], 200, 0
+        inbox = self
+
+        class Hook(Handler):
+            def do_POST(self):  # noqa: N802
+                message, status = json.loads(self.read_body())["message"], inbox.status
+                if status == 200:
+                    inbox.messages.append(message)
+                else:
+                    inbox.refused += 1
+                # urllib3 warns of the broken header, and quotes the address.
+                self.send(status, self.path.encode(), {"Connection": "close\r\nbroken header"})
+
+        self.server = Server("127.0.0.1", 0, Hook)
+        self.url = f"{self.server.url.replace('http', 'json')}/{SECRET}"
+
+    def count(self, words):
+        return "\n".join(self.messages).count(words)
+
+    def wait_for(self, words):
+        wait_until(lambda: self.count(words), words)
+
+
+@pytest.fixture(scope="module")
+def inboxes():
+    pair = Inbox(), Inbox()
+    for inbox in pair:
+        inbox.server.start()
+    yield pair
+    for inbox in pair:
+        inbox.server.stop()
+
+
+@pytest.fixture(scope="module")
+def cluster(processes, inboxes):
+    """Without workers."""
+    urls = ", ".join(inbox.url for inbox in inboxes)
+    with quick_cluster(ROADIE_NOTIFY_URLS=urls, ROADIE_MEDIA_TOKEN=TOKEN, ROADIE_RETRY_SECONDS="0.02") as cluster:
+        cluster.run_roles("serve")
+        inboxes[0].wait_for("No fetch or search or preview worker is running. Start `roadie worker")
+        wait_until(lambda: (found := read_playback(cluster.redis)) and found.works, "the probe")
+        yield cluster
+        print(cluster.log)
+        assert SECRET not in cluster.log
+        assert "Traceback" not in cluster.log
+        assert not inboxes[0].count(TOKEN)
+        assert inboxes[0].count("worker is running") == 1
+
+
+def test_the_probe_needs_no_song_and_is_no_play(cluster, services, roadie):
+    assert roadie(cluster, "status").stdout.startswith("Only this machine can play.")
+    assert services.last_used.times() == services.previews.last_used.times() == {}
+    assert services.index.unknown() == []
+    assert not any(count.name == "served_bytes" for count in services.counters.read())
+
+
+def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of, cluster):
+    services = services_of(make_cluster(ROADIE_RETRY_SECONDS="1e-9"))
+    probe = PlaybackProbe(services)
+
+    def answer(base_url=None):
+        if base_url:
+            store_announcement(services.redis, {"baseUrl": base_url, "mediaToken": TOKEN})
+        probe.step()
+        return (found := read_playback(services.redis)) and found.finding.text
+
+    assert answer() is None
+    assert "no public address" in answer()
+    assert "serves a range" in answer(cluster.base_url)
+    assert "serves a range" in answer(f"http://{free_addresses(1)[0]}")
+    assert "can't be reached" in answer()
+
+
+def test_a_finished_list_is_told_and_waits_for_an_address_that_fails(services, inboxes):
+    working, failing = inboxes
+    failing.status = 500
+    ready = Preload("0", 1, "A song", PreloadState.READY)
+    failed = replace(ready, key="1", state=PreloadState.FAILED, cause=Cause.NO_MATCH)
+    services.preloads.save(Batch("single", "one click", 0, (ready,)))
+    services.preloads.save(Batch("forum-1", "a member", 0, (ready, failed)))
+    services.preloads.save(Batch("friday", "Thứ Sáu.csv", 0, (ready, failed)))
+    said = "The list “Thứ Sáu.csv” has finished: 1 ready, 1 failed. 1 line needs you."
+    wait_until(lambda: failing.refused > 1, "another try")
+    failing.status = 200
+    failing.wait_for(said)
+    assert [inbox.count(words) for inbox in inboxes for words in (said, "The list")] == [1] * 4
+    assert working.refused == 0
+
+
+def test_the_doctor_sends_a_test_and_never_shows_an_address(cluster, inboxes, roadie):
+    def doctor(*arguments, urls):
+        # The checks that need Redis are not wanted here.
+        output = roadie(cluster, "doctor", *arguments, ROADIE_NOTIFY_URLS=urls, ROADIE_REDIS_URL="none").output
+        assert SECRET not in output
+        return output
+
+    urls = f"{inboxes[0].url} json://{free_addresses(1)[0]}/{SECRET}"
+    assert "go to address 2 (JSON)" in doctor(urls=urls)
+    assert not inboxes[0].count("This is a test")
+    output = doctor("--notify", urls=urls)
+    assert "was sent to address 1" in output
+    assert "could not be sent to address 2" in output
+    assert inboxes[0].count("This is a test") == 1
+    assert "can't use address 3" in doctor(urls=f"{urls} mistyped://{SECRET}")
+    assert "ROADIE_NOTIFY_URLS is not set" in doctor("--notify", urls="")
+
+
+def test_troubles_and_their_ends_are_told_while_redis_is_down(cluster, inboxes):
+    inbox = inboxes[0]
+    cluster.redis_server.terminate()
+    cluster.redis_server.wait()
+    inbox.wait_for("Redis is not answering. Check that it runs")
+    away = cluster.data_dir.rename(cluster.folder / "unmounted")
+    inbox.wait_for("Mount ROADIE_DATA_DIR")
+    inbox.wait_for(f"Guests can't play. {cluster.base_url} answered 503")
+    away.rename(cluster.data_dir)
+    cluster.start_redis()
+    inbox.wait_for("This is over: “Redis is not answering.”")
+    inbox.wait_for("This is over: “The provider's disk")
+    assert inbox.count("Redis is not answering") == 2
+
+
+def test_a_dead_media_server_leads_the_status_and_holds_up_no_list(cluster, services, roadie):
+    cluster.roles["serve"].send_signal(signal.SIGINT)
+    unreachable = f"Guests can't play. {cluster.base_url} can't be reached"
+    wait_until(lambda: roadie(cluster, "status").stdout.startswith(unreachable), "the status to say so")
+    assert roadie(cluster, "status").stdout.count(unreachable) == 1
+    assert services.checks.holding_up_lists([]) is None
+
+
+def test_apprise_is_not_loaded_without_an_address():
+    code = "import sys, poller.__main__ as it; print(it.load_recipients(), 'apprise' in sys.modules)"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "[] False\n"

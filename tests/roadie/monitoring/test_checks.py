@@ -1,0 +1,77 @@
+import json
+import time
+from dataclasses import replace
+
+import pytest
+
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Job, Kind
+from roadie.model.tracks import Track
+from roadie.monitoring import workers
+from roadie.monitoring.checks import Topic, judge_playback
+from roadie.monitoring.playback import Certificate, Playback
+from roadie.monitoring.troubles import Finding
+from roadie.monitoring.workers import Worker, shaping_settings
+from roadie.settings.groups import WorkerSettings
+
+DAY = 86400
+
+
+def worker(host, kind=Kind.FETCH, version="1.0", **settings):
+    shaping = shaping_settings(kind, WorkerSettings(**settings))
+    return Worker(f"{kind}@{host}", kind, "2026.12.12", "deno", version=version, settings=shaping)
+
+
+@pytest.mark.parametrize(("left", "lifetime", "warns"), [(29, 90, False), (8, 90, True), (2, 6, False)])
+def test_a_certificate_is_ending_only_when_its_renewal_is_overdue(left, lifetime, warns):
+    certificate = Certificate(left_seconds=left * DAY, lifetime_seconds=lifetime * DAY)
+    found = judge_playback(Playback(Finding("ok", "It serves."), certificate))
+    assert [f"ends in {left} days" in it.text for it in found[Topic.CERTIFICATE]] == [True] * warns
+    assert found[Topic.PLAYBACK][0].text.startswith("Guests can play.")
+
+
+def test_workers_that_would_make_different_songs_are_named(services):
+    alike = [worker("a"), worker("b", fetch_concurrency=9), worker("c", Kind.SEARCH, max_height=144)]
+    for slot, each in enumerate([*alike, replace(worker("starting"), ytdlp_version="")]):
+        services.workers.check_in(str(slot), each)
+    assert services.checks.troubles(Topic.DIFFERENCES) == []
+    services.workers.check_in("odd", worker("odd", version="0.9", max_height=1080))
+    height, version = (it.text for it in services.checks.troubles(Topic.DIFFERENCES))
+    assert "ROADIE_MAX_HEIGHT: 1080 on fetch@odd; 720 on fetch@a, fetch@b" in height
+    assert "Roadie's version: 0.9 on fetch@odd" in version
+
+
+def test_workers_are_not_missed_before_they_could_reach_a_restarted_redis(cluster, services, monkeypatch):
+    with monkeypatch.context() as before_the_outage:
+        before_the_outage.setattr(workers, "redis_time", lambda _: time.time() - 60)
+        services.workers.check_in("slot", worker("a"))
+    monkeypatch.setattr(workers, "CHECK_IN_SECONDS", 60)
+    assert services.workers.alive()
+    monkeypatch.setattr(workers, "CHECK_IN_SECONDS", -1)
+    assert not services.workers.alive()
+
+
+def test_status_names_songs_and_knows_whose_worker_is_gone(cluster, services, roadie, monkeypatch):
+    services.titles.note([Track("corrected__", "Wrnog"), Track("file.abc", "From a Disc", "Mai Lan")])
+    services.index.put([Track("corrected__", "Right")])
+    subjects = ["corrected__", "key.up2-corrected__", "key.down1-file-abc", "file.abc", "file.unknown"]
+    services.board.add([Job(it, Kind.FETCH, it, rank, timeout_seconds=60) for rank, it in enumerate(subjects)])
+    refused, held, *_ = [services.board.take(Kind.FETCH, "fetch@a") for _ in subjects]
+    services.board.finish(refused, Failure(Cause.SYNC_REFUSED))
+    services.workers.check_in("slot", replace(worker("a"), lease=held.token))
+    abandoned = services.workers.abandoned(overview := services.board.overview())
+    assert abandoned == []
+
+    later = replace(overview, works=tuple(replace(work, seconds=11) for work in overview.works))
+    monkeypatch.setattr(type(services.board), "overview", lambda _: later)
+    running = json.loads(roadie(cluster, "status", "--json").stdout)["running"]
+    assert {it["name"]: it["is_abandoned"] for it in running} == {
+        "Right [Key +2]": False,
+        "Mai Lan - From a Disc [Key -1]": True,
+        "Mai Lan - From a Disc": True,
+        None: True,
+    }
+    text = roadie(cluster, "status").stdout
+    assert text.startswith("It isn't known whether guests can play")
+    assert text.count("its worker is gone") == 3
+    assert all(words in text for words in ("fetch Right: ", "file.unknown", "lets.dj has lately refused"))
