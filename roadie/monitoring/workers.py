@@ -15,6 +15,8 @@ from roadie.settings.env_file import PREFIX
 from roadie.settings.groups import WorkerSettings
 
 _KEY = "roadie:workers"
+# Unless the slot has checked in since it was read, as all do after an outage.
+_FORGET = "if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HDEL', KEYS[1], ARGV[1]) end"
 
 CHECK_IN_SECONDS = 3
 _GONE_AFTER_SECONDS = 10
@@ -89,7 +91,7 @@ class Workers:
         for slot_id, text in self._redis.hgetall(_KEY).items():
             seen_at, worker = _CHECK_IN.validate_json(text)
             if now - seen_at > _GONE_AFTER_SECONDS and not has_just_started(self._redis):
-                self._redis.hdel(_KEY, slot_id)
+                self._redis.eval(_FORGET, 1, _KEY, slot_id, text)
             else:
                 slots[str(slot_id)] = worker
         return slots

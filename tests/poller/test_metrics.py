@@ -45,7 +45,7 @@ def test_the_series_follow_the_board_and_the_counters(cluster, services_of, lets
     assert later("run_seconds_count", kind="fetch") == 4
     assert later("run_seconds_sum", kind="fetch") == 5003.7
     assert later("jobs_total", cause="bad_request") == 1
-    assert not any(text in later.text for text in ("stranger", "guest", "song0000001"))
+    assert not any(text in later.text for text in ("stranger", "own words", "song0000001"))
 
     services.board.take(Kind.FETCH, "fetch@nas")
     for slot in "abc":

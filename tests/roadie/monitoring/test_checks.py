@@ -75,3 +75,13 @@ def test_status_names_songs_and_knows_whose_worker_is_gone(cluster, services, ro
     assert text.startswith("It isn't known whether guests can play")
     assert text.count("its worker is gone") == 3
     assert all(words in text for words in ("fetch Right: ", "file.unknown", "lets.dj has lately refused"))
+
+
+def test_a_slot_that_returns_just_as_it_is_missed_is_not_forgotten(services, monkeypatch):
+    with monkeypatch.context() as before_the_outage:
+        before_the_outage.setattr(workers, "redis_time", lambda _: time.time() - 60)
+        services.workers.check_in("slot", worker("a"))
+    # It is asked between the reading and the forgetting.
+    monkeypatch.setattr(workers, "has_just_started", lambda _: services.workers.check_in("slot", worker("a")))
+    assert not services.workers.alive()
+    assert services.workers.alive()
