@@ -18,6 +18,7 @@ from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Kind
 from roadie.monitoring.playback import Playback, read_playback
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
+from roadie.monitoring.tunnel import check_tunnel
 from roadie.monitoring.workers import Workers, has_just_started
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 
@@ -38,6 +39,7 @@ class Topic(StrEnum):
 
     REDIS = auto()
     STORAGE = auto()
+    TUNNEL = auto()
     PLAYBACK = auto()
     POLLER = auto()
     WORKERS = auto()
@@ -58,6 +60,7 @@ class Checks:
         self._checks: dict[Topic, Callable[[], Iterable[Finding]]] = {
             Topic.REDIS: self._check_redis,
             Topic.STORAGE: self._check_storage_in_time,
+            Topic.TUNNEL: lambda: check_tunnel(redis),
             Topic.PLAYBACK: lambda: judge_playback(read_playback(redis))[Topic.PLAYBACK],
             Topic.POLLER: self._check_poller,
             Topic.WORKERS: self.check_workers,
