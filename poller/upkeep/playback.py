@@ -15,6 +15,7 @@ from redis import RedisError
 from roadie.cli.doctor.address import judge_response
 from roadie.letsdj.announcement import Announcement
 from roadie.letsdj.sync import stored_announcement
+from roadie.monitoring.checks import Topic
 from roadie.monitoring.playback import PROBE_ID, Certificate, Playback, write_playback
 from roadie.monitoring.troubles import Finding
 from roadie.services import Services
@@ -41,16 +42,24 @@ class PlaybackProbe:
 
     def step(self) -> None:
         try:
-            if (announced := stored_announcement(self._services.redis)) and announced != self._announced:
+            if (announced := stored_announcement(self._services.redis)) != self._announced:
                 self._announced, self._next_at = announced, 0
         except RedisError:
             if not self._announced:
                 raise
         if time.monotonic() >= self._next_at:
-            self._note(try_playback(self._announced) if self._announced else Playback(_NO_ADDRESS))
+            self._note(self._try())
         if self.latest:
             with suppress(RedisError):
                 write_playback(self._services.redis, self.latest)
+
+    def _try(self) -> Playback:
+        playback = try_playback(self._announced) if self._announced else Playback(_NO_ADDRESS)
+        # A tunnel in trouble knows the cause better.
+        for cause in [] if playback.works else self._services.checks.run(Topic.TUNNEL).get(Topic.TUNNEL, []):
+            if cause.is_trouble:
+                return Playback(cause, playback.certificate)
+        return playback
 
     def _note(self, playback: Playback) -> None:
         """It takes two failures in a row, since the media server may just be starting."""

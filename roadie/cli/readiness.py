@@ -10,6 +10,7 @@ from roadie.base.text import printable
 from roadie.host.role import running_as
 from roadie.letsdj.sync import stored_announcement
 from roadie.monitoring.checks import Topic
+from roadie.monitoring.playback import read_playback
 from roadie.monitoring.troubles import Finding
 from roadie.services import Services
 from roadie.settings.groups import LogSettings, ServerSettings, load
@@ -40,14 +41,21 @@ def main() -> None:
     unit = services.timings.retry_seconds
     speak_at = time.monotonic() + _PATIENCE * unit
     while True:
+        is_tried = _has_tried_playback(services)
         troubles, address = services.checks.troubles(*_TOPICS), _announced_address(services)
         is_ready = address and all(it.verdict != "fail" for it in troubles)
-        if is_ready or time.monotonic() > speak_at:
+        if (is_ready and is_tried) or (not is_ready and time.monotonic() > speak_at):
             _say(closing_lines(troubles, address, server))
             speak_at = float("inf")
-        if is_ready:
+        if is_ready and is_tried:
             return
         time.sleep(unit)
+
+
+def _has_tried_playback(services: Services) -> bool:
+    with suppress(RedisError):
+        return read_playback(services.redis) is not None
+    return False
 
 
 def _announced_address(services: Services) -> str | None:

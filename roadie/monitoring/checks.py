@@ -89,8 +89,10 @@ class Checks:
     def summary(self) -> tuple[Finding, list[Finding]]:
         """Whether a guest can play, and every trouble, which may include that answer."""
         found = self.run()
-        troubles = [it for findings in found.values() for it in findings if it.is_trouble]
-        return found.get(Topic.PLAYBACK, [_UNTRIED])[0], troubles
+        (answer,) = found.get(Topic.PLAYBACK, [_UNTRIED])
+        # Not the tunnel's trouble again, if it is the answer's cause.
+        found[Topic.TUNNEL] = [it for it in found.get(Topic.TUNNEL, []) if it.text not in answer.text]
+        return answer, [it for findings in found.values() for it in findings if it.is_trouble]
 
     def holding_up_lists(self, kinds: Iterable[Kind]) -> Finding | None:
         """Why a list that needs these workers stands still."""

@@ -9,6 +9,7 @@ from dataclasses import replace
 import pytest
 
 from poller.upkeep.playback import PlaybackProbe
+from roadie.host.tunnel.state import TunnelState, write_tunnel_state
 from roadie.letsdj.sync import store_announcement
 from roadie.model.failures import Cause
 from roadie.monitoring.playback import read_playback
@@ -91,6 +92,10 @@ def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of
 
     assert answer() is None
     assert "no public address" in answer()
+    write_tunnel_state(services.redis, TunnelState(trouble="It is signed out."))
+    assert answer() == "It is signed out."
+    assert sum("signed out" in it.text for it in services.checks.summary()[1]) == 1
+    write_tunnel_state(services.redis, TunnelState(address=cluster.base_url))
     assert "serves a range" in answer(cluster.base_url)
     assert "serves a range" in answer(f"http://{free_addresses(1)[0]}")
     assert "can't be reached" in answer()
