@@ -7,6 +7,7 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from importlib.metadata import version
 
 import structlog
@@ -28,7 +29,6 @@ from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
 from workers.sources.youtube import questions
-from workers.sources.youtube.warm import warm_up
 
 log = structlog.get_logger()
 
@@ -37,13 +37,9 @@ _AFTER_OUTAGE_SECONDS = 0.3
 PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.SEARCH: search, Kind.PREVIEW: preview}
 
 
-def new_runner(services: Services, settings: WorkerSettings) -> Runner:
-    return Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir, warm_up)
-
-
 class Slot:
     def __init__(
-        self, kind: Kind, settings: WorkerSettings, services: Services, is_stopping: Callable[[], bool]
+        self, kind: Kind, settings: WorkerSettings, services: Services, runner: Runner, is_stopping: Callable[[], bool]
     ) -> None:
         self._kind = kind
         self._settings = settings
@@ -53,7 +49,7 @@ class Slot:
         self._reporter = self._services.reporter
         self._id = secrets.token_hex(8)
         self._name = f"{kind}@{socket.gethostname()}"
-        self._runner = new_runner(self._services, settings)
+        self._runner = runner
         self._using_runner = threading.Lock()
         # A slot that takes work at once checks in before it has been asked for its tools.
         self._described = Worker(
@@ -90,7 +86,7 @@ class Slot:
                 attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
                 heartbeat.begin_ending()
                 if isinstance(result, Detour):
-                    if (failure := self._take_detour(lease, result)) is None:
+                    if (failure := attempt.despite_outages(partial(self._take_detour, lease, result))) is None:
                         return
                     result = failure
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
