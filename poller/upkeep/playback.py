@@ -12,11 +12,11 @@ import certifi
 import structlog
 from redis import RedisError
 
-from roadie.cli.doctor.address import judge_response
 from roadie.letsdj.announcement import Announcement
 from roadie.letsdj.sync import stored_announcement
 from roadie.monitoring.checks import Topic
 from roadie.monitoring.playback import PROBE_ID, Certificate, Playback, write_playback
+from roadie.monitoring.responses import ENOUGH_BYTES, REQUEST_HEADERS, judge_response
 from roadie.monitoring.troubles import Finding
 from roadie.services import Services
 
@@ -27,7 +27,6 @@ _AFTER_SUCCESS = 30
 _AFTER_FAILURE = 5
 
 _ANSWER_SECONDS = 10
-_HEADERS = {"Range": "bytes=4-7", "Origin": "https://lets.dj", "User-Agent": "Roadie"}
 _JUDGED = ("Access-Control-Allow-Origin", "Content-Range")
 _NO_ADDRESS = Finding("fail", "Roadie has no public address yet.", "`roadie doctor` shows why.")
 
@@ -85,9 +84,9 @@ def try_playback(announced: Announcement) -> Playback:
             connection.connect()
             if isinstance(connection.sock, ssl.SSLSocket):
                 certificate = _certificate(connection.sock)
-            connection.request("GET", f"{quote(url.path, '/%')}/media/{PROBE_ID}?{query}", headers=_HEADERS)
+            connection.request("GET", f"{quote(url.path, '/%')}/media/{PROBE_ID}?{query}", headers=REQUEST_HEADERS)
             with connection.getresponse() as response:
-                headers, body = {name: response.getheader(name, "") for name in _JUDGED}, response.read(5)
+                headers, body = {name: response.getheader(name, "") for name in _JUDGED}, response.read(ENOUGH_BYTES)
     except ssl.SSLCertVerificationError as error:
         fix = "Renew it, or get one that browsers trust. The proxy's log says why it hasn't."
         return Playback(Finding("fail", f"{base_url} has a bad certificate: {error.verify_message}.", fix))

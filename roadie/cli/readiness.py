@@ -40,13 +40,17 @@ def main() -> None:
     services, server = Services(), load(ServerSettings)
     unit = services.timings.retry_seconds
     speak_at = time.monotonic() + _PATIENCE * unit
+    told: set[str] = set()
     while True:
         is_tried = _has_tried_playback(services)
         troubles, address = services.checks.troubles(*_TOPICS), _announced_address(services)
         is_ready = address and all(it.verdict != "fail" for it in troubles)
-        if (is_ready and is_tried) or (not is_ready and time.monotonic() > speak_at):
-            _say(closing_lines(troubles, address, server))
-            speak_at = float("inf")
+        lines = closing_lines(troubles, address, server)
+        # Again for another remedy: the first may have been followed, or have hidden the real cause.
+        remedy = next((it.fix for it in troubles if it.verdict == "fail"), "")
+        if (is_ready and is_tried) or (not is_ready and time.monotonic() > speak_at and remedy not in told):
+            _say(lines)
+            told.add(remedy)
         if is_ready and is_tried:
             return
         time.sleep(unit)

@@ -1,23 +1,15 @@
 """Checks the public address, by asking for a piece of the test clip as a party's page would."""
 
-from collections.abc import Mapping
-from http import HTTPStatus
 from urllib.parse import urlencode
 
 import requests
 
 from roadie.letsdj.announcement import Announcement
 from roadie.monitoring.checkups import TEST_CLIP_ID
+from roadie.monitoring.responses import ENOUGH_BYTES, REQUEST_HEADERS, judge_response
 from roadie.monitoring.troubles import Finding
 
-_ORIGIN = "https://lets.dj"
 _ANSWER_SECONDS = 10
-# Every MP4 file has these bytes in this place.
-_RANGE, _EXPECTED = "4-7", b"ftyp"
-_CHECK_PROXY = (
-    "Check that the proxy at ROADIE_BASE_URL leads to ROADIE_BIND, and that `roadie serve` runs. "
-    "Give Caddy the address without a trailing slash."
-)
 
 
 def clip_url(announced: Announcement) -> str:
@@ -26,12 +18,11 @@ def clip_url(announced: Announcement) -> str:
 
 def check_address(announced: Announcement, *, has_clip: bool) -> Finding:
     base_url = str(announced["baseUrl"])
-    headers = {"Range": f"bytes={_RANGE}", "Origin": _ORIGIN}
     try:
         with requests.get(
-            clip_url(announced), headers=headers, timeout=_ANSWER_SECONDS, allow_redirects=False, stream=True
+            clip_url(announced), headers=REQUEST_HEADERS, timeout=_ANSWER_SECONDS, allow_redirects=False, stream=True
         ) as response:
-            body = next(response.iter_content(len(_EXPECTED) + 1), b"")
+            body = next(response.iter_content(ENOUGH_BYTES), b"")
     except requests.exceptions.SSLError as error:
         fix = "Serve it with a certificate that browsers trust, such as Caddy gets by itself. Self-signed won't do."
         return Finding("fail", f"{base_url} has no trusted certificate: {_root_cause(error)}", fix)
@@ -39,39 +30,6 @@ def check_address(announced: Announcement, *, has_clip: bool) -> Finding:
         fix = "Check that `roadie serve` and its proxy run, that the name resolves, and that the port is open."
         return Finding("fail", f"{base_url} can't be reached from here: {_root_cause(error)}", fix)
     return judge_response(base_url, response.status_code, response.headers, body, has_clip=has_clip)
-
-
-def judge_response(base_url: str, status: int, headers: Mapping[str, str], body: bytes, *, has_clip: bool) -> Finding:
-    allowed = headers.get("Access-Control-Allow-Origin")
-    # The media server sends CORS headers with its errors too, which tells them from a proxy's.
-    if allowed and (finding := _judge_refusal(base_url, status, has_clip=has_clip)):
-        return finding
-    if status == HTTPStatus.OK and body.startswith(b"\0"):
-        return Finding("fail", f"{base_url} ignores Range, so iPhones won't play.", "Have the proxy pass Range on.")
-    if status != HTTPStatus.PARTIAL_CONTENT or body != _EXPECTED:
-        return Finding("fail", f"{base_url} answered {status}, and not with the test clip.", _CHECK_PROXY)
-    if not headers.get("Content-Range", "").startswith(f"bytes {_RANGE}/"):
-        return Finding("fail", f"{base_url} sends a wrong Content-Range.", "Have the proxy leave that header alone.")
-    if allowed not in ("*", _ORIGIN):
-        fix = "Have the proxy neither add nor remove Access-Control-* headers."
-        return Finding("fail", f"{base_url} sends Access-Control-Allow-Origin: {allowed or '(nothing)'}.", fix)
-    if not base_url.startswith("https:"):
-        fix = "For a party, set ROADIE_BASE_URL to a public HTTPS address."
-        return Finding("warn", f"{base_url} serves a range with CORS, but only to this machine.", fix)
-    return Finding("ok", f"{base_url} serves a range with CORS, under a trusted certificate.")
-
-
-def _judge_refusal(base_url: str, status: int, *, has_clip: bool) -> Finding | None:
-    match status:
-        case HTTPStatus.FORBIDDEN:
-            fix = "Give the poller and the media server the same ROADIE_MEDIA_TOKEN, and restart both."
-            return Finding("fail", f"{base_url} refuses the media token that lets.dj was given.", fix)
-        case HTTPStatus.NOT_FOUND if not has_clip:
-            return Finding("skip", f"{base_url} answers, but no worker made the test clip, so no range was tried.")
-        case HTTPStatus.NOT_FOUND | HTTPStatus.SERVICE_UNAVAILABLE:
-            fix = "Mount the workers' storage as the media server's ROADIE_DATA_DIR."
-            return Finding("fail", f"{base_url} answered {status}: it can't see the test clip.", fix)
-    return None
 
 
 def _root_cause(error: BaseException) -> BaseException:

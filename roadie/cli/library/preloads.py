@@ -5,6 +5,7 @@ import time
 from roadie.base.text import clock, counted
 from roadie.cli.terminal import fail, say, warn
 from roadie.model.failures import POLICIES, Cause
+from roadie.model.keys import original_of, with_key
 from roadie.model.links import Link
 from roadie.model.tracks import is_youtube_id
 from roadie.preloads.batches import Preloads
@@ -51,7 +52,8 @@ def summarise(batch: Batch) -> None:
 def show_in_full(preload: Preload) -> None:
     say(describe(preload) + _remedy(preload))
     for number, track in enumerate(preload.choices if preload.state is PreloadState.UNSURE else (), start=1):
-        address = Link("video", track.external_id).url if is_youtube_id(track.external_id) else track.external_id
+        song, semitones = original_of(track.external_id)
+        address = with_key(Link("video", song).url if is_youtube_id(song) else song, semitones)
         say(f"  {number}. {track.name} ({clock(track.duration_seconds or 0)})  {address}")
 
 
