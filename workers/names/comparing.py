@@ -49,7 +49,7 @@ def compare(readings: Collection[Reading], raw_title: str, channel: str) -> Like
         if name.artist and piece in name.artist and piece not in name.title:
             # The video's names may have been read the wrong way round. If not, an artist's leeway would fall to
             # the song, and "Love and War" be taken for a duo of which "Love" is one half.
-            if not (credits := [other for other, its in others.items() if its and its == reading.artist]):
+            if not (credits := [other for other, its in others.items() if its and _team(its) == _team(reading.artist)]):
                 continue
         else:
             credits = _credits(reading.artist, others, name.artist if name.artist in others else None, channel)
@@ -126,7 +126,8 @@ def _is_short_for(asked: Words, artist: str) -> bool:
         typos_between(one, part) is not None
         for one in {asked, *_each_artist(asked)}
         for name in names
-        for part in ((name[: len(one)], name[-len(one) :]) if len(name) <= len(one) + 2 else ())
+        if len(name) <= len(one) + 2
+        for part in (name[: len(one)], name[-len(one) :], (name[0], name[-1]))
     )
 
 
@@ -135,6 +136,11 @@ def _each_artist(words: Words) -> list[Words]:
     for word in words:
         names[-1:] = [names[-1], ()] if word in _BETWEEN_ARTISTS else [(*names[-1], word)]
     return names if all(names) else []
+
+
+def _team(words: Words) -> set[Words]:
+    """The same in any order, and whatever joins the names."""
+    return set(_each_artist(words) or [words])
 
 
 def _bare(name: Words) -> Words:

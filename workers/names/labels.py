@@ -14,6 +14,7 @@ KARAOKE = r"""
 BACKING_TRACK = r"""
     instrumental|backing ?tracks?|sing[ -]?along|(?:no|without) (?:lead |guide )?vocals?|sin voz|sem voz
     |tanpa vo[ck]al|base musicale|beat (?:chuan|goc|phoi)|минус(?:овка)?|반주
+    |sans voix|senza voce|ohne gesang|zonder zang|bez wokalu|без (?:вокала|голоса)|オフボーカル|ボーカル(?:なし|無し)
     |[纯純]音[乐樂]|[无無去]人[声聲]"""
 
 _CATALOGUE_NUMBER = r"(?:[a-z]{2,4}[ .-]?)?\d{5,}|[a-z]{2}\.\d{3,4}|(?:track )?no\. ?\d+"

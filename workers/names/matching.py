@@ -15,7 +15,7 @@ from workers.names.cuts import cut_marks
 from workers.names.labels import is_all_labels, unknown_words
 from workers.names.requests import Words, readings
 from workers.names.searching import Rank, karaoke_rank
-from workers.names.spelling import BRACKETS, squash
+from workers.names.spelling import BRACKETS, fold, squash
 
 # Nobody minds these, whether or not they were asked for.
 _HARMLESS = re.compile(r"Original Key|(No )?Backing Vocals|(No|Guide) Melody|Clean|Explicit|Duet|\d+ Version")
@@ -31,6 +31,7 @@ _ALSO_COUNTS_AS = {
 }
 _PART = re.compile(r"\b(?:part|pt|parte) (\d+|i+)\b|\b(reprise)\b")
 _JOINED_SONG = re.compile(r"\| +[/+x] +([^|(\[-]+)|([^|)\]-]+) [/+x] +\|")
+_VOICE = re.compile(r"\b(?:[vw]o[ck]al|voi[cx]|vo[zc]e?\b|zang|gesang)|вокал|голос|ボーカル|歌入|보컬|人[声聲]")
 _SHORTEST_TITLE_WITH_TYPO = 8
 _EXCERPT_SECONDS = 75
 _NEAR_PERCENT = 75
@@ -86,12 +87,12 @@ def match(
         it, likeness, rank = candidates[place], likenesses[place], ranks[place]
         is_other_channel = squash(it.channel or "") not in favourites
         if not likeness or place not in songs:
-            is_near = likeness or _is_near(asked, it)
-            return _Fit.NEAR if is_near else _Fit.NONE, not likeness, rank, is_other_channel
+            nearness = _nearness(asked, it)
+            return _Fit.NEAR if likeness or nearness else _Fit.NONE, not likeness, rank, -nearness, is_other_channel
         faults, blemishes = _judge_cut(likeness, asked)
         is_other_song = not likeness.has_artist and likeness.artist != meant
         is_excerpt = has_whole_songs and 0 < (it.seconds or 0) < _EXCERPT_SECONDS
-        is_unread = _has_unread_aside(likeness)
+        is_unread = bool(_unread_asides(likeness))
         is_sure = rank is Rank.KARAOKE and not (faults or is_other_song or is_excerpt or _is_a_guess(likeness))
         return _Fit.SURE if is_sure else _Fit.SONG, rank, faults, blemishes, is_other_channel, is_unread
 
@@ -154,8 +155,9 @@ def _judge_cut(likeness: Likeness, asked: list[str]) -> tuple[int, int]:
     asked_part, part = _part(asked), _part(plain_words(likeness.remainder))
     is_other_part = part not in (None, asked_part or "1")
     is_medley = not all(is_all_labels("".join(it)) for it in _JOINED_SONG.findall(likeness.remainder))
+    may_have_singer = bool(_VOICE.search(fold(_unread_asides(likeness))))
     blemishes = len(missing) + len(unasked - {"Original Key"}) + (part != asked_part)
-    return len(faults) + is_other_part + is_medley, blemishes
+    return len(faults) + is_other_part + is_medley + may_have_singer, blemishes
 
 
 def _part(words: list[str]) -> str | None:
@@ -166,11 +168,12 @@ def _part(words: list[str]) -> str | None:
     return name if name.strip("i") else str(len(name))
 
 
-def _has_unread_aside(likeness: Likeness) -> bool:
-    """It may announce a singer or another key, in words that aren't known here."""
-    return any(unknown_words(aside) for aside in BRACKETS.findall(likeness.remainder))
+def _unread_asides(likeness: Likeness) -> str:
+    """They may announce a singer or another key, in words that aren't known here."""
+    return " ".join(filter(unknown_words, BRACKETS.findall(likeness.remainder)))
 
 
-def _is_near(asked: list[str], candidate: Candidate) -> bool:
+def _nearness(asked: list[str], candidate: Candidate) -> int:
+    """In percent, or 0 if it is too far to be what was meant."""
     said = " ".join(plain_words(f"{candidate.title} {candidate.channel or ''}"))
-    return bool(asked) and fuzz.token_set_ratio(" ".join(asked), said) >= _NEAR_PERCENT
+    return round(fuzz.token_set_ratio(" ".join(asked), said, score_cutoff=_NEAR_PERCENT))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import combinations
 
 from roadie.model.words import plain_words
 from workers.names.cuts import cut_marks
@@ -60,10 +61,14 @@ def _with_and_without_asides(text: str) -> Iterator[tuple[str, str]]:
 
 
 def _with_and_without_labels(text: str) -> Iterator[tuple[str, str]]:
-    """Labels may open or close the whole, or close its first name."""
+    """Labels may open or close the whole, or close its first name, with or without a dash after it."""
     first, dash, rest = text.partition(" - ")
     yield text, ""
-    for words, tail in {(tuple(text.split()), ""), (tuple(first.split()), dash + rest)}:
+    whole = tuple(text.split())
+    for start, end in combinations(range(1, len(whole)), 2) if not dash else ():
+        if end - start <= _MOST_LABEL_WORDS and is_all_labels(said := " ".join(whole[start:end])) and cut_marks(said):
+            yield " ".join([*whole[:start], "-", *whole[end:]]), said
+    for words, tail in {(whole, ""), (tuple(first.split()), dash + rest)}:
         for count in range(1, min(len(words), _MOST_LABEL_WORDS + 1)):
             for labels, name in ((words[-count:], words[:-count]), (words[:count], words[count:])):
                 said = " ".join(labels)

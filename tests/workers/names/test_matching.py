@@ -80,10 +80,45 @@ def test_names_in_any_script_or_that_look_like_labels(request_, title):
         "mit Gesang",
         "com voz guia",
         "con voce",
+        "ボーカル入り",
+        "보컬 포함",
+        "met zang",
+        "z wokalem",
+        "с голосом",
+        "Vocals Included",
     ],
 )
 def test_another_piece_key_or_a_singer_is_not_sure(aside):
     assert sure("Mara Voss - Paper Moon Rising", f"{SONG} ({aside})", SONG) == [SONG]
+
+
+@pytest.mark.parametrize(
+    "aside", ["No Lead Vocal", "Without Vocals", "With Backing Vocals", "オフボーカル", "без вокала", "ohne Gesang"]
+)
+def test_an_aside_about_the_voice_that_is_understood_leaves_no_doubt(aside):
+    assert sure("Mara Voss - Paper Moon Rising", f"{SONG} ({aside})")
+
+
+def test_a_wish_may_stand_between_the_names():
+    assert sure("paper moon rising lower key mara voss", SONG, *DECOYS) == [DECOYS[4]]
+    assert sure("paper moon rising mara voss", "Mara Voss - Paper Piano Moon Rising (Karaoke)") == []
+
+
+@pytest.mark.parametrize("artists", ["Mara Voss, Ilo Brandt", "Ilo Brandt & Mara Voss"])
+def test_the_same_artists_may_be_joined_in_any_way_when_the_song_comes_first(artists):
+    assert sure(f"{artists} - Brisa", "Brisa - Mara Voss ft. Ilo Brandt | Karaoke")
+    assert sure(f"{artists} - Brisa", "Brisa - Mara Voss x Ilo Brandt | Karaoke")
+
+
+def test_a_middle_name_may_be_left_out():
+    cuts = [f"{artist} - Salt Road (Karaoke)" for artist in ("Mara Lynn Hart", "Tom Lynn Voss", "Mara Lynn Voss")]
+    assert sure("Mara Voss - Salt Road", *cuts) == cuts[2:]
+
+
+def test_of_near_misses_the_closest_is_offered_first():
+    cuts = [Candidate(f"{artist} - Paper Moon Rising Over Town (Karaoke)") for artist in ("The Tin Owls", "Ilo")]
+    found = match("Paper Moon Rising by Ilo", cuts)
+    assert (found.verdict, found.order) == ("unsure", (1, 0))
 
 
 def test_a_part_is_the_same_in_any_numerals_and_the_first_needs_no_number():
@@ -93,7 +128,7 @@ def test_a_part_is_the_same_in_any_numerals_and_the_first_needs_no_number():
 
 
 def test_a_cut_with_an_aside_that_is_not_understood_goes_after_a_plain_one():
-    assert sure("Mara Voss - Paper Moon Rising", f"{SONG} (met zang)", SONG)[0] == SONG
+    assert sure("Mara Voss - Paper Moon Rising", f"{SONG} (laulun kanssa)", SONG)[0] == SONG
 
 
 def test_a_title_alone_is_sure_only_of_one_artist():
