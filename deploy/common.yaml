@@ -40,3 +40,12 @@ services:
       interval: 30s
       timeout: 15s
       start_period: 60s
+
+  media-worker:
+    extends: {service: role}
+    volumes:
+      # At the same path, so that the setting holds inside too. Without one, it mounts a file that holds nothing.
+      - type: bind
+        source: ${ROADIE_COLLECTION:-/dev/null}
+        target: ${ROADIE_COLLECTION:-/no-collection}
+        read_only: true

@@ -12,6 +12,7 @@ x-role: &role
 services:
   fetch:
     <<: *role
+    extends: {file: common.yaml, service: media-worker}
     command: [run-role, worker, fetch]
     healthcheck: {test: [CMD, roadie, health, fetch]}
     deploy:
@@ -26,6 +27,7 @@ services:
 
   preview:
     <<: *role
+    extends: {file: common.yaml, service: media-worker}
     command: [run-role, worker, preview]
     healthcheck: {test: [CMD, roadie, health, preview]}
     deploy:

@@ -39,6 +39,7 @@ services:
 
   fetch:
     <<: *role
+    extends: {file: common.yaml, service: media-worker}
     command: [run-role, worker, fetch]
     healthcheck: {test: [CMD, roadie, health, fetch]}
     deploy:
@@ -53,6 +54,7 @@ services:
 
   preview:
     <<: *role
+    extends: {file: common.yaml, service: media-worker}
     command: [run-role, worker, preview]
     healthcheck: {test: [CMD, roadie, health, preview]}
     deploy:

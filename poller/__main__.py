@@ -11,6 +11,7 @@ from poller.metrics.collector import ClusterCollector
 from poller.metrics.server import MetricsPort
 from poller.sweep import Sweeper
 from poller.upkeep.cleanup import Cleanup
+from poller.upkeep.collection import Scanning
 from poller.upkeep.preloads import Preloading
 from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
@@ -46,6 +47,7 @@ def main() -> None:
         repeat("library", unless_another_leads(LibrarySync(services).step), beat, stop),
         repeat("repairs", unless_another_leads(Repairs(services).step), beat, stop),
         repeat("clean-up", unless_another_leads(Cleanup(services, settings).step), beat * 2, stop),
+        repeat("collection", unless_another_leads(Scanning(services).step), beat * 2, stop),
         repeat("preloads", Preloading(services, lead).step, beat / 2, stop),
     ]
     metrics = MetricsPort(

@@ -14,10 +14,12 @@ from roadie.board.titles import Titles
 from roadie.letsdj.client import LetsDj
 from roadie.letsdj.reporter import Reporter
 from roadie.letsdj.sync import Catalogue
+from roadie.library.collection import Collection
 from roadie.library.index import Index
 from roadie.library.last_used import LastUsed
 from roadie.library.previews import Previews
 from roadie.library.songs import Library
+from roadie.library.sounds import Sounds
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
@@ -39,6 +41,7 @@ class Services:
         self.counters = Counters(self.redis)
         self.titles = Titles(self.redis)
         self.index = Index(self.redis)
+        self.collection = Collection(self.redis)
         self.workers = Workers(self.redis)
         self.last_used = LastUsed(self.redis, "library")
         self.ytdlp_warnings = YtdlpWarnings(self.redis)
@@ -70,6 +73,10 @@ class Services:
     @cached_property
     def previews(self) -> Previews:
         return Previews(self.storage, self.redis)
+
+    @cached_property
+    def sounds(self) -> Sounds:
+        return Sounds(self.storage, self.previews, self.index)
 
     @cached_property
     def preloads(self) -> Preloads:

@@ -1,12 +1,13 @@
 import argparse
 
+from benchmarks.speed.collection import conversions, files
 from benchmarks.speed.footprint import idle, library
 from benchmarks.speed.jobs import burst, scaling, single
 from benchmarks.speed.serving import serving
 
-PARTS = {part.__name__: part for part in (single, burst, scaling, serving, idle, library)}
+PARTS = {part.__name__: part for part in (single, burst, scaling, serving, idle, library, conversions, files)}
 
-parser = argparse.ArgumentParser(description="Run it while nothing else does. All parts take about ten minutes.")
+parser = argparse.ArgumentParser(description="Run it while nothing else does. All parts take about 15 minutes.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")
 names = parser.parse_args().parts or list(PARTS)
 if unknown := set(names) - PARTS.keys():

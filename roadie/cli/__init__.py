@@ -6,6 +6,7 @@ import typer
 
 from roadie.cli import health, init, roles, upgrade
 from roadie.cli.add.command import add
+from roadie.cli.collection import commands as collection
 from roadie.cli.doctor.command import doctor
 from roadie.cli.library import commands as library
 from roadie.cli.status.command import status
@@ -26,6 +27,7 @@ for panel, commands in _COMMANDS.items():
     for command in commands:
         app.command(rich_help_panel=panel)(command)
 app.add_typer(library.app, name="library", rich_help_panel="Owner's tools")
+app.add_typer(collection.app, name="collection", rich_help_panel="Owner's tools")
 
 
 def main() -> None:

@@ -35,6 +35,7 @@ class Cause(StrEnum):
     DISK_FULL = auto()
     STORAGE_MISSING = auto()
     STORAGE_UNWRITABLE = auto()
+    FILE_MISSING = auto()
     SYNC_REFUSED = auto()
     TIMEOUT = auto()
     CRASHED = auto()
@@ -126,6 +127,10 @@ POLICIES = {
     Cause.STORAGE_UNWRITABLE: Policy(
         "The provider's disk is read-only or failing.",
         "Check the mount options and the owner of ROADIE_DATA_DIR.",
+    ),
+    Cause.FILE_MISSING: Policy(
+        "The provider can't reach this song's file just now.",
+        "Mount the folders in ROADIE_COLLECTION, then run `roadie collection scan`.",
     ),
     Cause.SYNC_REFUSED: Policy(
         "The song was downloaded, but lets.dj refused to add it to the library.",

@@ -26,6 +26,7 @@ class Worker:
     ytdlp_version: str
     js_runtime: str | None
     slots: int = 1
+    has_collection: bool = False
 
     def busy_slots(self, overview: Overview) -> int:
         # A dead slot's lease can outlast its last check-in.
@@ -61,6 +62,9 @@ class Workers:
             else:
                 slots[str(slot_id)] = worker
         return slots
+
+    def have_collection(self, kind: Kind) -> bool:
+        return any(worker.kind is kind and worker.has_collection for worker in self.slots().values())
 
     def alive(self) -> list[Worker]:
         slots = defaultdict(list)

@@ -27,6 +27,7 @@ from roadie.settings.types import (
     Bind,
     CommandLine,
     Folder,
+    Folders,
     Ids,
     Names,
     Password,
@@ -128,6 +129,7 @@ class WorkerSettings(Group):
     ytdlp_args: CommandLine = Field(
         "", description="yt-dlp's own options, as on its command line: cookies, proxy, extractor arguments."
     )
+    collection: Folders = Field((), description="Folders of your own karaoke files, with `:` between them.")
     search_word: Words = Field("karaoke", description="Added to every search that lacks it. `none` adds nothing.")
     search_results: int = Field(
         15, ge=1, le=50, description="Results for each search, up to 50. Every 20 or so cost another call to YouTube."

@@ -115,6 +115,10 @@ def _names(value: object) -> object:
     return tuple(filter(None, map(str.strip, re.split("[,，]", value)))) if isinstance(value, str) else value
 
 
+def _paths(value: object) -> object:
+    return tuple(filter(None, map(str.strip, value.split(":")))) if isinstance(value, str) else value
+
+
 Names = Annotated[tuple[str, ...], HAS_SPACES, BeforeValidator(_names)]
 Ids = Annotated[frozenset[int], BeforeValidator(_ids)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
@@ -126,6 +130,7 @@ Password = Annotated[SecretStr, HAS_SPACES]
 Bind = Annotated[str, AfterValidator(_host_and_port)]
 Token = Annotated[SecretStr, AfterValidator(_token)]
 Folder = Annotated[Path, HAS_SPACES, AfterValidator(_folder)]
+Folders = Annotated[tuple[Folder, ...], HAS_SPACES, BeforeValidator(_paths)]
 
 
 def split_bind(bind: str) -> tuple[str, int]:

@@ -6,8 +6,11 @@ import signal
 import sys
 import time
 from contextlib import ExitStack
+from pathlib import Path
+from tempfile import TemporaryDirectory
 from typing import NoReturn
 
+from sandbox.collection import write_samples
 from sandbox.demo.check import ScriptedParty
 from sandbox.demo.page import party_page
 from sandbox.demo.stack import Stack
@@ -54,7 +57,8 @@ def _run(options: argparse.Namespace, running: ExitStack) -> int:
         sys.exit(f"The party page can't use port {options.port}: {error}. Choose another with --port.")
     print("Starting Roadie and the stand-ins…", flush=True)
     youtube = None if options.youtube else running.enter_context(YouTube())
-    stack = running.enter_context(Stack(letsdj, youtube))
+    write_samples(Path(files := running.enter_context(TemporaryDirectory(prefix="roadie-collection-"))))
+    stack = running.enter_context(Stack(letsdj, youtube, {"ROADIE_COLLECTION": files}))
     if options.check:
         return _check(stack)
     print(
@@ -62,6 +66,7 @@ def _run(options: argparse.Namespace, running: ExitStack) -> int:
         f"\n  Console     {stack.base_url}/console"
         f"\n  Password    {stack.console_password}"
         f"\n  Log         {stack.log_file}"
+        f"\n  Own files   {files} (search for “midnight ferry”)"
         "\n\nCtrl-C stops the demo and deletes its songs.",
         flush=True,
     )

@@ -63,7 +63,7 @@ def assert_are_roles(services, names):
         assert service["command"] == ["run-role", *["worker"] * (name in POOLS), name]
         assert service["healthcheck"]["test"] == ["CMD", "roadie", "health", name]
         assert service["environment"]["ROADIE_DATA_DIR"] == "/data"
-        assert mounts(service).keys() == {"/data", "/state"}
+        assert mounts(service).keys() - {"/no-collection"} == {"/data", "/state"}
         assert mounts(service)["/state"] == mounts(services["upgrade"])["/state"]
         assert "grafana-secret" not in str(service)
     for name in POOLS:
@@ -116,6 +116,18 @@ def test_each_pools_size_is_kept_in_the_env_file(compose, file):
         compose(MAIN | machine | {"FETCH_WORKERS": "", "SEARCH_WORKERS": "2", "PREVIEW_WORKERS": "0"})
     )
     assert [services[name]["deploy"]["replicas"] for name in POOLS] == [1, 2, 0]
+
+
+@pytest.mark.parametrize("file", ["compose.yaml", "compose.worker.yaml"])
+def test_the_collection_is_mounted_read_only_where_songs_are_made(compose, file):
+    machine = {"COMPOSE_FILE": file, "ROADIE_REDIS_URL": "redis://nas", "NFS_SERVER": "nas", "NFS_EXPORT": "/srv"}
+    services = services_in(compose(MAIN | machine | {"ROADIE_COLLECTION": "/mnt/karaoke"}))
+
+    assert {name for name, service in services.items() if "/mnt/karaoke" in mounts(service)} == {"fetch", "preview"}
+    mount = {"type": "bind", "source": "/mnt/karaoke", "target": "/mnt/karaoke", "read_only": True}
+    for name in ("fetch", "preview"):
+        assert mount in services[name]["volumes"]
+        assert services[name]["environment"]["ROADIE_COLLECTION"] == "/mnt/karaoke"
 
 
 def test_the_additions_for_a_lan(compose):

@@ -1,6 +1,7 @@
 """Brings a song's level to the target with one constant gain, and holds down the few peaks that would then clip."""
 
 import re
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -15,30 +16,38 @@ _LIMITER = f"alimiter=limit={10 ** (-4 / 20):.3f}:level=false"
 # Anything quieter is hiss, or silence.
 _QUIETEST_LUFS = -55
 # As it will be played. Mono stays mono, which a browser sends to both speakers at its full level.
-_AS_PLAYED = "aformat=channel_layouts=mono|stereo"
+AS_PLAYED = "aformat=channel_layouts=mono|stereo"
 
 _SUMMARY = re.compile(r"Summary:.*?I:\s+(\S+) LUFS.*?Peak:\s+(\S+) dBFS", re.DOTALL)
+_POSITION = re.compile(r"out_time_us=(\d+)")
 
 
 @dataclass(frozen=True)
 class Loudness:
     lufs: float
     peak_db: float
+    seconds: float = 0
 
 
 def sound_options(sound: Path, target_lufs: float | None, *, is_aac: bool) -> tuple[str, ...]:
     """ffmpeg's options for this sound as AAC at the right level: a plain copy, wherever that will do."""
     filters = [] if target_lufs is None else correction(measure(sound), target_lufs)
-    return COPY_SOUND if is_aac and not filters else ("-af", ",".join([_AS_PLAYED, *filters]), *ENCODE_SOUND)
+    return COPY_SOUND if is_aac and not filters else ("-af", ",".join([AS_PLAYED, *filters]), *ENCODE_SOUND)
 
 
 def measure(sound: Path) -> Loudness:
-    meter = f"{_AS_PLAYED},ebur128=peak=sample:dualmono=true:framelog=verbose"
-    log = ffmpeg("-i", sound, "-map", "0:a:0", "-af", meter, "-f", "null", "-", log_level="info")
+    return measure_input(("-i", sound, "-map", "0:a:0"))
+
+
+def measure_input(source: Sequence[str | Path], *filters: str) -> Loudness:
+    """`source` is ffmpeg's arguments for one sound."""
+    meter = ",".join([*filters, AS_PLAYED, "ebur128=peak=sample:dualmono=true:framelog=verbose"])
+    log = ffmpeg("-progress", "pipe:1", *source, "-af", meter, "-f", "null", "-", log_level="info")
     # ffmpeg prints an empty summary whenever it rebuilds its filters, so the last one counts.
     if not (summaries := _SUMMARY.findall(log)):
         raise Failure(Cause.DAMAGED, detail=f"no loudness in: {log[-500:]}")
-    return Loudness(*map(float, summaries[-1]))
+    lufs, peak_db = map(float, summaries[-1])
+    return Loudness(lufs, peak_db, int([0, *_POSITION.findall(log)][-1]) / 1e6)
 
 
 def correction(loudness: Loudness, target_lufs: float) -> list[str]:

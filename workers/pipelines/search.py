@@ -59,7 +59,8 @@ def _for_a_guest(attempt: Attempt, words: str, semitones: int) -> list[Result]:
                 results += _enough_from(attempt, source, words, semitones)
         except Failure as failure:
             log.warning("a source failed or was slow; answering without it", reason=str(failure))
-    return results
+    copied = {it.copy_of for it in results}
+    return [it for it in results if it.track.external_id not in copied]
 
 
 def _enough_from(attempt: Attempt, source: Source, words: str, semitones: int) -> list[Result]:

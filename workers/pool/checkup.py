@@ -17,6 +17,7 @@ from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.media.sample import make_sample
 from workers.runner.handle import Runner
+from workers.sources.files.folders import check_folders
 from workers.sources.youtube.checkup import check_extras, check_tools, check_youtube
 from workers.sources.youtube.lookups import pass_on_warnings
 
@@ -64,6 +65,8 @@ class _Examination:
         if self._handles_media:
             yield self._check_ffmpeg(folder)
             yield self._check_storage()
+            if self._settings.collection or self._services.workers.have_collection(Kind.FETCH):
+                yield self._runner.call(check_folders, self._settings.collection)
         if self._checkup.asks_youtube:
             yield from check_youtube(self._runner, self._settings, folder if self._handles_media else None)
         yield from check_extras(self._runner)

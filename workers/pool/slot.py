@@ -6,11 +6,13 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 
 import structlog
 from redis import RedisError
 
 from roadie.board import Lease
+from roadie.library.collection import SCAN
 from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Outcome
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
@@ -24,6 +26,7 @@ from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
+from workers.sources.files.scan import end_failed_scan, scan
 from workers.sources.youtube import questions
 from workers.sources.youtube.warm import warm_up
 
@@ -83,6 +86,8 @@ class Slot:
                     if (failure := self._take_detour(lease, result)) is None:
                         return
                     result = failure
+                if _is_scan(lease) and isinstance(result, Failure):
+                    result = end_failed_scan(attempt, result)
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
             # The heartbeat has ended, so none of its reports can arrive after the outcome.
             for job_id in ending.to_report if ending else ():
@@ -119,11 +124,16 @@ class Slot:
                     self._using_runner.release()
             with suppress(RedisError):
                 # A slot that took work at once has not been asked for its versions yet.
-                self._services.workers.check_in(self._id, self._described or Worker(self._name, self._kind, "", None))
+                worker = self._described or Worker(self._name, self._kind, "", None)
+                self._services.workers.check_in(
+                    self._id, replace(worker, has_collection=bool(self._settings.collection))
+                )
                 # Whoever outlives Redis's data tells the board so with any call, in case the poller didn't.
                 self._services.board.follow([])
                 self._reporter.catch_up()
                 answer_any_checkup(self._services, self._settings, self._kind, self._name)
+                if self._kind is Kind.SEARCH:
+                    self._services.collection.names()  # So that no guest waits for them to load.
             time.sleep(CHECK_IN_SECONDS)
 
     def _describe(self) -> None:
@@ -136,9 +146,13 @@ class Slot:
             log.error("the runner can't start", reason=str(error))
 
 
+def _is_scan(lease: Lease) -> bool:
+    return lease.kind is Kind.FETCH and lease.subject == SCAN
+
+
 def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Detour:
     try:
-        return PIPELINES[attempt.lease.kind](attempt)
+        return scan(attempt) if _is_scan(attempt.lease) else PIPELINES[attempt.lease.kind](attempt)
     except Interrupted:
         raise
     except Detour as detour:

@@ -4,6 +4,8 @@ from pathlib import Path
 
 from workers.attempt.attempt import Attempt
 from workers.media.clips import cut_clip, window_for
+from workers.sources.files.copies import CopyFirst
+from workers.sources.files.source import Files
 from workers.sources.keys.source import Keys
 from workers.sources.source import Source
 from workers.sources.youtube.source import YouTube
@@ -25,6 +27,7 @@ def clip_of(attempt: Attempt, external_id: str, folder: Path) -> Path:
 
 
 SOURCES: dict[str, Source] = {
-    "": YouTube(),
+    "file": Files(),
+    "": CopyFirst(Files(), YouTube()),
     "key": Keys(clip_of),
 }

@@ -15,6 +15,8 @@ class Result:
     candidate: Candidate
     is_linked: bool = False
     """The term is its link, or its playlist's, so there are no words to compare."""
+    copy_of: str | None = None
+    """The id of a later source's result that is the same video."""
 
 
 class Source(Protocol):

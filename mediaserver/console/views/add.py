@@ -14,7 +14,7 @@ from mediaserver.console.views.problems import Problem
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import MAX_TERM_LENGTH, Job, Kind, Outcome, check_subject
 from roadie.model.links import ForeignLink, Link, parse_link
-from roadie.model.tracks import Track
+from roadie.model.tracks import Track, is_youtube_id
 from roadie.preloads.columns import Choice, UnclearColumns
 from roadie.preloads.lists import MAX_BYTES, MAX_WISHES, Reading, SongListError, Wish, file_text, list_name, read_text
 from roadie.services import Services
@@ -79,8 +79,9 @@ class Add:
 
     def on_post_preload(self, req: Visit, resp: Response) -> None:
         video = Link("video", check_subject(Kind.FETCH, req.form.text("id")))
-        origin = req.form.text("name")[:MAX_TERM_LENGTH] or video.url
-        batch = self._services.preloads.add([Wish(1, video.url, video, None)], origin)
+        text = video.url if is_youtube_id(video.id) else video.id
+        origin = req.form.text("name")[:MAX_TERM_LENGTH] or text
+        batch = self._services.preloads.add([Wish(1, text, video, None)], origin)
         go_to(req, resp, link("batch", id=batch.id))
 
     def _search(self, query: str) -> Sequence[Track]:

@@ -7,6 +7,7 @@ import falcon
 from falcon import Response
 
 from mediaserver.console.access.visit import Visit
+from mediaserver.console.views.files import FileSearch
 from mediaserver.console.views.pages import go_to, link, render
 from mediaserver.console.views.paging import page_of
 from mediaserver.media import send_media
@@ -30,13 +31,26 @@ class LibraryPage:
         self._lock = threading.Lock()
         self._version: str | None = None
         self._search = TrackSearch([])
+        self._files = FileSearch(services.collection)
 
     def on_get(self, req: Visit, resp: Response) -> None:
         self._services.storage.require_mounted()
         totals, query = self._services.index.totals(), req.text("q").strip()[:MAX_NAME_LENGTH]
         page = page_of(self._search_at(totals.version).matching(query), req.get_param_as_int("page"))
         notice = _NOTICES.get(req.text("done"))
-        render(req, resp, "library.html", totals=totals, query=query, page=page, notice=notice)
+        files = self._files.matching(query) if query else []
+        render(
+            req,
+            resp,
+            "library.html",
+            totals=totals,
+            query=query,
+            page=page,
+            notice=notice,
+            files=files,
+            file_count=self._services.collection.count(),
+            owned=self._services.index.present([it.external_id for it in files]),
+        )
 
     def _search_at(self, version: str) -> TrackSearch:
         """Each process reads the index again only after it has changed."""
@@ -114,6 +128,7 @@ class Play:
 
     def on_get(self, req: Visit, resp: Response) -> None:
         send_media(self._services, req, resp, req.text("id"))
+        resp.cache_control = ["private", "no-cache"]  # The owner wants to hear a correction at once.
 
 
 def _place(req: Visit) -> dict[str, str]:

@@ -1,0 +1,119 @@
+"""What the owner's own files cost: converting them, changing key, and having a hundred thousand."""
+
+import os
+import random
+import time
+from collections.abc import Iterator
+from itertools import accumulate
+from pathlib import Path
+from statistics import median
+from tempfile import TemporaryDirectory
+
+import psutil
+
+from benchmarks.speed.bench import Row, party, ratio, seconds
+from roadie.model.keys import key_id
+from roadie.model.tracks import file_stem
+from sandbox.collection import ffmpeg, write_pair, write_zip
+from sandbox.demo import Stack
+from sandbox.youtube import YouTube
+
+_SONG_SECONDS = 240
+_SONGS = 2
+_FILES = 100_000
+_SEARCHES = 12
+
+
+def conversions() -> Iterator[Row]:
+    with TemporaryDirectory() as files, TemporaryDirectory() as scratch:
+        graphics, sound = write_pair(Path(files, "Tone - Take 0"), _SONG_SECONDS)
+        # A pure tone is far quicker to encode than music.
+        noise = f"anoisesrc=d={_SONG_SECONDS}:c=pink:r=44100:seed="
+        ffmpeg("-filter_complex", f"{noise}1[a];{noise}2[b];[a][b]join", "-compression_level", "9", sound)
+        for take in range(1, _SONGS):
+            for part in (graphics, sound):
+                os.link(part, part.with_stem(f"Tone - Take {take}"))
+        with YouTube() as youtube, party(youtube, {"ROADIE_COLLECTION": files}) as stack:
+            yield from _conversions(stack, graphics, sound, Path(scratch, "peer.mp4"))
+
+
+def _conversions(stack: Stack, graphics: Path, sound: Path, target: Path) -> Iterator[Row]:
+    letsdj = stack.letsdj
+    _scan(stack)
+    songs = [line.split()[0] for line in stack.run("collection", "list").stdout.splitlines()]
+    preview = median(seconds(letsdj.preview(song)) for song in songs)
+    ours = median(seconds(letsdj.fetch(song)) for song in songs)
+    picture = ("-vf", "fps=25", "-c:v", "libx264", "-preset", "ultrafast", "-b:v", "500k", "-pix_fmt", "yuv420p")
+    theirs = _timed("-i", sound, "-i", graphics, *picture, "-c:a", "aac", target)
+    yield ratio("MP3+G song, ready", ours, theirs, "peer", 0.7)
+    yield Row("MP3+G preview", preview, "s", 1.5)
+
+    ours = seconds(letsdj.fetch(key_id(songs[0], 2)))
+    original = stack.data_dir / "library" / f"{file_stem(songs[0])}.mp4"
+    theirs = _timed("-i", original, "-c:v", "copy", "-af", f"rubberband=pitch={2 ** (2 / 12)}", "-c:a", "aac", target)
+    yield ratio("Another key", ours, theirs, "ffmpeg", 0.8)
+
+
+def _timed(*arguments: str | Path) -> float:
+    started_at = time.monotonic()
+    ffmpeg(*arguments)
+    return time.monotonic() - started_at
+
+
+def files() -> Iterator[Row]:
+    with TemporaryDirectory() as home, YouTube() as youtube:
+        # Empty at first, so that one party is measured without the files and with them.
+        (folder := Path(home, "karaoke")).mkdir()
+        terms = _write_files(Path(home, "aside"))
+        with party(youtube, {"ROADIE_COLLECTION": str(folder)}) as stack:
+            _search_seconds(stack, terms)  # From here YouTube's answers are cached, so its delays don't count.
+            search_before, memory_before = _search_seconds(stack, terms), _memory(stack)
+            Path(home, "aside").replace(folder)
+            first, again = _scan(stack), _scan(stack)
+            time.sleep(5)
+            more = [after - before for after, before in zip(_search_seconds(stack, terms), search_before, strict=True)]
+            memory = _memory(stack) - memory_before
+    yield Row("First scan of 100,000 files", first, "s", 60)
+    yield Row("Scan with no change", again, "s", 10)
+    yield Row(
+        "Search with 100,000 files", 1000 * median(more), "ms more", 30, detail=f"at worst {1000 * max(more):.0f}"
+    )
+    yield Row("Memory for 100,000 files", memory / 1e6, "MB more", 100)
+
+
+def _write_files(folder: Path) -> list[str]:
+    """Half are zips and half loose pairs. Returns terms: whole names, common words, typos and misses."""
+    chance = random.Random(0)
+    syllables = [a + b + c for a in "bdfghklmnprstvw" for b in "aeiou" for c in ("", "n", "r", "s")]
+    words = ["".join(chance.choices(syllables, k=chance.randint(2, 3))).title() for _ in range(30_000)]
+    weights = list(accumulate(1 / rank for rank in range(10, len(words) + 10)))
+    artists = [" ".join(chance.choices(words, k=2)) for _ in range(_FILES // 8)]
+    with TemporaryDirectory() as samples:
+        zipped = write_zip(Path(samples, "sample"), 0.1).read_bytes()
+    names = []
+    for number in range(_FILES):
+        title = " ".join(chance.choices(words, cum_weights=weights, k=chance.randint(1, 5)))
+        names.append(f"{chance.choice(artists)} - {title}")
+        disc, track = divmod(number, 20)
+        (within := folder / f"SC{1000 + disc}").mkdir(parents=True, exist_ok=True)
+        for suffix in (".zip",) if disc % 2 else (".cdg", ".mp3"):
+            (within / f"{within.name}-{track + 1:02} - {names[-1]}{suffix}").write_bytes(zipped)
+    each = _SEARCHES // 4
+    typos = [f"{name[:2]}x{name[3:]}" for name in chance.sample(names, each)]
+    return [*chance.sample(names, each), *words[:each], *typos, *(f"{it} nowhere zzz" for it in words[:each])]
+
+
+def _scan(stack: Stack) -> float:
+    """Of the whole command."""
+    started_at = time.monotonic()
+    stack.run("collection", "scan").check_returncode()
+    return time.monotonic() - started_at
+
+
+def _search_seconds(stack: Stack, terms: list[str]) -> list[float]:
+    return [seconds(stack.letsdj.search(term)) for term in terms]
+
+
+def _memory(stack: Stack) -> int:
+    up = psutil.Process(stack.pid)
+    return sum(process.memory_full_info().pss for process in (up, *up.children(recursive=True)))

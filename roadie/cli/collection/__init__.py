@@ -1,0 +1,1 @@
+"""`roadie collection`."""

@@ -1,0 +1,148 @@
+"""The owner's own files at a party, through real processes."""
+
+import json
+
+import pytest
+
+from sandbox.cluster import wait_until
+from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, write_pair, write_video, write_zip
+from sandbox.demo.page import party_page
+from tests.mediaserver.console.support import library_of, signed_in, words
+from tests.support import DONE, PATIENCE, quick_cluster, run_here
+from tests.workers.sources.files.support import hertz
+
+PLAY_TO_THE_END = """address => new Promise((resolve, reject) => {
+  const video = Object.assign(document.createElement("video"), {muted: true, autoplay: true, src: address});
+  video.onended = () => resolve([video.currentTime, video.videoHeight, video.webkitAudioDecodedByteCount > 0]);
+  video.onerror = () => reject(new Error(video.error.message));
+  setTimeout(() => reject(new Error(`stuck at ${video.currentTime}`)), 30000);
+  document.body.append(Object.assign(video, {playbackRate: 4}));
+})"""
+
+
+@pytest.fixture(scope="module")
+def folder(processes, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("karaoke")
+    write_zip(folder / "SF360-01 - Adele - Hello", 6)
+    write_pair(folder / "Björk - Jóga (Multiplex)", 4, right_hertz=SINGER_HERTZ)
+    write_video(folder / "Toto - Africa---ownedcopy01.mp4", 4)
+    for name in ("Toto - Rosanna---brokencopy1.mp4", "Queen - Innuendo.cdg"):
+        (folder / name).write_text("not a song")
+    return folder
+
+
+@pytest.fixture(scope="module")
+def shared_party(folder):
+    """The search worker, like every role but two, knows nothing of the folder."""
+    with quick_cluster() as cluster:
+        for kind in ("fetch", "preview"):
+            cluster.role("worker", kind, ROADIE_COLLECTION=str(folder))
+        cluster.run_roles("search", "serve")
+        wait_until(lambda: cluster.slots() == 3 and listed(cluster, "hello"), "the first scan")
+        yield cluster
+
+
+def listed(cluster, *query):
+    return [json.loads(line) for line in run_here(cluster, "collection", "list", "--json", *query).stdout.splitlines()]
+
+
+def test_a_file_is_found_first_previewed_fetched_and_played_to_its_end(party, browser):
+    letsdj = party.letsdj
+    first, *others = letsdj.search("adele helo").wait(PATIENCE)["results"]
+    song = first["externalId"]
+    assert listed(party, "hello") == [
+        {"id": song, "path": "SF360-01 - Adele - Hello.zip", "artist": "Adele", "title": "Hello", "disc": "SF360-01"}
+    ]
+    assert {len(it["externalId"]) for it in others} == {11}
+
+    assert letsdj.preview(song).wait(PATIENCE) == DONE
+    assert (fetch := letsdj.fetch(song)).wait(PATIENCE) == DONE
+    assert "downloading" not in fetch.phases
+    assert letsdj.tracks[song] == {**first, "title": "Hello [SF360-01]", "durationSeconds": 6}
+
+    with party_page(letsdj, 0, real_youtube=False) as address, browser.new_page() as page:
+        page.goto(address)
+        assert page.evaluate(PLAY_TO_THE_END, letsdj.media_url(song)) == [pytest.approx(6, abs=0.2), 432, True]
+
+
+def test_a_list_takes_the_file_without_asking_youtube(party):
+    searches = party.youtube.stats["search"]
+    result = run_here(party, "add", "Adele - Hello - Remastered 2011", "Hello by Adele")
+    assert result.exit_code == 0, result.output
+    assert "SF360-01" in result.output
+    assert party.youtube.stats["search"] == searches
+
+
+def test_a_file_with_a_videos_id_serves_it_unless_it_is_damaged(party):
+    for video, extractions in (("ownedcopy01", 0), ("brokencopy1", 1)):
+        assert party.letsdj.fetch(video).wait(PATIENCE) == DONE
+        assert party.youtube.stats[f"watch:{video}"] == extractions
+    assert party.letsdj.tracks["ownedcopy01"]["title"] == "Africa"
+
+
+def test_failures_speak_of_the_file_and_show_no_path(party):
+    damaged, unknown = (party.letsdj.fetch(it) for it in (listed(party, "rosanna")[0]["id"], "file.etc-passwd"))
+    assert damaged.wait(PATIENCE)["error"].startswith("This song's file is damaged, or in a format that")
+    assert unknown.wait(PATIENCE)["error"] == "This song's file is no longer in the provider's collection."
+
+
+def test_the_console_finds_a_file_and_corrects_its_sound(party):
+    client, song = signed_in(party), listed(party, "joga")[0]["id"]
+    assert "Your files Jóga" in words(client.get("library?q=bjork"))
+    client.submit("preload", id=song, name="Jóga")
+    wait_until(lambda: song in party.letsdj.tracks, "the preload")
+    media = library_of(party).media_path(song)
+    clip = party.data_dir / "previews" / media.name
+    client.submit("preview", id=song)
+    assert (hertz(media), clip.exists()) == (MUSIC_HERTZ, True)
+    before = media.read_bytes()
+
+    assert client.submit(f"file?id={song}", sound="track 9").status_code == 400
+    client.submit(f"file?id={song}", sound="right channel")
+    client.submit("preview", id=song)
+    wait_until(lambda: media.read_bytes() != before and library_of(party).find(song), "the new song")
+
+    assert [hertz(media), hertz(clip)] == [SINGER_HERTZ] * 2
+    assert 'value="right channel" selected' in client.get(f"file?id={song}").text
+
+
+def test_an_unmounted_folder_keeps_its_songs_and_fails_no_scan_on_the_board(party, folder):
+    songs, aside = listed(party), folder.with_name("aside")
+    folder.rename(aside)
+    try:
+        result = run_here(party, "collection", "scan")
+        error = party.letsdj.fetch(listed(party, "africa")[0]["id"]).wait(PATIENCE)["error"]
+    finally:
+        aside.rename(folder)
+    assert (result.exit_code, "Is it mounted?" in result.stderr) == (1, True)
+    assert error == "The provider can't reach this song's file just now."
+    assert listed(party) == songs
+    assert "scan-" not in str(json.loads(run_here(party, "status", "--json").stdout)["failures"])
+
+
+def test_a_worker_without_the_folder_leaves_the_work_to_one_with_it(party, folder):
+    party.role("worker", "fetch")
+    wait_until(lambda: party.slots() == 4, "the second worker")
+    write_video(folder / "Toto - Pamela---ownedcopy02.mp4", 3)
+    result = run_here(party, "collection", "scan")
+    assert result.stdout.splitlines() == [
+        f"Skipped {folder}/Queen - Innuendo.cdg: half a pair: there is no .mp3 beside it",
+        "5 songs in the collection: 1 new, 0 removed, 1 file skipped.",
+    ]
+    with party.letsdj.together():
+        jobs = [party.letsdj.fetch(it) for it in ("ownedcopy02", *(it["id"] for it in listed(party, "toto pamela")))]
+    assert [job.wait(PATIENCE) for job in jobs] == [DONE] * 2
+    assert not party.youtube.stats["watch:ownedcopy02"]
+
+
+def test_the_index_comes_back_when_redis_loses_it(party):
+    songs = listed(party)
+    party.redis.delete(*party.redis.keys("roadie:collection:*"))
+    wait_until(lambda: listed(party, "hello"), "the scan")
+    assert listed(party) == songs
+
+
+def test_files_are_answered_while_youtube_hangs(party):
+    party.youtube.latency = 30
+    results = party.letsdj.search("toto pamela").wait(PATIENCE)["results"]
+    assert [it["title"] for it in results] == ["Pamela"]

@@ -1,0 +1,127 @@
+import os
+import shutil
+from unicodedata import normalize
+
+import pytest
+
+from roadie.library.collection import Collection, ScanReport
+from roadie.model.failures import Failure
+from tests.support import quick_cluster
+from tests.workers.sources.files.support import toolbox
+from workers.sources.files.folders import check_folders, locate
+from workers.sources.files.scan import Scan
+
+
+@pytest.fixture(scope="module")
+def redis(processes):
+    with quick_cluster() as cluster:
+        yield cluster.redis
+
+
+@pytest.fixture
+def collection(redis):
+    redis.flushall()
+    return Collection(redis)
+
+
+def fill(folder, *names, size=72_000):
+    for name in names:
+        (folder / name).parent.mkdir(parents=True, exist_ok=True)
+        (folder / name).write_bytes(bytes(size))
+    return folder
+
+
+def scan(collection, *folders):
+    Scan(toolbox(), folders, collection, report := ScanReport(started_at=0)).run(1_000_000)
+    return report
+
+
+def ids(collection):
+    return {(normalize("NFC", file.path), file.size): file_id for file_id, file in collection.files()}
+
+
+def test_a_real_folder_gives_its_songs_and_the_reason_for_each_other_file(collection, tmp_path):
+    latin = os.fsdecode(b"Bj\xf6rk - Joga.mp4")
+    songs = ["a/SC8123-01 - Toto - Africa.Cdg", ".38 Special - Hold On Loosely.avi", latin]
+    folder = fill(tmp_path / "songs", *songs, "a/sc8123-01 - toto - africa.MP3", "._x.mp4", "@eaDir/x.mp4", "x.txt")
+    fill(folder, "lone.cdg", "alone.mp3", "broken.zip", "index.dat", "blank.mp3")
+    fill(folder, "blank.cdg", size=0)
+    (folder / "out.mp4").symlink_to(fill(tmp_path / "private", "home.mp4") / "home.mp4")
+    (folder / "away").symlink_to(tmp_path / "private")
+    (folder / "a/loop").symlink_to(folder)
+    os.mkfifo(folder / "pipe.mp4")
+
+    report = scan(collection, folder)
+
+    assert {file.path for _, file in collection.files()} == set(songs)
+    assert {path.removeprefix(f"{folder}/"): reason.partition(":")[0] for path, reason in report.skipped} == {
+        **dict.fromkeys(["lone.cdg", "alone.mp3"], "half a pair"),
+        **dict.fromkeys(["out.mp4", "away"], "it is a link that leads out of the folders"),
+        "broken.zip": "a broken zip",
+        "index.dat": "it is no video",
+        "blank.cdg": "it is empty",
+    }
+    ((file_id, file),) = collection.find("toto afrika").items()
+    assert (file.as_track(file_id).name, file.seconds) == ("Toto - Africa [SC8123-01]", 10)
+    assert collection.report() == report
+
+
+def test_ids_outlast_another_mount_point_and_unicode_form(collection, redis, tmp_path):
+    scan(collection, fill(tmp_path / "here", "Björk - Jóga.mp4"))
+    before = ids(collection)
+    redis.flushall()
+    scan(collection, fill(tmp_path / "there", normalize("NFD", "Björk - Jóga.mp4")))
+    assert ids(collection) == before
+
+
+def test_only_a_change_is_written_and_loaded(collection, tmp_path):
+    scan(collection, fill(tmp_path, "A - One---dQw4w9WgXcQ.mp4", "B - Two.mp4"))
+    names = collection.names()
+    assert collection.carrying("dQw4w9WgXcQ") in collection.find("one")
+    assert (scan(collection, tmp_path).added, collection.names()) == (0, names)
+
+    (tmp_path / "A - One---dQw4w9WgXcQ.mp4").rename(tmp_path / "C - Three.mp4")
+    report = scan(collection, tmp_path)
+
+    assert (report.songs, report.added, report.removed) == (2, 1, 1)
+    assert [len(collection.find(word)) for word in ("one", "three")] == [0, 1]
+    assert collection.carrying("dQw4w9WgXcQ") is None
+
+
+def test_an_unmounted_folder_empties_nothing_and_moves_no_id(collection, tmp_path):
+    first = fill(tmp_path / "first", "A - Same.mp4", "A - Copy.mp4")
+    second = fill(fill(tmp_path / "second", "A - Same.mp4", size=5), "A - Copy.mp4")
+    scan(collection, first, second)
+    before = ids(collection)
+    assert len(before) == 3
+    assert locate([second, first], collection.get([key := before["A - Same.mp4", 5]])[key]) == [second / "A - Same.mp4"]
+
+    first.rename(tmp_path / "aside")
+    first.mkdir()
+    assert str(first) in scan(collection, first, second).troubles[0]
+    assert check_folders(toolbox(), [first, second]).verdict == "warn"
+    assert ids(collection) == before
+    with pytest.raises(Failure):
+        locate([first, second], collection.get([key := before["A - Same.mp4", 72_000]])[key])
+    shutil.rmtree(second)
+    assert len(scan(collection, first, second).troubles) == 2
+    assert ids(collection) == before
+
+
+def test_a_file_keeps_its_id_when_its_namesake_comes_or_goes(collection, tmp_path):
+    first, second = fill(tmp_path / "first", "Other.mp4"), fill(tmp_path / "second", "Same.mp4", "More.mp4", size=5)
+    scan(collection, first, second)
+    before = ids(collection)
+    scan(collection, fill(first, "Same.mp4"), second)
+    both = ids(collection)
+    (second / "Same.mp4").unlink()
+    scan(collection, first, second)
+    assert before.items() < both.items() > ids(collection).items()
+
+
+def test_a_file_that_became_a_link_out_is_not_read(collection, tmp_path):
+    scan(collection, folder := fill(tmp_path / "songs", "A - One.mp4"))
+    (folder / "A - One.mp4").unlink()
+    (folder / "A - One.mp4").symlink_to(fill(tmp_path, "home.mp4") / "home.mp4")
+    with pytest.raises(Failure, match="can't reach"):
+        locate([folder], next(collection.files())[1])

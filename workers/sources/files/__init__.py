@@ -1,0 +1,1 @@
+"""The owner's own karaoke files. They are only ever read."""

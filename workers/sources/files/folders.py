@@ -1,0 +1,130 @@
+"""Finds the songs in the owner's folders, and never leaves them."""
+
+import os
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+from typing import NamedTuple
+from unicodedata import normalize
+
+from roadie.library.collection import File
+from roadie.model.failures import Cause, Failure
+from roadie.monitoring.troubles import Finding
+from workers.runner.toolbox import Toolbox
+
+GRAPHICS = ".cdg"
+SOUNDS = (".mp3", ".m4a", ".ogg", ".opus", ".flac", ".wav", ".wma", ".aac")
+_VIDEOS = {
+    *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".divx", ".wmv", ".asf", ".flv", ".f4v", ".ogv"),
+    *(".mpg", ".mpeg", ".vob", ".dat", ".ts", ".m2ts", ".mts", ".rm", ".rmvb", ".dv", ".mxf"),
+}
+# What systems and file servers keep for themselves, such as deleted files and thumbnails.
+_HOUSEKEEPING = {
+    "__MACOSX",
+    "@eaDir",
+    "#recycle",
+    "@Recycle",
+    "$RECYCLE.BIN",
+    "System Volume Information",
+    "lost+found",
+}
+
+
+class Found(NamedTuple):
+    """The first fields of a `File`."""
+
+    folder: int
+    path: str
+    sound_name: str | None
+    size: int
+
+
+class Skipped(NamedTuple):
+    path: str
+    reason: str
+    is_unread_folder: bool = False
+
+
+def suffix_of(name: str) -> str:
+    return name[name.rfind(".") :].lower()
+
+
+def is_housekeeping(name: str) -> bool:
+    """Not every name with a dot first: "...Baby One More Time" and ".38 Special" are songs."""
+    return name in _HOUSEKEEPING or (name.startswith(".") and (name[1:2] == "_" or name[1:2].isalpha()))
+
+
+def walk(folders: Sequence[Path], place: int) -> Iterator[Found | Skipped]:
+    waiting = [""]
+    while waiting:
+        within = waiting.pop()
+        try:
+            with os.scandir(folders[place] / within) as listing:
+                entries = sorted((it for it in listing if not is_housekeeping(it.name)), key=lambda it: it.name)
+        except OSError as error:
+            yield Skipped(within, f"the folder can't be read: {error.strerror}", is_unread_folder=True)
+            continue
+        sizes = {}
+        for entry in entries:
+            try:
+                if entry.is_symlink() and not _is_inside(Path(entry.path), folders):
+                    yield Skipped(within + entry.name, "it is a link that leads out of the folders")
+                elif entry.is_dir(follow_symlinks=False):
+                    waiting.append(f"{within}{entry.name}/")
+                elif entry.is_file():
+                    sizes[entry.name] = entry.stat().st_size
+            except OSError as error:
+                yield Skipped(within + entry.name, f"it can't be read: {error.strerror}")
+        yield from _songs_among(sizes, place, within)
+
+
+def _songs_among(sizes: dict[str, int], place: int, within: str) -> Iterator[Found | Skipped]:
+    by_stem: defaultdict[str, dict[str, str]] = defaultdict(dict)
+    for name in sizes:
+        by_stem[normalize("NFC", name.rpartition(".")[0]).casefold().strip()][suffix_of(name)] = name
+    for names in by_stem.values():
+        sound = next((names[it] for it in SOUNDS if it in names), None)
+        for suffix, name in names.items():
+            if suffix in SOUNDS and GRAPHICS not in names:
+                yield Skipped(within + name, "half a pair: there is no .cdg beside it")
+            elif suffix == GRAPHICS and not sound:
+                yield Skipped(within + name, "half a pair: there is no .mp3 beside it")
+            elif suffix == GRAPHICS and sound and not sizes[sound]:
+                yield Skipped(within + sound, "it is empty")
+            elif suffix in (GRAPHICS, ".zip") or suffix in _VIDEOS:
+                found = Found(place, within + name, sound if suffix == GRAPHICS else None, sizes[name])
+                yield found if found.size else Skipped(found.path, "it is empty")
+
+
+def locate(folders: Sequence[Path], file: File) -> list[Path]:
+    """The file, and any sound beside it. Another machine may list the folders in another order."""
+    changed = []
+    for place, folder in enumerate(folders):
+        main = folder / file.path
+        paths = [main, main.with_name(file.sound_name)] if file.sound_name else [main]
+        with suppress(OSError):
+            if all(_is_inside(it, folders) and it.is_file() and os.access(it, os.R_OK) for it in paths):
+                # Only the size tells it from another folder's file of the same name.
+                if main.stat().st_size == file.size:
+                    return paths
+                if place == file.folder:
+                    changed = paths
+    if not changed:
+        raise Failure(Cause.FILE_MISSING, detail=ascii(file.path))
+    return changed
+
+
+def _is_inside(path: Path, folders: Sequence[Path]) -> bool:
+    real = Path(os.path.realpath(path))
+    return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
+
+
+def check_folders(_tools: Toolbox, folders: Sequence[Path]) -> Finding:
+    """For the doctor."""
+    unseen = [str(it) for place, it in enumerate(folders) if not any(type(it) is Found for it in walk(folders, place))]
+    if folders and not unseen:
+        return Finding("ok", "It sees the collection's folders.")
+    reason = f"It sees no songs in {', '.join(unseen)}" if folders else "It has no ROADIE_COLLECTION"
+    fix = "Mount the folders there, let Roadie's user read them, and name them in ROADIE_COLLECTION."
+    return Finding("warn", f"{reason}, so it leaves those files to other workers.", fix)

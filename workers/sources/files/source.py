@@ -1,0 +1,105 @@
+"""The owner's files as a source. This runs in the slot, and has the runner do whatever touches a file."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import replace
+from pathlib import Path
+
+from redis import RedisError
+
+from roadie.base.files import MEGABYTE
+from roadie.base.text import song_name
+from roadie.library.collection import File
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Kind
+from roadie.model.links import youtube_link
+from roadie.model.name_search import NameSearch, folded
+from roadie.model.tracks import Track, is_external_id
+from workers.attempt.attempt import Attempt
+from workers.attempt.detours import Elsewhere, Postponed
+from workers.names import Candidate
+from workers.names.requests import readings
+from workers.sources.files.conversion import make_clip, make_song, open_file
+from workers.sources.files.streams import Streams
+from workers.sources.source import Result
+
+_MOST_WORDINGS = 3
+_ABOUT_THE_FILE = {
+    Cause.DAMAGED: "This song's file is damaged, or in a format that the provider can't read.",
+    Cause.TOO_LONG: "This song's file is too long.",
+    Cause.TOO_LARGE: "This song's file is too large.",
+}
+
+
+class Files:
+    def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
+        collection = attempt.services.collection
+        with suppress(RedisError):  # The other sources can still answer.
+            if youtube_link(term) or not (names := collection.names()) or _is_switched_off(attempt):
+                return []
+            if is_external_id(term) and (named := collection.get([term])):
+                return [replace(_result(term, named[term]), is_linked=True)]
+            file_ids = matching(names, term, count, for_a_list=attempt.lease.is_preload)
+            return [_result(file_id, file) for file_id, file in collection.get(file_ids).items()]
+        return []
+
+    def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
+        with _opened(attempt, external_id, folder) as (file, streams):
+            attempt.services.storage.require_room(min(file.size, attempt.settings.max_song_mb * MEGABYTE))
+            song, seconds = attempt.runner.call(make_song, streams, attempt.settings, folder)
+        return replace(file.as_track(external_id), duration_seconds=round(seconds)), song
+
+    def make_clip(self, attempt: Attempt, external_id: str, folder: Path) -> Path:
+        with _opened(attempt, external_id, folder) as (_, streams):
+            return attempt.runner.call(make_clip, streams, attempt.settings, folder)
+
+
+def matching(names: NameSearch, term: str, count: int, *, for_a_list: bool) -> list[str]:
+    """A file's name lacks words such as "karaoke" and "Remastered 2011", so the term is also tried without them."""
+    if not folded(term):
+        return []
+    if (found := names.find(term, most=count, within_words=False)) and not for_a_list:
+        return found
+    ways = sorted(readings(term), key=lambda it: (it.dropped, it.title, it.artist))
+    shorter = dict.fromkeys(" ".join(sorted(it.artist + it.title)) for it in ways if it.dropped and it.title)
+    wordings = list(shorter)[:_MOST_WORDINGS]
+    if for_a_list:
+        # Its line may credit more artists than the file does. Only what is then judged sure is taken.
+        wordings += dict.fromkeys(" ".join(it.title) for it in ways if it.is_divided and it.artist and it.title)
+    for wording in wordings:
+        if for_a_list or not found:
+            found += names.find(wording, most=count, within_words=False)
+    return list(dict.fromkeys(found))
+
+
+def _is_switched_off(attempt: Attempt) -> bool:
+    """The index outlives the setting."""
+    workers = [it for it in attempt.services.workers.slots().values() if it.kind is Kind.FETCH]
+    return bool(workers) and not any(it.has_collection for it in workers)
+
+
+def _result(file_id: str, file: File) -> Result:
+    candidate = Candidate(song_name(file.artist, file.title), seconds=file.seconds, is_karaoke=True)
+    return Result(file.as_track(file_id), candidate, copy_of=file.youtube_id)
+
+
+@contextmanager
+def _opened(attempt: Attempt, file_id: str, folder: Path) -> Iterator[tuple[File, Streams]]:
+    """Once it is this work's turn at the processor."""
+    services = attempt.services
+    if not (file := attempt.despite_outages(lambda: services.collection.get([file_id])).get(file_id)):
+        if services.collection.count() and services.collection.has_report():
+            raise Failure(Cause.REMOVED, "This song's file is no longer in the provider's collection.")
+        raise Failure(Cause.FILE_MISSING, detail="the collection has not been read")
+    sound = services.sounds.of(file_id)
+    try:
+        streams = attempt.runner.call(open_file, file, sound, attempt.settings, folder)
+        attempt.wait_for_processor()
+        yield file, streams
+    except Failure as failure:
+        if failure.cause is Cause.FILE_MISSING:
+            raise Elsewhere(failure) from None
+        message = _ABOUT_THE_FILE.get(failure.cause, failure.message)
+        raise Failure(failure.cause, message, f"{file.path!a}: {failure.detail}") from None
+    if services.sounds.of(file_id) != sound:
+        raise Postponed(0)  # The owner corrected it meanwhile.
