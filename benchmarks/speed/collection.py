@@ -14,6 +14,7 @@ import psutil
 from benchmarks.speed.bench import Row, party, ratio, seconds
 from roadie.model.keys import key_id
 from roadie.model.tracks import file_stem
+from sandbox.cluster import wait_until
 from sandbox.collection import ffmpeg, write_pair, write_zip
 from sandbox.demo import Stack
 from sandbox.youtube import YouTube
@@ -21,13 +22,13 @@ from sandbox.youtube import YouTube
 _SONG_SECONDS = 240
 _SONGS = 2
 _FILES = 100_000
-_SEARCHES = 12
+_SEARCHES = 8
 
 
 def conversions() -> Iterator[Row]:
     with TemporaryDirectory() as files, TemporaryDirectory() as scratch:
         graphics, sound = write_pair(Path(files, "Tone - Take 0"), _SONG_SECONDS)
-        # A pure tone is far quicker to encode than music.
+        # Noise fills the spectrum as music does, which is what the coders' time depends on.
         noise = f"anoisesrc=d={_SONG_SECONDS}:c=pink:r=44100:seed="
         ffmpeg("-filter_complex", f"{noise}1[a];{noise}2[b];[a][b]join", "-compression_level", "9", sound)
         for take in range(1, _SONGS):
@@ -39,7 +40,7 @@ def conversions() -> Iterator[Row]:
 
 def _conversions(stack: Stack, graphics: Path, sound: Path, target: Path) -> Iterator[Row]:
     letsdj = stack.letsdj
-    _scan(stack)
+    _scan(stack, _SONGS)
     songs = [line.split()[0] for line in stack.run("collection", "list").stdout.splitlines()]
     preview = median(seconds(letsdj.preview(song)) for song in songs)
     ours = median(seconds(letsdj.fetch(song)) for song in songs)
@@ -61,18 +62,20 @@ def _timed(*arguments: str | Path) -> float:
 
 
 def files() -> Iterator[Row]:
-    with TemporaryDirectory() as home, YouTube() as youtube:
-        # Empty at first, so that one party is measured without the files and with them.
-        (folder := Path(home, "karaoke")).mkdir()
-        terms = _write_files(Path(home, "aside"))
-        with party(youtube, {"ROADIE_COLLECTION": str(folder)}) as stack:
-            _search_seconds(stack, terms)  # From here YouTube's answers are cached, so its delays don't count.
-            search_before, memory_before = _search_seconds(stack, terms), _memory(stack)
-            Path(home, "aside").replace(folder)
-            first, again = _scan(stack), _scan(stack)
-            time.sleep(5)
-            more = [after - before for after, before in zip(_search_seconds(stack, terms), search_before, strict=True)]
-            memory = _memory(stack) - memory_before
+    with TemporaryDirectory() as folder, YouTube() as youtube, party(youtube) as stack:
+        terms = _write_files(Path(folder))
+        search_before, memory_before = _search_seconds(stack, terms), _memory(stack)
+        stack.stop()
+        stack.environment["ROADIE_COLLECTION"] = folder
+        stack.start()
+        started_at = time.monotonic()
+        wait_until(lambda: "collection read" in stack.log, "the first scan", 600)
+        first = time.monotonic() - started_at
+        time.sleep(6)  # For the search worker to load the names.
+        again = _scan(stack, _FILES)
+        time.sleep(3)
+        more = [after - before for after, before in zip(_search_seconds(stack, terms), search_before, strict=True)]
+        memory = _memory(stack) - memory_before
     yield Row("First scan of 100,000 files", first, "s", 60)
     yield Row("Scan with no change", again, "s", 10)
     yield Row(
@@ -103,15 +106,21 @@ def _write_files(folder: Path) -> list[str]:
     return [*chance.sample(names, each), *words[:each], *typos, *(f"{it} nowhere zzz" for it in words[:each])]
 
 
-def _scan(stack: Stack) -> float:
+def _scan(stack: Stack, songs: int) -> float:
     """Of the whole command."""
     started_at = time.monotonic()
-    stack.run("collection", "scan").check_returncode()
+    if not (result := stack.run("collection", "scan")).stdout.startswith(f"{songs:,} songs"):
+        raise RuntimeError(f"The scan went wrong: {result.stdout[-500:]}{result.stderr}")
     return time.monotonic() - started_at
 
 
 def _search_seconds(stack: Stack, terms: list[str]) -> list[float]:
-    return [seconds(stack.letsdj.search(term)) for term in terms]
+    """The better of two. YouTube's answers are cached first, so its delays don't count."""
+    with stack.letsdj.together():
+        jobs = list(map(stack.letsdj.search, terms))
+    for job in jobs:
+        seconds(job)
+    return [min(seconds(stack.letsdj.search(term)) for _ in range(2)) for term in terms]
 
 
 def _memory(stack: Stack) -> int:

@@ -5,14 +5,13 @@ import secrets
 import threading
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import NamedTuple
 
 from pydantic import TypeAdapter
 from redis import Redis
 
+from roadie.model.files import File
 from roadie.model.jobs import IDLE_RANK, Job, Kind
 from roadie.model.name_search import NameSearch, folded
-from roadie.model.tracks import Track
 
 SCAN = "collection scan"
 """The subject of the fetch pool's work that reads the folders. No song's id has a space."""
@@ -22,29 +21,6 @@ _BY_YOUTUBE_ID = "roadie:collection:youtube"
 _REPORT = "roadie:collection:report"
 _WRITTEN = "roadie:collection:written"  # changes before every write
 _VERSION = "roadie:collection:version"  # follows that at the end of a scan, so that the names are loaded once
-
-
-class File(NamedTuple):
-    """One song. A tuple, since a hundred thousand are stored and read at a time."""
-
-    folder: int
-    """Its folder's place in ROADIE_COLLECTION, as the path differs between machines."""
-    path: str
-    """Within the folder: the video, the zip or the graphics."""
-    sound_name: str | None
-    """The sound beside loose graphics."""
-    size: int
-    title: str
-    artist: str | None
-    disc: str | None
-    youtube_id: str | None
-    is_multiplex: bool
-    seconds: int | None
-    folded_name: str
-
-    def as_track(self, external_id: str) -> Track:
-        opening = f"{self.title[:-1]}, " if self.title.endswith("]") else f"{self.title} ["
-        return Track(external_id, f"{opening}{self.disc}]" if self.disc else self.title, self.artist, self.seconds)
 
 
 @dataclass(kw_only=True)

@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from enum import StrEnum
 from pathlib import Path
 
 from roadie.base.files import read_fresh, write_atomically
@@ -10,22 +9,9 @@ from roadie.library.index import Index
 from roadie.library.previews import Previews
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.library.storage import Storage
+from roadie.model.files import Sound
 from roadie.model.keys import MOST_SEMITONES, key_id
 from roadie.model.tracks import file_stem
-
-
-class Sound(StrEnum):
-    AUTOMATIC = "automatic"
-    BOTH = "both channels"
-    LEFT = "left channel"
-    RIGHT = "right channel"
-    TRACK_1 = "track 1"
-    TRACK_2 = "track 2"
-    TRACK_3 = "track 3"
-
-    @property
-    def track_number(self) -> int | None:
-        return int(self[-1]) if self.startswith("track") else None
 
 
 class Sounds:

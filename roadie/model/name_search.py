@@ -1,5 +1,6 @@
 """Finds names by what someone types, among a hundred thousand in a few milliseconds."""
 
+from bisect import bisect_left
 from collections import defaultdict
 from collections.abc import Iterable
 from heapq import nsmallest
@@ -12,6 +13,9 @@ from roadie.model.words import allowed_typos, plain_words
 # People add these and leave them out.
 _OPTIONAL = {"and", "the", "by", "ft", "feat"}
 _MOST_WORDS = 12
+_FEW = 500  # The words of so few names are quicker to go through than the whole vocabulary.
+# From here on, scripts may not show where their words begin, as Chinese and Japanese don't.
+_UNSPACED = "\u0e00"
 
 
 def folded(name: str) -> str:
@@ -24,6 +28,7 @@ class NameSearch:
         """Each key with its `folded` name."""
         self._texts: dict[str, str] = {}
         self._keys_by_word: defaultdict[str, list[str]] | None = None
+        self._sorted_words: list[str] = []
         for key, name in names:
             self.put(key, name)
 
@@ -44,7 +49,7 @@ class NameSearch:
         """
         typed = plain_words(query)[:_MOST_WORDS]
         words = sorted(set(typed) - _OPTIONAL or set(typed), key=len, reverse=True)
-        found = self._texts
+        found = self._texts if within_words else self._candidates(words)
         for word in words:
             found = {key: text for key, text in found.items() if word in text}
         if not within_words:
@@ -67,15 +72,31 @@ class NameSearch:
                 for word in text.partition("\n")[0].split():
                     keys_by_word[word].append(key)
             self._keys_by_word = keys_by_word
+        if len(self._sorted_words) != len(self._keys_by_word):
+            self._sorted_words = sorted(self._keys_by_word)
         return self._keys_by_word
 
+    def _candidates(self, words: list[str]) -> dict[str, str]:
+        """The names in which the rarest of these may begin a word, which spares reading them all."""
+        vocabulary, known = self.vocabulary(), self._sorted_words
+
+        def holders(typed: str) -> list[list[str]]:
+            longer = known[bisect_left(known, typed) : bisect_left(known, f"{typed}\U0010ffff")]
+            return [vocabulary.get(word, []) for word in (*longer, *(typed[:end] for end in range(1, len(typed))))]
+
+        if not (choices := [holders(word) for word in words if word[0] < _UNSPACED]):
+            return self._texts
+        rarest = min(choices, key=lambda lists: sum(map(len, lists)))
+        return {key: self._texts[key] for keys in rarest for key in keys if key in self._texts}
+
     def _with_typos(self, words: list[str]) -> dict[str, str]:
-        vocabulary = self.vocabulary()
+        vocabulary, everything = self.vocabulary(), self._sorted_words
         found: dict[str, str] | None = None
         for word in words:
             alike = [word]
             if typos := allowed_typos(word + "s"):  # Which it may be missing.
-                near = process.extract(word, vocabulary.keys(), scorer=OSA.distance, score_cutoff=typos, limit=20)
+                known = sorted(set(" ".join(found.values()).split())) if found and len(found) < _FEW else everything
+                near = process.extract(word, known, scorer=OSA.distance, score_cutoff=typos, limit=20)
                 alike += [other for other, distance, _ in near if distance <= allowed_typos(max(word, other, key=len))]
             if found is None:
                 found = {key: self._texts.get(key, "") for other in alike for key in vocabulary.get(other, ())}
@@ -85,8 +106,8 @@ class NameSearch:
 
 
 def _begins_a_word(typed: str, text: str) -> bool:
-    """Or runs across several from the start of one. Chinese and Japanese don't show where their words begin."""
-    if f" {typed}" in text or typed[0] >= "\u0e00":
+    """Or runs across several from the start of one."""
+    if f" {typed}" in text or typed[0] >= _UNSPACED:
         return True
     words = text.partition("\n")[0].split()
     return any("".join(words[place:]).startswith(typed) for place in range(len(words)))

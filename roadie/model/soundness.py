@@ -27,14 +27,14 @@ def find_problem(streams: list[dict[str, Any]], lengths: Lengths) -> str | None:
         stream = next((it for it in streams if it.get("codec_type") == kind), None)
         if stream is None or stream.get("codec_name") != codec:
             return f"there is no {codec} {kind} stream"
-        if _falls_short(length := float(stream.get("duration", 0)), expected := getattr(lengths, kind)):
+        if falls_short(length := float(stream.get("duration", 0)), expected := getattr(lengths, kind)):
             return f"the {kind} stream lasts {length:.1f} s of {expected:.0f} s"
         if int(stream.get("nb_read_packets", 0)) < max(int(stream.get("nb_frames", 0)), 1):
             return f"some of the {kind} stream's packets can't be read"
         longest = max(longest, length)
-    return f"it lasts {longest:.1f} s of {lengths.whole:.0f} s" if _falls_short(longest, lengths.whole) else None
+    return f"it lasts {longest:.1f} s of {lengths.whole:.0f} s" if falls_short(longest, lengths.whole) else None
 
 
-def _falls_short(length: float, expected: float) -> bool:
+def falls_short(length: float, expected: float) -> bool:
     """Stated lengths are often rounded, or estimated from a bit rate."""
     return length < expected - min(max(2, expected / 20), 10)

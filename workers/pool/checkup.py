@@ -17,7 +17,7 @@ from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.media.sample import make_sample
 from workers.runner.handle import Runner
-from workers.sources.files.folders import check_folders
+from workers.sources.files.folders import without_songs
 from workers.sources.youtube.checkup import check_extras, check_tools, check_youtube
 from workers.sources.youtube.lookups import pass_on_warnings
 
@@ -66,7 +66,7 @@ class _Examination:
             yield self._check_ffmpeg(folder)
             yield self._check_storage()
             if self._settings.collection or self._services.workers.have_collection(Kind.FETCH):
-                yield self._runner.call(check_folders, self._settings.collection)
+                yield self._check_collection()
         if self._checkup.asks_youtube:
             yield from check_youtube(self._runner, self._settings, folder if self._handles_media else None)
         yield from check_extras(self._runner)
@@ -96,6 +96,15 @@ class _Examination:
         if not self._checkup.nonce_name:
             return Finding("ok", "It writes to its storage, which the doctor could not compare with its own.")
         return Finding("ok", "It sees the same storage, and writes to it.")
+
+    def _check_collection(self) -> Finding:
+        folders = self._settings.collection
+        unseen = self._runner.call(without_songs, folders)
+        if folders and not unseen:
+            return Finding("ok", "It sees the collection's folders.")
+        reason = f"It sees no songs in {', '.join(map(str, unseen))}" if folders else "It has no ROADIE_COLLECTION"
+        fix = "Mount the folders there, let Roadie's user read them, and name them in ROADIE_COLLECTION."
+        return Finding("warn", f"{reason}, so it leaves those files to other workers.", fix)
 
     def _sees_nonce(self) -> bool:
         """The marker wouldn't do: a copy of the library has the same one."""

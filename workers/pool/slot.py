@@ -26,7 +26,7 @@ from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
-from workers.sources.files.scan import end_failed_scan, scan
+from workers.sources.files.scan_work import end_failed_scan, scan
 from workers.sources.youtube import questions
 from workers.sources.youtube.warm import warm_up
 

@@ -9,8 +9,8 @@ from falcon import Response
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import go_to, link, render
 from roadie.base.text import printable
-from roadie.library.collection import Collection, File
-from roadie.library.sounds import Sound
+from roadie.library.collection import Collection
+from roadie.model.files import File, Sound
 from roadie.model.jobs import OWNER_RANK, Job, Kind
 from roadie.model.tracks import Track
 from roadie.services import Services

@@ -10,6 +10,7 @@ def test_a_worker_reports_what_its_machine_lacks(services, monkeypatch, tmp_path
     monkeypatch.setenv("PATH", "/nowhere")
     monkeypatch.setenv("ROADIE_DATA_DIR", str(tmp_path))
     monkeypatch.setenv("ROADIE_YTDLP_ARGS", f"--no-js-runtimes --proxy http://user:hunter2@{free_addresses(1)[0]}")
+    monkeypatch.setenv("ROADIE_COLLECTION", f"{tmp_path}/usb: {tmp_path}/nas")
     checkups, checkup = Checkups(services.redis), Checkup("1", None, asks_youtube=True)
     checkups.ask(checkup, ["fetch@nas"])
     answer_any_checkup(services, load(WorkerSettings), Kind.FETCH, "fetch@nas")
@@ -21,5 +22,7 @@ def test_a_worker_reports_what_its_machine_lacks(services, monkeypatch, tmp_path
         fixes, ["Install deno", "Install ffmpeg", "Mount", "Check the worker's internet"], strict=True
     ):
         assert fix.startswith(start)
+    unseen = f"It sees no songs in {tmp_path}/usb, {tmp_path}/nas, so it leaves those files to other workers."
+    assert unseen in [finding.text for finding in answer.findings if finding.verdict == "warn"]
     assert "hunter2" not in repr(answer)
     assert not any(tmp_path.iterdir())

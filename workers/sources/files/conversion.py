@@ -1,17 +1,15 @@
 """Makes a song or a preview of one of the owner's files. This runs in the runner."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from pathlib import Path
 
-from roadie.base.files import MEGABYTE
-from roadie.library.collection import File
-from roadie.library.sounds import Sound
 from roadie.model.failures import Cause, Failure
-from roadie.model.soundness import Lengths
-from roadie.settings.groups import WorkerSettings
+from roadie.model.files import File, Sound
+from roadie.model.soundness import Lengths, falls_short
 from workers.media.clips import CLIP_HEIGHT, CLIP_SECONDS, Window, window_for
 from workers.media.conversion import Arguments, convert
-from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, H264
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, H264, ffmpeg
 from workers.media.loudness import AS_PLAYED, correction, measure_input
 from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
@@ -22,41 +20,55 @@ from workers.sources.files.streams import Streams, as_input, read_streams, state
 GRAPHICS_BYTES_PER_SECOND = 7200
 
 _MOST_FRAMES_PER_SECOND = 30
+# Flat colours pack well at the quickest limits.
+_FLAT_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-qp", "26", "-pix_fmt", "yuv420p", "-threads", "1")
 
 
-def open_file(_tools: Toolbox, file: File, sound: Sound, settings: WorkerSettings, folder: Path) -> Streams:
-    paths = locate(settings.collection, file)
+@dataclass(frozen=True, kw_only=True)
+class Limits:
+    """In place of the settings, whose module would add megabytes to each runner."""
+
+    max_seconds: int
+    max_bytes: int
+    max_height: int
+    target_lufs: float | None
+
+
+def open_file(
+    _tools: Toolbox, folders: Sequence[Path], file: File, sound: Sound, limits: Limits, folder: Path
+) -> Streams:
+    paths = locate(folders, file)
     if suffix_of(file.path) == ".zip":
-        paths = zips.unpack(paths[0], folder, settings.max_song_mb * MEGABYTE)
+        paths = zips.unpack(paths[0], folder, limits.max_bytes)
     streams = read_streams(paths, sound, is_multiplex=file.is_multiplex)
-    _require_short_enough(_surely_lasts(streams), settings)
+    _require_short_enough(_surely_lasts(streams), limits)
     return streams
 
 
-def make_song(tools: Toolbox, streams: Streams, settings: WorkerSettings, folder: Path) -> tuple[Path, float]:
+def make_song(tools: Toolbox, streams: Streams, limits: Limits, folder: Path) -> tuple[Path, float]:
     """The song, and its length."""
-    seconds, levelling = _listen(streams, Window(0, settings.max_song_seconds + 1), settings)
-    _require_short_enough(seconds, settings)
-    whole, max_bytes = Window(0, seconds), settings.max_song_mb * MEGABYTE
-    copies_picture = streams.browsers_play_picture(seconds) and streams.media.stat().st_size <= max_bytes
+    seconds, levelling = _listen(streams, Window(0, limits.max_seconds + 1), limits)
+    _require_short_enough(seconds, limits)
+    if falls_short(seconds, stated := _surely_lasts(streams)):
+        raise Failure(Cause.DAMAGED, detail=f"its sound lasts {seconds:.0f} s of {stated:.0f} s")
+    whole = Window(0, seconds)
+    copies_picture = streams.browsers_play_picture(seconds) and streams.media.stat().st_size <= limits.max_bytes
     copies_sound = streams.browsers_play_sound() and not (streams.channel_filters or levelling)
-    options = (
-        *(COPY_PICTURE if copies_picture else _encode_picture(streams, whole, settings.max_height)),
-        *(COPY_SOUND if copies_sound else _encode_sound(streams, levelling)),
-    )
-    song = _write(tools, streams, whole, options, Lengths(_surely_lasts(streams), seconds, seconds), folder)
-    if song.stat().st_size > max_bytes:
+    picture = COPY_PICTURE if copies_picture else _encode_picture(streams, whole, limits.max_height)
+    sound = COPY_SOUND if copies_sound else _encode_sound(streams, levelling)
+    song = _write(tools, streams, whole, picture, sound, folder)
+    if song.stat().st_size > limits.max_bytes:
         raise Failure(Cause.TOO_LARGE)
     return song, seconds
 
 
-def make_clip(tools: Toolbox, streams: Streams, settings: WorkerSettings, folder: Path) -> Path:
+def make_clip(tools: Toolbox, streams: Streams, limits: Limits, folder: Path) -> Path:
     lengths = [_picture_seconds(streams), stated_seconds(streams.sound), stated_seconds(streams.container)]
     start = window_for(min(filter(None, lengths), default=0)).start
-    seconds, levelling = _listen(streams, Window(start, CLIP_SECONDS), settings)
+    seconds, levelling = _listen(streams, Window(start, CLIP_SECONDS), limits)
     window = Window(start, min(seconds, CLIP_SECONDS))
-    options = (*_encode_picture(streams, window, CLIP_HEIGHT), *_encode_sound(streams, levelling))
-    return _write(tools, streams, window, options, Lengths(window.seconds, window.seconds, window.seconds), folder)
+    picture, sound = _encode_picture(streams, window, CLIP_HEIGHT), _encode_sound(streams, levelling)
+    return _write(tools, streams, window, picture, sound, folder)
 
 
 def _picture_seconds(streams: Streams) -> float:
@@ -71,18 +83,18 @@ def _surely_lasts(streams: Streams) -> float:
     return min(stated, _picture_seconds(streams)) if streams.graphics else stated * streams.has_exact_times
 
 
-def _require_short_enough(seconds: float, settings: WorkerSettings) -> None:
-    if seconds > settings.max_song_seconds:
+def _require_short_enough(seconds: float, limits: Limits) -> None:
+    if seconds > limits.max_seconds:
         raise Failure(Cause.TOO_LONG)
 
 
-def _listen(streams: Streams, window: Window, settings: WorkerSettings) -> tuple[float, list[str]]:
+def _listen(streams: Streams, window: Window, limits: Limits) -> tuple[float, list[str]]:
     """How long the sound in the window really is, and the filters that level it."""
     source = (*_from(window), *as_input(streams.media), "-map", f"0:{streams.sound['index']}")
     loudness = measure_input(source, "asetpts=PTS-STARTPTS", f"atrim=end={window.seconds}", *streams.channel_filters)
     if not loudness.seconds:
         raise Failure(Cause.DAMAGED, detail="its sound can't be decoded")
-    levelling = [] if settings.target_lufs is None else correction(loudness, settings.target_lufs)
+    levelling = [] if limits.target_lufs is None else correction(loudness, limits.target_lufs)
     return loudness.seconds + max(streams.delay(streams.sound) - window.start, 0), levelling
 
 
@@ -97,7 +109,7 @@ def _encode_picture(streams: Streams, window: Window, height: int) -> Arguments:
         # Read from the start even for a preview, since the palette is loaded only once.
         cut = f"trim=start={window.start}:duration={window.seconds},setpts=PTS-STARTPTS"
         doubled = "scale=600:432:flags=neighbor"  # Or halving the colours' resolution would smear the letters.
-        return "-vf", f"fps=15:start_time=0,{held},{cut},{doubled}", "-r", "15", *H264, "-preset", "ultrafast"
+        return "-vf", f"fps=15:start_time=0,{held},{cut},{doubled}", "-r", "15", *_FLAT_H264
     frames, _, seconds = streams.picture.get("avg_frame_rate", "0/0").partition("/")
     rate = int(frames) / int(seconds) if int(frames) and int(seconds) else 25
     rate = rate if rate <= _MOST_FRAMES_PER_SECOND else min(rate / 2, _MOST_FRAMES_PER_SECOND)
@@ -113,14 +125,19 @@ def _encode_sound(streams: Streams, levelling: Sequence[str]) -> Arguments:
 
 
 def _write(
-    tools: Toolbox, streams: Streams, window: Window, options: Arguments, lengths: Lengths, folder: Path
+    tools: Toolbox, streams: Streams, window: Window, picture: Arguments, sound: Arguments, folder: Path
 ) -> Path:
-    """In one run: each of two would start an MPEG's clock at its own stream, and lose their offset."""
-    target = folder / "converted.mp4"
-    graphics = ("-f", "cdg", *as_input(streams.graphics)) if streams.graphics else ()
-    picture = "1:0" if graphics else f"0:{streams.picture['index']}"
-    inputs = (*_from(window), *as_input(streams.media), *graphics)
-    maps = ("-map", picture, "-map", f"0:{streams.sound['index']}", "-map_chapters", "-1")
-    with verifier(tools, lengths) as verified:
-        convert(tools, window.seconds, (*inputs, *maps, *options, "-t", str(window.seconds), *AS_WEB_MP4, target))
+    target, length = folder / "converted.mp4", ("-t", str(window.seconds))
+    media = (*_from(window), *as_input(streams.media), "-map_chapters", "-1")
+    sound = ("-map", f"0:{streams.sound['index']}", *sound, *length)
+    with verifier(tools, Lengths(window.seconds, window.seconds, window.seconds)) as verified:
+        if streams.graphics:
+            picture_file, sound_file = folder / "picture.mp4", folder / "sound.m4a"
+            drawing = ("-f", "cdg", *as_input(streams.graphics), *picture, picture_file)
+            convert(tools, window.seconds, drawing, (*media, *sound, sound_file))
+            ffmpeg("-i", picture_file, "-i", sound_file, "-c", "copy", *AS_WEB_MP4, target)
+        else:
+            # In one run: each of two would start an MPEG's clock at its own stream, and lose their offset.
+            picture = ("-map", f"0:{streams.picture['index']}", *picture)
+            convert(tools, window.seconds, (*media, *picture, *sound, *AS_WEB_MP4, target))
         return verified(target)

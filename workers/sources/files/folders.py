@@ -8,9 +8,8 @@ from pathlib import Path
 from typing import NamedTuple
 from unicodedata import normalize
 
-from roadie.library.collection import File
 from roadie.model.failures import Cause, Failure
-from roadie.monitoring.troubles import Finding
+from roadie.model.files import File
 from workers.runner.toolbox import Toolbox
 
 GRAPHICS = ".cdg"
@@ -120,11 +119,5 @@ def _is_inside(path: Path, folders: Sequence[Path]) -> bool:
     return any(real.is_relative_to(os.path.realpath(folder)) for folder in folders)
 
 
-def check_folders(_tools: Toolbox, folders: Sequence[Path]) -> Finding:
-    """For the doctor."""
-    unseen = [str(it) for place, it in enumerate(folders) if not any(type(it) is Found for it in walk(folders, place))]
-    if folders and not unseen:
-        return Finding("ok", "It sees the collection's folders.")
-    reason = f"It sees no songs in {', '.join(unseen)}" if folders else "It has no ROADIE_COLLECTION"
-    fix = "Mount the folders there, let Roadie's user read them, and name them in ROADIE_COLLECTION."
-    return Finding("warn", f"{reason}, so it leaves those files to other workers.", fix)
+def without_songs(_tools: Toolbox, folders: Sequence[Path]) -> list[Path]:
+    return [it for place, it in enumerate(folders) if not any(type(each) is Found for each in walk(folders, place))]

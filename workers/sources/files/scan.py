@@ -1,4 +1,7 @@
-"""Brings the index in step with the folders. Only a new or changed file is looked into, and none with ffprobe."""
+"""Brings the index in step with the folders. Only a new or changed file is looked into, and none with ffprobe.
+
+This runs in the runner.
+"""
 
 import hashlib
 import os
@@ -8,17 +11,12 @@ from pathlib import Path
 from typing import TypeVar
 from unicodedata import normalize
 
-import structlog
-
 from roadie.base.connection import connect, redis_time
-from roadie.base.files import MEGABYTE
 from roadie.base.text import one_line, printable
-from roadie.library.collection import Collection, File, ScanReport
+from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Outcome
+from roadie.model.files import File
 from roadie.model.name_search import folded
-from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Elsewhere
 from workers.names.files import name_of_file
 from workers.runner.messages import Converted
 from workers.runner.toolbox import Toolbox
@@ -26,48 +24,13 @@ from workers.sources.files import zips
 from workers.sources.files.conversion import GRAPHICS_BYTES_PER_SECOND
 from workers.sources.files.folders import GRAPHICS, Found, Skipped, suffix_of, walk
 
-log = structlog.get_logger()
-
 T = TypeVar("T")
 
 _BATCH = 500
-_SONGS_THAT_SWELL_A_RUNNER = 5000
 _VIDEO_CD_OPENINGS = (b"RIFF", b"\0\0\1\xba")
 
 
-def scan(attempt: Attempt) -> Outcome:
-    services, folders = attempt.services, attempt.settings.collection
-    if not folders:
-        raise Elsewhere(Failure(Cause.FILE_MISSING, "No fetch worker sees the collection's folders."))
-    attempt.wait_for_processor()
-    max_bytes = attempt.settings.max_song_mb * MEGABYTE
-    report = attempt.runner.call(_scan_in_runner, folders, services.machine.redis_address, max_bytes)
-    if isinstance(report, Failure):
-        raise Elsewhere(report)
-    if report.added or report.removed or report.troubles:
-        counts = {"songs": report.songs, "added": report.added, "removed": report.removed}
-        log.info("collection read", **counts, skipped=len(report.skipped), trouble=" ".join(report.troubles))
-    if report.songs > _SONGS_THAT_SWELL_A_RUNNER:
-        attempt.runner.close()  # Python would keep the memory. The slot starts another.
-    return Outcome("done")
-
-
-def end_failed_scan(attempt: Attempt, failure: Failure) -> Outcome:
-    """Its trouble goes in its report, since the board's failures are those of songs."""
-    log.warning("the collection can't be read", reason=str(failure))
-    services = attempt.services
-
-    def note() -> None:
-        songs, now = services.collection.count(), redis_time(services.redis)
-        services.collection.note_report(ScanReport(started_at=now, songs=songs, troubles=[str(failure)]))
-
-    attempt.despite_outages(note)
-    return Outcome("done")
-
-
-def _scan_in_runner(
-    tools: Toolbox, folders: Sequence[Path], redis_address: str, max_bytes: int
-) -> ScanReport | Failure:
+def scan_folders(tools: Toolbox, folders: Sequence[Path], redis_address: str, max_bytes: int) -> ScanReport | Failure:
     """It writes as it goes, so a scan that made way for a song loses little."""
     with connect(redis_address) as redis:
         report = ScanReport(started_at=redis_time(redis))

@@ -9,17 +9,18 @@ from redis import RedisError
 
 from roadie.base.files import MEGABYTE
 from roadie.base.text import song_name
-from roadie.library.collection import File
 from roadie.model.failures import Cause, Failure
+from roadie.model.files import File
 from roadie.model.jobs import Kind
 from roadie.model.links import youtube_link
 from roadie.model.name_search import NameSearch, folded
 from roadie.model.tracks import Track, is_external_id
+from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
 from workers.attempt.detours import Elsewhere, Postponed
 from workers.names import Candidate
 from workers.names.requests import readings
-from workers.sources.files.conversion import make_clip, make_song, open_file
+from workers.sources.files.conversion import Limits, make_clip, make_song, open_file
 from workers.sources.files.streams import Streams
 from workers.sources.source import Result
 
@@ -46,12 +47,12 @@ class Files:
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
         with _opened(attempt, external_id, folder) as (file, streams):
             attempt.services.storage.require_room(min(file.size, attempt.settings.max_song_mb * MEGABYTE))
-            song, seconds = attempt.runner.call(make_song, streams, attempt.settings, folder)
+            song, seconds = attempt.runner.call(make_song, streams, limits_of(attempt.settings), folder)
         return replace(file.as_track(external_id), duration_seconds=round(seconds)), song
 
     def make_clip(self, attempt: Attempt, external_id: str, folder: Path) -> Path:
         with _opened(attempt, external_id, folder) as (_, streams):
-            return attempt.runner.call(make_clip, streams, attempt.settings, folder)
+            return attempt.runner.call(make_clip, streams, limits_of(attempt.settings), folder)
 
 
 def matching(names: NameSearch, term: str, count: int, *, for_a_list: bool) -> list[str]:
@@ -72,6 +73,15 @@ def matching(names: NameSearch, term: str, count: int, *, for_a_list: bool) -> l
     return list(dict.fromkeys(found))
 
 
+def limits_of(settings: WorkerSettings) -> Limits:
+    return Limits(
+        max_seconds=settings.max_song_seconds,
+        max_bytes=settings.max_song_mb * MEGABYTE,
+        max_height=settings.max_height,
+        target_lufs=settings.target_lufs,
+    )
+
+
 def _is_switched_off(attempt: Attempt) -> bool:
     """The index outlives the setting."""
     workers = [it for it in attempt.services.workers.slots().values() if it.kind is Kind.FETCH]
@@ -86,14 +96,14 @@ def _result(file_id: str, file: File) -> Result:
 @contextmanager
 def _opened(attempt: Attempt, file_id: str, folder: Path) -> Iterator[tuple[File, Streams]]:
     """Once it is this work's turn at the processor."""
-    services = attempt.services
+    services, settings = attempt.services, attempt.settings
     if not (file := attempt.despite_outages(lambda: services.collection.get([file_id])).get(file_id)):
         if services.collection.count() and services.collection.has_report():
             raise Failure(Cause.REMOVED, "This song's file is no longer in the provider's collection.")
         raise Failure(Cause.FILE_MISSING, detail="the collection has not been read")
     sound = services.sounds.of(file_id)
     try:
-        streams = attempt.runner.call(open_file, file, sound, attempt.settings, folder)
+        streams = attempt.runner.call(open_file, settings.collection, file, sound, limits_of(settings), folder)
         attempt.wait_for_processor()
         yield file, streams
     except Failure as failure:

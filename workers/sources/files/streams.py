@@ -6,8 +6,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from roadie.library.sounds import Sound
 from roadie.model.failures import Cause, Failure
+from roadie.model.files import Sound
 from workers.media.conversion import Arguments
 from workers.media.ffmpeg import probe
 

@@ -2,20 +2,21 @@ import subprocess
 
 import pytest
 
-from roadie.library.sounds import Sound
 from roadie.model.failures import Cause, Failure
+from roadie.model.files import Sound
 from roadie.settings.groups import WorkerSettings
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, ffmpeg, write_pair, write_video
 from tests.support import probe
 from tests.workers.sources.files.support import colour, hertz, toolbox
 from workers.media.loudness import measure
 from workers.sources.files.conversion import make_clip, make_song
+from workers.sources.files.source import limits_of
 from workers.sources.files.streams import choose_track, read_streams
 
 
 def convert(*paths, sound=Sound.AUTOMATIC, is_multiplex=False, **settings):
     streams = read_streams(paths, sound, is_multiplex=is_multiplex)
-    return make_song(toolbox(), streams, WorkerSettings(**settings), paths[0].parent)[0]
+    return make_song(toolbox(), streams, limits_of(WorkerSettings(**settings)), paths[0].parent)[0]
 
 
 def lengths(song):
@@ -38,11 +39,11 @@ def test_a_multiplex_pair_is_in_time_level_and_without_its_singer(tmp_path):
 
 
 def test_a_preview_keeps_the_palette_and_the_timing(tmp_path):
-    streams = read_streams(write_pair(tmp_path / "song", 60), Sound.AUTOMATIC, is_multiplex=False)
-    clip = make_clip(toolbox(), streams, WorkerSettings(), tmp_path)
+    streams = read_streams(write_pair(tmp_path / "song", 40), Sound.AUTOMATIC, is_multiplex=False)
+    clip = make_clip(toolbox(), streams, limits_of(WorkerSettings()), tmp_path)
     assert lengths(clip) == pytest.approx([30, 30], abs=0.15)
-    # It starts a quarter of the way through 54 s of graphics, which turn at 30 s.
-    assert [colour(clip, at) for at in (16.3, 16.7)] == ["blue", "red"]
+    # It is the last 30 s of 36 s of graphics, which turn at 20 s.
+    assert [colour(clip, at) for at in (13.8, 14.2)] == ["blue", "red"]
 
 
 def test_an_mp3_that_misstates_its_length_is_kept_whole(tmp_path):
@@ -74,7 +75,7 @@ def test_a_discs_video_gets_square_pixels_and_keeps_its_late_sound_late(tmp_path
     assert [colour(song, at) for at in (1.8, 2.2)] == ["blue", "red"]
     assert (hertz(song, 0) < 100, hertz(song, 2)) == (True, MUSIC_HERTZ)
     streams = read_streams([video], Sound.TRACK_2, is_multiplex=False)
-    assert hertz(make_clip(toolbox(), streams, WorkerSettings(), tmp_path), 2) == MUSIC_HERTZ
+    assert hertz(make_clip(toolbox(), streams, limits_of(WorkerSettings()), tmp_path), 2) == MUSIC_HERTZ
 
 
 @pytest.mark.parametrize(

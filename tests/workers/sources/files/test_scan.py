@@ -8,7 +8,7 @@ from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Failure
 from tests.support import quick_cluster
 from tests.workers.sources.files.support import toolbox
-from workers.sources.files.folders import check_folders, locate
+from workers.sources.files.folders import locate, without_songs
 from workers.sources.files.scan import Scan
 
 
@@ -99,7 +99,7 @@ def test_an_unmounted_folder_empties_nothing_and_moves_no_id(collection, tmp_pat
     first.rename(tmp_path / "aside")
     first.mkdir()
     assert str(first) in scan(collection, first, second).troubles[0]
-    assert check_folders(toolbox(), [first, second]).verdict == "warn"
+    assert without_songs(toolbox(), [first, second]) == [first]
     assert ids(collection) == before
     with pytest.raises(Failure):
         locate([first, second], collection.get([key := before["A - Same.mp4", 72_000]])[key])

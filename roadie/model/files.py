@@ -1,0 +1,43 @@
+"""One of the owner's karaoke files, and the sounds that it may have."""
+
+from enum import StrEnum
+from typing import NamedTuple
+
+from roadie.model.tracks import Track
+
+
+class File(NamedTuple):
+    """One song. A tuple, since a hundred thousand are stored and read at a time."""
+
+    folder: int
+    """Its folder's place in ROADIE_COLLECTION, as the path differs between machines."""
+    path: str
+    """Within the folder: the video, the zip or the graphics."""
+    sound_name: str | None
+    """The sound beside loose graphics."""
+    size: int
+    title: str
+    artist: str | None
+    disc: str | None
+    youtube_id: str | None
+    is_multiplex: bool
+    seconds: int | None
+    folded_name: str
+
+    def as_track(self, external_id: str) -> Track:
+        opening = f"{self.title[:-1]}, " if self.title.endswith("]") else f"{self.title} ["
+        return Track(external_id, f"{opening}{self.disc}]" if self.disc else self.title, self.artist, self.seconds)
+
+
+class Sound(StrEnum):
+    AUTOMATIC = "automatic"
+    BOTH = "both channels"
+    LEFT = "left channel"
+    RIGHT = "right channel"
+    TRACK_1 = "track 1"
+    TRACK_2 = "track 2"
+    TRACK_3 = "track 3"
+
+    @property
+    def track_number(self) -> int | None:
+        return int(self[-1]) if self.startswith("track") else None
