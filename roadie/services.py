@@ -17,6 +17,7 @@ from roadie.letsdj.sync import Catalogue
 from roadie.library.collection import Collection
 from roadie.library.index import Index
 from roadie.library.last_used import LastUsed
+from roadie.library.prefetched import Prefetched
 from roadie.library.previews import Previews
 from roadie.library.songs import Library
 from roadie.library.sounds import Sounds
@@ -77,6 +78,10 @@ class Services:
     @cached_property
     def sounds(self) -> Sounds:
         return Sounds(self.storage, self.previews, self.index)
+
+    @cached_property
+    def prefetched(self) -> Prefetched:
+        return Prefetched(self.storage, self.redis)
 
     @cached_property
     def preloads(self) -> Preloads:

@@ -29,6 +29,7 @@ _PR_SET_PDEATHSIG, _PR_SET_NAME = 1, 15
 _PROCESSES: Any = multiprocessing.get_context(
     multiprocessing.get_start_method(allow_none=True) or ("fork" if sys.platform == "linux" else "spawn")
 )
+FORKS = _PROCESSES.get_start_method() == "fork"
 
 
 @dataclass
@@ -38,6 +39,7 @@ class _Role:
     """What follows `python -m`."""
     essential: bool
     stops_last: bool
+    once: bool
     process: BaseProcess | None = None
     started_at: float = 0
     restart_at: float = 0
@@ -78,9 +80,11 @@ class Supervisor:
         self._stop = stop_on_signals()
         self._roles: list[_Role] = []
 
-    def start(self, name: str, *module: str, essential: bool = True, stops_last: bool = False) -> None:
+    def start(
+        self, name: str, *module: str, essential: bool = True, stops_last: bool = False, once: bool = False
+    ) -> None:
         """A wrong setting in an essential role stops them all; in another, only that role."""
-        role = _Role(name, list(module), essential, stops_last)
+        role = _Role(name, list(module), essential, stops_last, once)
         role.spawn()
         self._roles.append(role)
 
@@ -103,7 +107,7 @@ class Supervisor:
         if (code := role.process.exitcode) is None:
             return True
         role.kill_group()
-        if code == os.EX_CONFIG:
+        if code == os.EX_CONFIG or role.once:
             role.restart_at = float("inf")
             return not role.essential
         role.quick_deaths = 1 if now - role.started_at > _STABLE_SECONDS else role.quick_deaths + 1

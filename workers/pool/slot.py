@@ -7,6 +7,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
 
 import structlog
 from redis import RedisError
@@ -15,33 +17,31 @@ from roadie.board import Lease
 from roadie.library.collection import SCAN
 from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Outcome
-from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
+from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed
+from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed, PrefetchOver
 from workers.attempt.heartbeat import Heartbeat
 from workers.pipelines.fetch import fetch
+from workers.pipelines.prefetch import prefetch
 from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
 from workers.sources.files.scan_work import end_failed_scan, scan
 from workers.sources.youtube import questions
-from workers.sources.youtube.warm import warm_up
 
 log = structlog.get_logger()
+
+_AFTER_OUTAGE_SECONDS = 0.3
 
 PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.SEARCH: search, Kind.PREVIEW: preview}
 
 
-def new_runner(services: Services, settings: WorkerSettings) -> Runner:
-    return Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir, warm_up)
-
-
 class Slot:
     def __init__(
-        self, kind: Kind, settings: WorkerSettings, services: Services, is_stopping: Callable[[], bool]
+        self, kind: Kind, settings: WorkerSettings, services: Services, runner: Runner, is_stopping: Callable[[], bool]
     ) -> None:
         self._kind = kind
         self._settings = settings
@@ -51,15 +51,26 @@ class Slot:
         self._reporter = self._services.reporter
         self._id = secrets.token_hex(8)
         self._name = f"{kind}@{socket.gethostname()}"
-        self._runner = new_runner(self._services, settings)
+        self._runner = runner
         self._using_runner = threading.Lock()
-        self._described: Worker | None = None
+        # A slot that takes work at once checks in before it has been asked for its tools.
+        self._described = Worker(
+            self._name,
+            kind,
+            "",
+            None,
+            has_collection=bool(settings.collection),
+            version=version("letsdj-roadie"),
+            settings=shaping_settings(kind, settings),
+        )
+        self._lease: str | None = None
         self._is_described = False
         threading.Thread(target=self._keep_checking_in, daemon=True).start()
 
     def work(self) -> None:
         with self._using_runner, suppress(RedisError):  # The sweep sends another ticket.
             while not self._is_stopping() and (lease := self._services.board.take(self._kind, self._name, self._id)):
+                self._lease = lease.token
                 with structlog.contextvars.bound_contextvars(job=",".join(lease.job_ids), subject=lease.subject):
                     self._refresh_runner()
                     self._attempt(lease)
@@ -83,7 +94,7 @@ class Slot:
                 attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
                 heartbeat.begin_ending()
                 if isinstance(result, Detour):
-                    if (failure := self._take_detour(lease, result)) is None:
+                    if (failure := attempt.despite_outages(partial(self._take_detour, lease, result))) is None:
                         return
                     result = failure
                 if _is_scan(lease) and isinstance(result, Failure):
@@ -104,6 +115,8 @@ class Slot:
                 board.postpone(lease, seconds)
             case Needs(external_id):
                 board.wait_for(lease, external_id)
+            case PrefetchOver():
+                board.end_prefetch(lease)
             case Elsewhere(failure):
                 slots = [it for it, worker in self._services.workers.slots().items() if worker.kind is self._kind]
                 if not board.decline(lease, slots):
@@ -122,25 +135,25 @@ class Slot:
                     self._describe()
                 finally:
                     self._using_runner.release()
-            with suppress(RedisError):
-                # A slot that took work at once has not been asked for its versions yet.
-                worker = self._described or Worker(self._name, self._kind, "", None)
-                self._services.workers.check_in(
-                    self._id, replace(worker, has_collection=bool(self._settings.collection))
-                )
+            try:
+                self._services.workers.check_in(self._id, replace(self._described, lease=self._lease))
                 # Whoever outlives Redis's data tells the board so with any call, in case the poller didn't.
                 self._services.board.follow([])
                 self._reporter.catch_up()
                 answer_any_checkup(self._services, self._settings, self._kind, self._name)
                 if self._kind is Kind.SEARCH:
                     self._services.collection.names()  # So that no guest waits for them to load.
-            time.sleep(CHECK_IN_SECONDS)
+            except RedisError:
+                time.sleep(_AFTER_OUTAGE_SECONDS)  # Until it checks in again, it looks dead.
+            else:
+                time.sleep(CHECK_IN_SECONDS)
 
     def _describe(self) -> None:
         try:
             self._refresh_runner()
             if not self._is_described:
-                self._described = Worker(self._name, self._kind, *self._runner.call(questions.describe_tools))
+                ytdlp_version, js_runtime = self._runner.call(questions.describe_tools)
+                self._described = replace(self._described, ytdlp_version=ytdlp_version, js_runtime=js_runtime)
                 self._is_described = True
         except (Failure, OSError) as error:
             log.error("the runner can't start", reason=str(error))
@@ -152,7 +165,9 @@ def _is_scan(lease: Lease) -> bool:
 
 def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Detour:
     try:
-        return scan(attempt) if _is_scan(attempt.lease) else PIPELINES[attempt.lease.kind](attempt)
+        if _is_scan(attempt.lease):
+            return scan(attempt)
+        return (prefetch if attempt.lease.is_prefetch else PIPELINES[attempt.lease.kind])(attempt)
     except Interrupted:
         raise
     except Detour as detour:

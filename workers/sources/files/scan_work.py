@@ -34,7 +34,7 @@ def scan(attempt: Attempt) -> Outcome:
 
 
 def end_failed_scan(attempt: Attempt, failure: Failure) -> Outcome:
-    """Its trouble goes in its report, since the board's failures are those of songs."""
+    """Its trouble goes in its report, where the poller and `roadie collection scan` look."""
     log.warning("the collection can't be read", reason=str(failure))
     services = attempt.services
 
