@@ -35,6 +35,7 @@ class Worker:
     ytdlp_version: str
     js_runtime: str | None
     slots: int = 1
+    has_collection: bool = False
     version: str = "an older one"
     settings: dict[str, str] = field(default_factory=dict)
     """Those that change which song comes, or how it looks and sounds."""
@@ -95,6 +96,9 @@ class Workers:
             else:
                 slots[str(slot_id)] = worker
         return slots
+
+    def have_collection(self, kind: Kind) -> bool:
+        return any(worker.kind is kind and worker.has_collection for worker in self.slots().values())
 
     def abandoned(self, overview: Overview) -> list[Work]:
         """Work that still counts as running though its slot is gone, as only a poller takes it back."""

@@ -14,6 +14,7 @@ import structlog
 from redis import RedisError
 
 from roadie.board import Lease
+from roadie.library.collection import SCAN
 from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Outcome
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
@@ -28,6 +29,7 @@ from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
+from workers.sources.files.scan_work import end_failed_scan, scan
 from workers.sources.youtube import questions
 
 log = structlog.get_logger()
@@ -53,7 +55,13 @@ class Slot:
         self._using_runner = threading.Lock()
         # A slot that takes work at once checks in before it has been asked for its tools.
         self._described = Worker(
-            self._name, kind, "", None, version=version("letsdj-roadie"), settings=shaping_settings(kind, settings)
+            self._name,
+            kind,
+            "",
+            None,
+            has_collection=bool(settings.collection),
+            version=version("letsdj-roadie"),
+            settings=shaping_settings(kind, settings),
         )
         self._lease: str | None = None
         self._is_described = False
@@ -89,6 +97,8 @@ class Slot:
                     if (failure := attempt.despite_outages(partial(self._take_detour, lease, result))) is None:
                         return
                     result = failure
+                if _is_scan(lease) and isinstance(result, Failure):
+                    result = end_failed_scan(attempt, result)
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
             # The heartbeat has ended, so none of its reports can arrive after the outcome.
             for job_id in ending.to_report if ending else ():
@@ -131,6 +141,8 @@ class Slot:
                 self._services.board.follow([])
                 self._reporter.catch_up()
                 answer_any_checkup(self._services, self._settings, self._kind, self._name)
+                if self._kind is Kind.SEARCH:
+                    self._services.collection.names()  # So that no guest waits for them to load.
             except RedisError:
                 time.sleep(_AFTER_OUTAGE_SECONDS)  # Until it checks in again, it looks dead.
             else:
@@ -147,8 +159,14 @@ class Slot:
             log.error("the runner can't start", reason=str(error))
 
 
+def _is_scan(lease: Lease) -> bool:
+    return lease.kind is Kind.FETCH and lease.subject == SCAN
+
+
 def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Detour:
     try:
+        if _is_scan(attempt.lease):
+            return scan(attempt)
         return (prefetch if attempt.lease.is_prefetch else PIPELINES[attempt.lease.kind])(attempt)
     except Interrupted:
         raise
