@@ -6,7 +6,7 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Json
 
 from roadie.model.failures import Cause
-from roadie.model.jobs import PRELOAD_RANK, Kind, Phase
+from roadie.model.jobs import IDLE_RANK, PREFETCH_RANK, PRELOAD_RANK, Kind, Phase
 
 
 @dataclass(frozen=True)
@@ -29,6 +29,12 @@ class Work:
     @property
     def is_preload(self) -> bool:
         return self.rank >= PRELOAD_RANK
+
+    @property
+    def purpose(self) -> str:
+        """Its kind, in the owner's words."""
+        named = {PREFETCH_RANK: "prefetch", IDLE_RANK: "scan", PRELOAD_RANK: "preload"}
+        return next((name for rank, name in named.items() if self.rank >= rank), self.kind)
 
 
 @dataclass(frozen=True)

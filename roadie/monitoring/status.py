@@ -41,6 +41,7 @@ class Running:
     name: str | None
     job_ids: tuple[str, ...]
     is_preload: bool
+    purpose: str
     worker: str | None
     phase: Phase | None
     percent: int | None
@@ -112,6 +113,7 @@ def _running(work: Work, names: Mapping[str, str], *, is_abandoned: bool) -> Run
         name=None if work.kind is Kind.SEARCH else names.get(work.subject),
         job_ids=work.job_ids,
         is_preload=work.is_preload,
+        purpose=work.purpose,
         worker=work.worker,
         phase=work.phase,
         percent=work.percent,

@@ -1,11 +1,13 @@
 """Moves a song's sound to another key. Its picture, length and timing stay as they are."""
 
 import math
+import os
 from functools import cache
 from pathlib import Path
+from tempfile import TemporaryDirectory
 
 from roadie.model.soundness import Lengths
-from workers.media.conversion import Arguments, convert
+from workers.media.conversion import convert
 from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_SOUND, ffmpeg, probe
 from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
@@ -18,28 +20,16 @@ def shift(tools: Toolbox, song: Path, semitones: int, folder: Path) -> Path:
     streams = probe("-show_entries", "stream=codec_type,duration", song)["streams"]
     seconds = {stream["codec_type"]: float(stream["duration"]) for stream in streams}
     shifted = folder / "shifted.mp4"
-    with verifier(tools, Lengths(max(seconds.values()), seconds["video"], seconds["audio"])) as verified:
-        convert(tools, seconds["audio"], _arguments(song, semitones, seconds["audio"], shifted))
-        return verified(shifted)
-
-
-def _arguments(song: Path, semitones: int, seconds: float, target: Path) -> Arguments:
+    lengths = Lengths(max(seconds.values()), seconds["video"], seconds["audio"])
     # Either filter may leave the sound a few milliseconds short or long.
-    filters = f"{pitch_filter(semitones, has_rubberband=has_rubberband())},apad,atrim=duration={seconds}"
-    return (
-        "-i",
-        song,
-        "-map",
-        "0:v:0",
-        "-map",
-        "0:a:0",
-        *COPY_PICTURE,
-        "-af",
-        filters,
-        *ENCODE_SOUND,
-        *AS_WEB_MP4,
-        target,
-    )
+    filters = f"{pitch_filter(semitones, has_rubberband=has_rubberband())},apad,atrim=duration={seconds['audio']}"
+    with verifier(tools, lengths) as verified, TemporaryDirectory() as local:
+        # Two programs, because ffmpeg before version 7 filters and encodes on one core.
+        os.mkfifo(sound := Path(local, "sound"))
+        filtering = ("-i", song, "-map", "0:a:0", "-af", filters, "-c:a", "pcm_f32le", "-f", "nut", sound)
+        inputs = ("-i", song, "-f", "nut", "-i", sound, "-map", "0:v:0", "-map", "1:a:0")
+        convert(tools, seconds["audio"], filtering, (*inputs, *COPY_PICTURE, *ENCODE_SOUND, *AS_WEB_MP4, shifted))
+        return verified(shifted)
 
 
 def pitch_filter(semitones: int, *, has_rubberband: bool) -> str:

@@ -41,7 +41,7 @@ def _tables(status: Status) -> Iterator[RenderableType]:
     yield from _table(
         ("Running", "Subject", "Progress", "For", "Worker"),
         [
-            ("preload" if it.is_preload else it.kind, _cut(it.name or it.subject), *_progress(it), it.worker)
+            (it.purpose, _cut(it.name or it.subject), *_progress(it), it.worker)
             for it in status.running
         ],
     )
