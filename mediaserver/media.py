@@ -16,6 +16,9 @@ from roadie.model.tracks import is_external_id
 from roadie.services import Services
 from roadie.settings.groups import ServerSettings
 
+# Browsers and checks ask for a few bytes, to see whether ranges work.
+_PROBE_BYTES = 4096
+
 
 class _CountedFile(io.FileIO):
     """Counts what was really sent, since a player abandons most of its open ranges."""
@@ -59,7 +62,7 @@ class Media:
         )
 
 
-def send_media(services: Services, req: Request, resp: Response, external_id: str) -> None:
+def send_media(services: Services, req: Request, resp: Response, external_id: str, *, by_owner: bool = False) -> None:
     """The song, or with `preview=1` its preview. The caller has checked who is asking."""
     if not is_external_id(external_id):
         raise falcon.HTTPNotFound
@@ -77,6 +80,8 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
             file.send_from(span.start, lambda sent: services.counters.add("served_bytes", sent, kind=kind))
             resp.stream = file
             (services.previews.last_used if is_preview else services.last_used).note(external_id)
+            if not is_preview and span.start == 0 and span.length > _PROBE_BYTES:
+                services.events.note_start(external_id, by_owner=by_owner)
     finally:
         if resp.stream is None:
             file.close()

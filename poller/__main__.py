@@ -11,6 +11,7 @@ from poller.metrics.collector import ClusterCollector
 from poller.metrics.server import MetricsPort
 from poller.sweep import Sweeper
 from poller.upkeep.cleanup import Cleanup
+from poller.upkeep.history import Archiving
 from poller.upkeep.preloads import Preloading
 from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
@@ -47,6 +48,7 @@ def main() -> None:
         repeat("repairs", unless_another_leads(Repairs(services).step), beat, stop),
         repeat("clean-up", unless_another_leads(Cleanup(services, settings).step), beat * 2, stop),
         repeat("preloads", Preloading(services, lead).step, beat / 2, stop),
+        repeat("history", Archiving(services, lead).step, beat * 2, stop),
     ]
     metrics = MetricsPort(
         settings.metrics_bind, ClusterCollector(services), lambda: health.trouble(services, sweeper, loops)

@@ -9,6 +9,7 @@ from redis import Redis
 from roadie.base.connection import connect
 from roadie.base.counters import Counters
 from roadie.board import Board
+from roadie.board.events import Events
 from roadie.board.tickets import Tickets
 from roadie.board.titles import Titles
 from roadie.letsdj.client import LetsDj
@@ -22,6 +23,7 @@ from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
 from roadie.monitoring.checks import Checks
+from roadie.monitoring.history import History
 from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 from roadie.preloads.batches import Preloads
@@ -37,6 +39,7 @@ class Services:
         self.redis: Redis = connect(self.machine.redis_address)
         self.board = Board(self.redis, self.timings)
         self.counters = Counters(self.redis)
+        self.events = Events(self.redis)
         self.titles = Titles(self.redis)
         self.index = Index(self.redis)
         self.workers = Workers(self.redis)
@@ -70,6 +73,10 @@ class Services:
     @cached_property
     def previews(self) -> Previews:
         return Previews(self.storage, self.redis)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.storage, self.redis)
 
     @cached_property
     def preloads(self) -> Preloads:

@@ -13,6 +13,7 @@ from mediaserver.console.access.sessions import Sessions
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views import problems
 from mediaserver.console.views.add import Add
+from mediaserver.console.views.history import HistoryPage
 from mediaserver.console.views.library import LibraryPage, Play, Song
 from mediaserver.console.views.login import Entrance, Login, Logout
 from mediaserver.console.views.now import Now
@@ -43,6 +44,8 @@ def create_console(services: Services, password: SecretStr, media_token: SecretS
     app.add_route("/console/song", song)
     app.add_route("/console/remove", song, suffix="remove")
     app.add_route("/console/play", Play(services))
+    app.add_route("/console/history", history := HistoryPage(services))
+    app.add_route("/console/history.csv", history, suffix="csv")
     return app
 
 

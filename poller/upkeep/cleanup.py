@@ -61,5 +61,5 @@ class Cleanup:
         """We can't see which library songs a room has queued, so any sign of a party counts for hours."""
         services = self._services
         overview = services.board.overview()
-        played = [*services.last_used.times().values(), *services.previews.last_used.times().values()]
-        return overview.now - max([overview.party_at, *played]) < self._settings.library_idle_seconds
+        used_at = max(overview.party_at, services.last_used.latest(), services.previews.last_used.latest())
+        return overview.now - used_at < self._settings.library_idle_seconds

@@ -7,6 +7,7 @@ import typer
 from roadie.cli import health, init, roles, upgrade
 from roadie.cli.add.command import add
 from roadie.cli.doctor.command import doctor
+from roadie.cli.history import history
 from roadie.cli.library import commands as library
 from roadie.cli.status.command import status
 
@@ -19,7 +20,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Getting started": (roles.demo, init.init, roles.up),
-    "Owner's tools": (add, doctor, status, upgrade.upgrade, health.health),
+    "Owner's tools": (add, doctor, status, history, upgrade.upgrade, health.health),
     "One role each": (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis),
 }
 for panel, commands in _COMMANDS.items():

@@ -1,7 +1,7 @@
 """When each song and preview was last served, which decides what is evicted first."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import Literal
 
 from redis import Redis
@@ -21,6 +21,14 @@ class LastUsed:
 
     def times(self) -> dict[str, float]:
         return {str(name): float(at) for name, at in self._redis.zscan_iter(self._key, count=1000)}
+
+    def latest(self) -> float:
+        return max((float(entry[1]) for entry in self._redis.zrange(self._key, -1, -1, withscores=True)), default=0)
+
+    def restore(self, times: Mapping[str, float]) -> None:
+        """Those that Redis has are kept."""
+        if times:
+            self._redis.zadd(self._key, dict(times), nx=True)
 
     def forget(self, external_ids: Iterable[str]) -> None:
         if names := list(external_ids):

@@ -26,6 +26,8 @@ class Storage:
         self.preloads = self.root / "preloads"
         self.finished_preloads = self.preloads / "finished"
         self.forum = self.root / "forum"
+        self.history = self.root / "history"
+        self.removals = self.root / "removals"
         self.scratch = self.root / "scratch"
         self.leaders = self.root / "leaders"
         # Backups drop empty folders, and owners delete these to free space. A missing `library` may be a missing disk.
@@ -34,6 +36,8 @@ class Storage:
             self.preloads,
             self.finished_preloads,
             self.forum,
+            self.history,
+            self.removals,
             self.scratch,
             self.leaders,
         )

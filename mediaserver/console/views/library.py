@@ -113,7 +113,7 @@ class Play:
         self._services = services
 
     def on_get(self, req: Visit, resp: Response) -> None:
-        send_media(self._services, req, resp, req.text("id"))
+        send_media(self._services, req, resp, req.text("id"), by_owner=True)
 
 
 def _place(req: Visit) -> dict[str, str]:

@@ -174,6 +174,12 @@ local function settle(id, job, outcome, send_at)
       {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now / 1000}))
     redis.call('LTRIM', FAILURES, 0, 49)
   end
+  -- For the history, which leaves out idle work, and the previews and searches that went well.
+  local is_news = outcome.cause or job.kind == 'fetch' or string.find(outcome.text, '"results":[]', 1, true)
+  if is_news and tonumber(job.rank) < 1e301 then
+    redis.call('XADD', args.events, 'MAXLEN', '~', args.most_events, '*', 'kind', job.kind, 'subject', job.subject,
+               'by', job['local'] and 'owner' or 'party', 'asked_at', job.claimed_at or now, 'outcome', outcome.text)
+  end
   if job['local'] then
     remove_job(id)
     redis.call('SET', answer_key(id), outcome.text, 'PX', ANSWER_MS)

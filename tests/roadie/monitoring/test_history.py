@@ -1,0 +1,155 @@
+import csv
+import io
+import shutil
+import time
+from dataclasses import replace
+from datetime import datetime
+from unittest import mock
+
+import pytest
+from falcon.testing import TestClient
+from redis import RedisError
+
+from mediaserver.app import create_app
+from poller.lead import Lead
+from poller.upkeep.history import Archiving
+from roadie.board.events import Events
+from roadie.letsdj.sync import correct
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import IDLE_RANK, Job, Kind, Outcome
+from roadie.model.tracks import Track
+from roadie.monitoring.evenings import as_csv, evenings, most_played, not_found
+from roadie.monitoring.history import Event
+from roadie.settings.groups import ServerSettings, load
+from sandbox.cluster import wait_until
+from tests.songs import shelve
+from tests.support import quick_cluster
+
+
+@pytest.fixture(scope="module")
+def cluster(processes):
+    with quick_cluster(ROADIE_MEDIA_TOKEN="media-token") as cluster:
+        yield cluster
+
+
+@pytest.fixture
+def archiving(services):
+    """The leader's duty, on a library that has no history folder."""
+    services.redis.flushall()
+    shutil.rmtree(services.storage.history)
+    lead = Lead(services.storage, "poller", 4)
+    lead.renew()
+    yield Archiving(services, lead)
+    lead.leave()
+
+
+def end(services, kind, subject, result, rank=1):
+    services.board.add([Job(f"job-{time.monotonic_ns()}", kind, subject, rank)])
+    services.board.finish(services.board.take(kind, "test"), result)
+
+
+def find_nothing(services, *terms):
+    for term in terms:
+        end(services, Kind.SEARCH, term, Outcome("done", results=()))
+
+
+def seen(services):
+    return [(event.what, event.label) for event in services.history.read()]
+
+
+def test_it_keeps_what_the_owner_would_ask_about_under_present_names(cluster, services, archiving, roadie):
+    kept, gone = shelve(services, "kept_______", "Papr"), Track("gone_______", "Gone", added_at=time.time())
+    services.titles.note([Track("private____", "Secret")])
+    for track in (kept, gone, Track("was_there__", "Old", added_at=1)):
+        end(services, Kind.FETCH, track.external_id, Outcome("done", track=track))
+    end(services, Kind.FETCH, "private____", Failure(Cause.PRIVATE))
+    end(services, Kind.FETCH, "prefetched_", Failure(Cause.PRIVATE), IDLE_RANK)
+    end(services, Kind.PREVIEW, "kept_______", Outcome("done"))
+    end(services, Kind.SEARCH, "papr", Outcome("done", results=(replace(kept, title='"results":[]'),)))
+    find_nothing(services, "zzz")
+    expected = [("fetched", "Papr"), ("fetched", "Gone"), ("failed", "Secret"), ("not found", "zzz")]
+    assert seen(services) == expected
+
+    archiving.step()
+    services.redis.flushall()
+    correct(services.redis, services.storage, replace(kept, title="Paper"))
+    assert seen(services) == [("fetched", "Paper"), *expected[1:]]
+    without_redis = {"ROADIE_REDIS_URL": f"unix://{cluster.folder}/no.sock"}
+    shown = roadie(cluster, "history", **without_redis).stdout
+    assert all(it in shown for it in ("2 fetched, 1 failed, 1 not found", "Paper", "Secret: fetch: This video is pri"))
+    assert len(roadie(cluster, "history", "--csv").stdout.splitlines()) == 5
+
+
+def test_a_listening_is_one_play_and_its_time_outlives_redis(services, archiving):
+    for song in ("probed_____", "sung_______"):
+        services.index.put([shelve(services, song, song.strip("_"), size=100_000)])
+    client = TestClient(create_app(services, load(ServerSettings)))
+
+    def ask(song, *spans):
+        for span in spans:
+            client.get(f"/media/{song}", params={"t": "media-token"}, headers={"Range": f"bytes={span}"})
+
+    ask("probed_____", "0-1", "5000-")
+    ask("sung_______", "0-1", "0-", "50000-")
+    wait_until(lambda: seen(services), "the play")
+    ask("sung_______", "0-")
+    ask("probed_____", "0-")
+    wait_until(lambda: ("played", "probed") in seen(services), "the next play")
+    assert seen(services) == [("played", "sung"), ("played", "probed")]
+
+    services.board.overview()
+    archiving.step()
+    times = {event.song: event.at for event in services.history.read()}
+    services.redis.flushall()
+    services.board.overview()
+    archiving.step()
+    assert services.last_used.times() == times
+
+
+def test_a_crash_or_a_torn_line_doubles_nothing_and_the_oldest_events_go(services, archiving, monkeypatch):
+    monkeypatch.setattr("roadie.monitoring.history.EVENTS_PER_FILE", 2)
+    monkeypatch.setattr("roadie.monitoring.history.FILES_KEPT", 2)
+    find_nothing(services, "a")
+    with mock.patch.object(Events, "drop", side_effect=RedisError), pytest.raises(RedisError):
+        archiving.step()
+    assert seen(services) == [("not found", "a")]
+    (file,) = services.storage.history.iterdir()
+    file.write_bytes(file.read_bytes() + b'{"id":"1-\xc3')
+    find_nothing(services, "b")
+    archiving.step()
+    assert [event.subject for event in services.history.stored()] == ["a", "b"]
+    find_nothing(services, *"cdef")
+    archiving.step()
+    assert [event.subject for event in services.history.read()] == list("cdef")
+
+
+def test_a_poller_that_does_not_lead_writes_nothing(services, archiving):
+    find_nothing(services, "a")
+    Archiving(services, Lead(services.storage, "poller", 4)).step()
+    assert (list(services.history.stored()), len(services.events.oldest())) == ([], 1)
+
+
+def event(when, what="played", subject="a__________", name="", by="party"):
+    kind = {"played": "play", "not found": "search"}.get(what, "fetch")
+    at = datetime.fromisoformat(f"2026-03-{when}").timestamp()
+    return Event(id=when, at=at, what=what, kind=kind, subject=subject, by=by, name=name)
+
+
+def test_an_evening_runs_past_midnight_and_shows_a_shared_download_once():
+    events = [event("06 21:00", "fetched"), event("06 21:01", "fetched"), event("06 23:50"), event("07 02:30")]
+    assert [(it.heading, it.tally) for it in evenings([*events, event("07 19:00")])] == [
+        ("Friday 6 March 2026", "2 played, 1 fetched"),
+        ("Saturday 7 March 2026", "1 played"),
+    ]
+
+
+def test_rankings_count_a_partys_plays_and_terms_in_any_case():
+    events = [event("06 20:00", name="A"), event("06 20:10", name="A"), event("06 20:20", subject="b", name="B")]
+    events += [event("06 20:30", subject="b", by="owner"), *(event("06 21:00", "not found", it) for it in ("zz", "ZZ"))]
+    assert (most_played(events), not_found(events)) == ([("A", 2), ("B", 1)], [("ZZ", 2)])
+
+
+@pytest.mark.parametrize("name", ["=1+1", "+44", "-2", "@home", "\t=1+1", "＝1"])
+def test_a_formula_stays_text_in_a_spreadsheet(name):
+    text = as_csv([event("06 20:00", name=name), event("06 20:10", name='Diễm, "Xưa"')]).decode("utf-8-sig")
+    assert [row["name"] for row in csv.DictReader(io.StringIO(text))] == [f"'{name.strip()}", 'Diễm, "Xưa"']
