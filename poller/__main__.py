@@ -13,6 +13,7 @@ from poller.sweep import Sweeper
 from poller.upkeep.cleanup import Cleanup
 from poller.upkeep.history import Archiving
 from poller.upkeep.preloads import Preloading
+from poller.upkeep.removals import Removing
 from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
 from roadie.host.role import running_as, stop_on_signals
@@ -46,6 +47,7 @@ def main() -> None:
         repeat("sweep", sweeper.step, beat, stop),
         repeat("library", unless_another_leads(LibrarySync(services).step), beat, stop),
         repeat("repairs", unless_another_leads(Repairs(services).step), beat, stop),
+        repeat("removals", unless_another_leads(Removing(services).step), beat, stop),
         repeat("clean-up", unless_another_leads(Cleanup(services, settings).step), beat * 2, stop),
         repeat("preloads", Preloading(services, lead).step, beat / 2, stop),
         repeat("history", Archiving(services, lead).step, beat * 2, stop),

@@ -18,6 +18,7 @@ from roadie.letsdj.sync import Catalogue
 from roadie.library.index import Index
 from roadie.library.last_used import LastUsed
 from roadie.library.previews import Previews
+from roadie.library.removals import Removals
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
@@ -27,7 +28,7 @@ from roadie.monitoring.history import History
 from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 from roadie.preloads.batches import Preloads
-from roadie.preloads.outlook import with_true_states
+from roadie.preloads.outlook import with_true_origin, with_true_states
 from roadie.preloads.records import Batch
 from roadie.settings.groups import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
 
@@ -75,6 +76,10 @@ class Services:
         return Previews(self.storage, self.redis)
 
     @cached_property
+    def removals(self) -> Removals:
+        return Removals(self.storage, self.redis)
+
+    @cached_property
     def history(self) -> History:
         return History(self.storage, self.redis)
 
@@ -92,7 +97,7 @@ class Services:
             getattr(self, part)
 
     def as_it_stands(self, batch: Batch) -> Batch:
-        return with_true_states(batch, self.index, self.library)
+        return with_true_states(with_true_origin(batch, self.index, self.titles), self.index, self.library)
 
     def submit(self, jobs: list[Job]) -> None:
         self.tickets.send(self.board.add(jobs) if jobs else [])

@@ -14,10 +14,11 @@ from mediaserver.console.access.visit import Visit
 from mediaserver.console.views import problems
 from mediaserver.console.views.add import Add
 from mediaserver.console.views.history import HistoryPage
-from mediaserver.console.views.library import LibraryPage, Play, Song
-from mediaserver.console.views.login import Entrance, Login, Logout
+from mediaserver.console.views.library import LibraryPage, Play
+from mediaserver.console.views.login import Entrance, Login, Logout, SessionCheck
 from mediaserver.console.views.now import Now
 from mediaserver.console.views.preloads import BatchPage, Lists
+from mediaserver.console.views.song import Remove, Song
 from roadie.services import Services
 from roadie.settings.groups import LetsDjSettings, SettingsError, load
 
@@ -30,19 +31,21 @@ def create_console(services: Services, password: SecretStr, media_token: SecretS
     app.add_error_handler(falcon.HTTPError, problems.show)
     app.add_static_route("/console/static", Path(__file__).parent / "static")
 
-    add, song = Add(services), Song(services)
+    add, library = Add(services), LibraryPage(services)
     app.add_route("/console", Entrance())
     app.add_route("/console/", Now(services))
     app.add_route("/console/login", Login(sessions, Attempts(services.redis)))
     app.add_route("/console/logout", Logout(sessions))
+    app.add_route("/console/session", SessionCheck())
     app.add_route("/console/add", add)
     app.add_route("/console/preview", add, suffix="preview")
     app.add_route("/console/preload", add, suffix="preload")
     app.add_route("/console/batch", BatchPage(services))
     app.add_route("/console/lists", Lists(services))
-    app.add_route("/console/library", LibraryPage(services))
-    app.add_route("/console/song", song)
-    app.add_route("/console/remove", song, suffix="remove")
+    app.add_route("/console/library", library)
+    app.add_route("/console/heading", library, suffix="heading")
+    app.add_route("/console/song", Song(services))
+    app.add_route("/console/remove", Remove(services))
     app.add_route("/console/play", Play(services))
     app.add_route("/console/history", history := HistoryPage(services))
     app.add_route("/console/history.csv", history, suffix="csv")

@@ -40,6 +40,9 @@ class Repairs:
         self._follow_jobs(now)
 
         lost = index.lost()
+        # A fetch would keep a song that the owner wants gone.
+        for external_id in self._services.removals.pending() if lost else ():
+            lost.pop(external_id, None)
         self._failed_at = {it: at for it, at in self._failed_at.items() if it in lost}
         self._cancel([external_id for external_id in self._jobs if external_id not in lost])
         for external_id in lost.keys() & listed:

@@ -59,6 +59,7 @@ class LibrarySync:
         ids = library.described_ids()
         for page in pages(ids):
             self._services.index.put(_descriptions(library, page))
+        self._services.index.note_complete()
         self._unsent = [*map(list, pages(ids)), []]
         log.info("library read", songs=len(ids))
 

@@ -23,6 +23,11 @@ def one_line(text: str) -> str:
     return unicodedata.normalize("NFC", " ".join(printable(text).split()))
 
 
+def is_blank(text: str) -> bool:
+    """Whether it would show as nothing. Joiners and marks need a letter, and some letters are only fillers."""
+    return not any(unicodedata.category(it)[0] in "LNPS" for it in set(text) - set("\u115f\u1160\u2800\u3164\uffa0"))
+
+
 def counted(count: int, noun: str) -> str:
     return f"{count:,} {noun}{'' if count == 1 else 's'}"
 

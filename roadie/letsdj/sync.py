@@ -18,8 +18,11 @@ from roadie.letsdj.announcement import TRACKS_PER_SYNC, Announcement, addition, 
 from roadie.letsdj.client import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable
 from roadie.library.index import Index
 from roadie.library.last_used import LastUsed
+from roadie.library.previews import Previews
+from roadie.library.removals import Obstacle, Removals
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.library.storage import Storage
+from roadie.model.jobs import Kind
 from roadie.model.tracks import Track
 
 log = structlog.get_logger()
@@ -37,6 +40,27 @@ class Busy(Trouble):
     """The sync can't go out just now. Nothing was changed."""
 
 
+class InTheWay(UnreadableTrack):
+    """Another song can't be read, so a replacement would lose it."""
+
+    def __init__(self, external_id: str, reason: UnreadableTrack) -> None:
+        super().__init__(f"Nothing was removed, as lets.dj would also lose another song: {reason}")
+        self.external_id = external_id
+
+
+def obstacle_of(error: Exception) -> Obstacle | None:
+    """What a removal waits for, unless it is trouble that has words of its own."""
+    match error:
+        case Busy():
+            return Obstacle(f"Waiting, as {error}.")
+        case Unavailable():
+            return Obstacle("Waiting for lets.dj, which is not answering.")
+        case InTheWay():
+            text = f"Waiting, as the description of {error.external_id} is damaged, and lets.dj would lose that song."
+            return Obstacle(f"{text} Repair it, or remove it too.", error.external_id)
+    return None
+
+
 class Catalogue:
     def __init__(self, redis: Redis, board: Board, letsdj: LetsDj, storage: Storage) -> None:
         self._redis = redis
@@ -45,6 +69,7 @@ class Catalogue:
         self._storage = storage
         self._library = Library(storage)
         self._index = Index(redis)
+        self._removals = Removals(storage, redis)
 
     def owe(self, external_ids: Collection[str], *, after_seconds: float = 0) -> None:
         """Call before a change to the files: if nobody lives to sync it, the poller will."""
@@ -96,34 +121,67 @@ class Catalogue:
         `unless` is asked at the last moment.
         Raises Failure, UnreadableTrack, Busy or LetsDjError, with no file deleted.
         """
+        self._remove(lambda: list(external_ids), lambda _: True, wait_seconds, unless)
+
+    def remove_pending(self, *, wait_seconds: float) -> list[str]:
+        """As `remove`, for the songs that the owner has asked to remove. Returns those that went."""
+
+        def due() -> list[str]:
+            wanted: set[str] = set()
+            with suppress(ResponseError):  # On a full disk, where no fetch can run.
+                wanted = {it.subject for it in self._board.overview().works if it.kind == Kind.FETCH}
+            if (pending := self._removals.pending()) and wanted.issuperset(pending):
+                raise Busy("someone has asked for the song again")
+            return [external_id for external_id in pending if external_id not in wanted]
+
+        # Also before the lock, for which preloads make way.
+        return self._remove(due, self._removals.has, wait_seconds, lambda: False) if due() else []
+
+    def _remove(
+        self,
+        choose: Callable[[], list[str]],
+        must_still_go: Callable[[str], bool],
+        wait_seconds: float,
+        unless: Callable[[], bool],
+    ) -> list[str]:
         self._storage.require_mounted()
         self._library.require_deletable()
         with self._replacing(wait_seconds) as still_alone:
-            lately = {str(name) for key in (_RECENT, _OWED) for name in self._redis.zrange(key, 0, -1)}
-            staying = sorted((set(self._library.ids()) | lately) - set(external_ids))
-            try:
-                kept = [track for external_id in staying if (track := self._library.playable(external_id))]
-            except UnreadableTrack as error:
-                raise UnreadableTrack(
-                    f"Nothing was removed, as lets.dj would also lose another song: {error}"
-                ) from None
+            if not (leaving := list(filter(must_still_go, choose()))):
+                return []
+            kept = list(self._read_all_but(leaving))
             # The mount may have gone while we read, leaving every song looking deleted.
             self._storage.require_mounted()
             if unless():
                 raise Busy("the library has come into use")
             if not still_alone():
-                raise Busy("the lock on the library was lost; try again")
+                raise Busy("the lock on the library was lost")
             try:
                 self._letsdj.sync(replacement(self._announced(), kept))
-                for external_id in external_ids:
+                gone = list(filter(must_still_go, leaving))
+                for external_id in gone:
                     self._library.delete(external_id)
             except (Unavailable, OSError):
                 # lets.dj may have dropped songs whose files stay.
-                self.owe(external_ids)
+                self.owe(leaving)
                 raise
-            _once_redis_can_save(lambda: self._index.drop(external_ids))
-            LastUsed(self._redis, "library").forget(external_ids)
+            _once_redis_can_save(lambda: self._index.drop(gone))
+            self.owe(set(leaving) - set(gone))
+            self._removals.withdraw(gone)
+            LastUsed(self._redis, "library").forget(gone)
+            with suppress(OSError):  # The previews' own ceiling will see to them.
+                Previews(self._storage, self._redis).delete(gone)
         self._send_recent_again()
+        return gone
+
+    def _read_all_but(self, external_ids: Collection[str]) -> Iterator[Track]:
+        lately = {str(name) for key in (_RECENT, _OWED) for name in self._redis.zrange(key, 0, -1)}
+        for external_id in sorted((set(self._library.ids()) | lately) - set(external_ids)):
+            try:
+                if track := self._library.playable(external_id):
+                    yield track
+            except UnreadableTrack as error:
+                raise InTheWay(external_id, error) from None
 
     @contextmanager
     def _replacing(self, wait_seconds: float) -> Iterator[Callable[[], bool]]:
@@ -147,7 +205,7 @@ class Catalogue:
 
         while not hold("replace"):
             if time.monotonic() > give_up_at:
-                raise Busy("a fetch or a sync is under way; try again when it has ended")
+                raise Busy("a download or a sync is under way")
             time.sleep(0.05)
         threading.Thread(target=keep_holding, daemon=True).start()
         with self._releasing(token):
@@ -175,7 +233,7 @@ class Catalogue:
 
     def _announced(self) -> Announcement:
         if (announced := stored_announcement(self._redis)) is None:
-            raise Busy("the poller has not announced this provider yet; start it first")
+            raise Busy("the poller has not announced this provider yet")
         return announced
 
     @contextmanager

@@ -4,20 +4,23 @@ The poller fills it from the files. Only a removal takes a song out, so it also 
 """
 
 import json
-import secrets
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
+from typing import Any
 
 from redis import Redis
 
 from roadie.base.batcher import Batcher
 from roadie.base.connection import redis_time
+from roadie.model.name_search import folded
 from roadie.model.tracks import TRACK_JSON, Track
 
 _TRACKS = "roadie:index:tracks"
+_NAMES = "roadie:index:names"  # folded, for searching
 _TOTALS = "roadie:index:totals"
+_CHANGES = "roadie:index:changes"  # a stream of the ids that changed lately
 _LOST = "roadie:index:lost"  # songs without a whole video, and why each can't be fetched again, if it can't
 _REQUESTED = "roadie:index:requested"  # songs that players asked for, until the poller has checked them
 _UNKNOWN = "roadie:index:unknown"  # those of them that nothing here knows, by when
@@ -25,7 +28,11 @@ _UNKNOWN = "roadie:index:unknown"  # those of them that nothing here knows, by w
 # Any guest can ask for any id.
 _MOST_IDS_KEPT = 200
 _KEPT_SECONDS = 86400
+# Lua can unpack only so many.
+_CHANGED_AT_ONCE = 1000
 
+# One text is read much faster than a reply of 200,000.
+_SCAN_AS_JSON = "return cjson.encode(redis.call('HSCAN', KEYS[1], ARGV[1], 'COUNT', 10000))"
 _IF_LISTED = "if redis.call('HEXISTS', KEYS[1], ARGV[2]) == 1 then redis.call(ARGV[1], KEYS[2], ARGV[2], ARGV[3]) end"
 
 
@@ -33,8 +40,6 @@ _IF_LISTED = "if redis.call('HEXISTS', KEYS[1], ARGV[2]) == 1 then redis.call(AR
 class Totals:
     songs: int
     size_bytes: int
-    version: str
-    """Changes with every change to the index."""
 
 
 class Index:
@@ -44,14 +49,20 @@ class Index:
         self._requests = Batcher(partial(self._keep_latest, _REQUESTED))
 
     def put(self, tracks: Iterable[Track]) -> None:
-        self._apply({track.external_id: TRACK_JSON.dump_json(track).decode() for track in tracks})
+        self._apply({it.external_id: (TRACK_JSON.dump_json(it).decode(), folded(it.name)) for it in tracks})
 
     def drop(self, external_ids: Iterable[str]) -> None:
-        self._apply(dict.fromkeys(external_ids, ""))
+        self._apply(dict.fromkeys(external_ids, ("", "")))
 
     def get(self, external_ids: Sequence[str]) -> dict[str, Track]:
         texts = self._redis.hmget(_TRACKS, external_ids) if external_ids else []
         return {track.external_id: track for track in map(TRACK_JSON.validate_json, filter(None, texts))}
+
+    def named(self, tracks: Sequence[Track]) -> list[Track]:
+        """Each under the library's name for it, which the owner may have corrected."""
+        ours = self.get([track.external_id for track in tracks])
+        pairs = ((track, ours.get(track.external_id, track)) for track in tracks)
+        return [replace(track, title=own.title, artist=own.artist) for track, own in pairs]
 
     def present(self, external_ids: Sequence[str]) -> set[str]:
         """Those that are listed, and not lost."""
@@ -71,8 +82,32 @@ class Index:
         return list({track.external_id: track for track in self.scan()}.values())
 
     def totals(self) -> Totals:
-        size, version = self._redis.hmget(_TOTALS, ["size_bytes", "version"])
-        return Totals(self._redis.hlen(_TRACKS), int(size or 0), str(version))
+        return Totals(self._redis.hlen(_TRACKS), int(self._redis.hget(_TOTALS, "size_bytes") or 0))
+
+    def note_complete(self) -> None:
+        self._redis.hset(_TOTALS, "is_complete", 1)
+
+    def is_complete(self) -> bool:
+        """Whether the poller has read the whole library into it."""
+        return self._redis.hexists(_TOTALS, "is_complete")
+
+    def changes_since(self, version: str) -> tuple[str, list[str] | None]:
+        """The present version, and the songs that have changed; or None, if that is no longer known."""
+        entries: Any = self._redis.xrange(_CHANGES, version) if version else []
+        if not entries or entries[0][0] != version:
+            entries = self._redis.xrevrange(_CHANGES, count=1)
+            return entries[0][0] if entries else "", None
+        return entries[-1][0], [it for _, fields in entries[1:] for it in fields["ids"].split()]
+
+    def folded_names(self, external_ids: Sequence[str]) -> Iterable[tuple[str, str | None]]:
+        names: Any = self._redis.hmget(_NAMES, external_ids) if external_ids else []
+        return zip(external_ids, names, strict=True)
+
+    def all_folded_names(self) -> Iterator[tuple[str, str]]:
+        cursor = None
+        while cursor != "0":
+            cursor, flat = json.loads(self._redis.eval(_SCAN_AS_JSON, 1, _NAMES, cursor or 0))
+            yield from zip(flat[::2], flat[1::2], strict=True) if flat else ()
 
     def note_request(self, external_id: str) -> None:
         self._requests.add(external_id, 1)
@@ -103,6 +138,8 @@ class Index:
                 together.expire(key, _KEPT_SECONDS)
                 together.execute()
 
-    def _apply(self, changes: dict[str, str]) -> None:
-        if changes:
-            self._change(keys=[_TRACKS, _TOTALS, _LOST, _UNKNOWN], args=[json.dumps(changes), secrets.token_hex(8)])
+    def _apply(self, changes: dict[str, tuple[str, str]]) -> None:
+        rows = [(external_id, text, name) for external_id, (text, name) in changes.items()]
+        for start in range(0, len(rows), _CHANGED_AT_ONCE):
+            columns = list(zip(*rows[start : start + _CHANGED_AT_ONCE], strict=True))
+            self._change(keys=[_TRACKS, _NAMES, _TOTALS, _CHANGES, _LOST, _UNKNOWN], args=[json.dumps(columns)])

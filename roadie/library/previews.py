@@ -1,5 +1,6 @@
 """Preview clips, in their own folder and under their own ceiling."""
 
+from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
@@ -31,6 +32,12 @@ class Previews:
 
     def publish(self, external_id: str, clip: Path) -> None:
         move_into_place(clip, self.path(external_id))
+
+    def delete(self, external_ids: Collection[str]) -> None:
+        for external_id in external_ids:
+            self.path(external_id).unlink(missing_ok=True)
+        self.last_used.forget(external_ids)
+        self._redis.delete(_SIZE_KEY)
 
     def evict(self, ceiling: int, keep: str) -> None:
         stored = self._list(keep)

@@ -60,6 +60,11 @@ class Library:
             raise UnreadableTrack(f"{path.name} describes another song")
         return track
 
+    def is_described(self, external_id: str) -> bool:
+        with suppress(UnreadableTrack):
+            return bool(self.description(external_id))
+        return False
+
     def playable(self, external_id: str) -> Track | None:
         """None if its video is missing or has the wrong size."""
         if not (size := self.size(external_id)):

@@ -68,12 +68,14 @@ _EXPORT = "Sign in to a spare account (it may be banned) in a private window, ex
 _COOKIES = f"{_EXPORT} Pass the file with --cookies in ROADIE_YTDLP_ARGS."
 NEW_COOKIES = f"{_EXPORT} Replace the cookie file; no restart is needed."
 UPGRADE = "Run `roadie upgrade`, then `roadie doctor --youtube`."
+# For a playlist too.
+_ANOTHER = "Choose another, or check the link."
 _CONNECTION = "Check the worker's internet connection, and any proxy in ROADIE_YTDLP_ARGS."
 
 POLICIES = {
     Cause.BAD_REQUEST: Policy("The request made no sense to the provider.", "Nothing to fix in Roadie."),
-    Cause.PRIVATE: Policy("This video is private."),
-    Cause.REMOVED: Policy("This video is unavailable: it was removed, or never existed."),
+    Cause.PRIVATE: Policy("This video is private.", _ANOTHER),
+    Cause.REMOVED: Policy("This video is unavailable: it was removed, or never existed.", _ANOTHER),
     Cause.REGION: Policy("This video is not available in the provider's country."),
     Cause.COPYRIGHT: Policy("This video is blocked on copyright grounds."),
     Cause.RESTRICTED_MODE: Policy(

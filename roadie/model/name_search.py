@@ -27,6 +27,9 @@ class NameSearch:
         for key, name in names:
             self.put(key, name)
 
+    def __contains__(self, key: str) -> bool:
+        return key in self._texts
+
     def put(self, key: str, name: str) -> None:
         # Again without its spaces, for "acdc" and for Korean.
         self._texts[key] = f" {name} \n{name.replace(' ', '')}"

@@ -8,6 +8,7 @@ from redis import RedisError
 
 from roadie.base.text import span
 from roadie.board.overview import Pace
+from roadie.board.titles import Titles
 from roadie.library.index import Index
 from roadie.library.songs import Library
 from roadie.preloads.records import Batch, Preload, PreloadState
@@ -34,9 +35,20 @@ def with_true_states(batch: Batch, index: Index, library: Library) -> Batch:
     return batch.with_lines(replace(it, state=true) for it in ended if (true := state(it)) is not it.state)
 
 
+def with_true_origin(batch: Batch, index: Index, titles: Titles) -> Batch:
+    """A list that is one link goes by its song's name."""
+    if [it.text for it in batch.preloads] != [batch.origin] or not (song := batch.preloads[0].external_id):
+        return batch
+    tracks = {}
+    with suppress(RedisError):
+        tracks = index.get([song]) or titles.get([song])
+    return replace(batch, origin=tracks.get(song, batch.preloads[0]).name)
+
+
 def with_true_names(preloads: Sequence[Preload], index: Index) -> list[Preload]:
     tracks = {}
     with suppress(RedisError):
+        preloads = [replace(it, choices=tuple(index.named(it.choices))) if it.needs_owner else it for it in preloads]
         tracks = index.get([it.external_id for it in preloads if it.external_id])
     return [it.named(tracks[it.external_id]) if it.external_id in tracks else it for it in preloads]
 

@@ -21,6 +21,7 @@ def fetch(attempt: Attempt) -> Outcome:
     else:
         track = _make(attempt, attempt.lease.subject)
     _sync(attempt, track)
+    attempt.services.removals.withdraw([track.external_id])
     return Outcome("done", track=track)
 
 

@@ -28,10 +28,11 @@ def search(attempt: Attempt) -> Outcome:
         results, is_unsure = _for_a_list(attempt, words)
     else:
         results, is_unsure = _for_a_guest(attempt, words, semitones), False
-    tracks = tuple(in_key(it.track, semitones) for it in results)
+    tracks, index = [in_key(it.track, semitones) for it in results], attempt.services.index
     with suppress(RedisError):
+        tracks = index.named([in_key(track, semitones) for track in index.named([it.track for it in results])])
         attempt.services.titles.note(tracks)
-    return Outcome("done", results=tracks, is_unsure=is_unsure)
+    return Outcome("done", results=tuple(tracks), is_unsure=is_unsure)
 
 
 def _for_a_list(attempt: Attempt, words: str) -> tuple[list[Result], bool]:

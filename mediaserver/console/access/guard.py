@@ -2,6 +2,7 @@
 
 import hmac
 from typing import Any
+from urllib.parse import urlencode
 
 import falcon
 from falcon import Response
@@ -12,6 +13,8 @@ from mediaserver.console.access.visit import SESSION_COOKIE, Visit
 from roadie.preloads.lists import MAX_BYTES
 
 _OPEN_PATHS = ("/console", "/console/login")
+# A tab from before the last sign-in has another session's token.
+_FROM_ANY_TAB = ("/console/login", "/console/logout")
 _FORM_BYTES = {"/console/add": MAX_BYTES + SMALL_FORM_BYTES}
 
 _POLICY = (
@@ -42,7 +45,7 @@ class Guard:
         if req.path not in _OPEN_PATHS and not (req.session and req.session.is_signed_in):
             if req.is_from_script:
                 raise falcon.HTTPForbidden(description="You are signed out. Reload the page to sign in.")
-            raise falcon.HTTPSeeOther("login")
+            raise falcon.HTTPSeeOther(_way_in(req))
         if req.method not in ("GET", "HEAD"):
             req.form = read_form(req, _FORM_BYTES.get(req.path, SMALL_FORM_BYTES))
             _require_own_form(req)
@@ -54,12 +57,26 @@ class Guard:
             resp.set_header("Cache-Control", "no-store" if resource else "no-cache")
 
 
+def _way_in(req: Visit) -> str:
+    """The login, and from there the page that was asked for, or the one that the form was on."""
+    if req.path == "/console/logout":
+        return "login"
+    if req.method in ("GET", "HEAD"):
+        query = {"next": req.relative_uri.partition("/console/")[2]}
+    else:
+        path, mark, parameters = (req.referer or "").partition("?")
+        query = {"next": path.rpartition("/")[2] + mark + parameters, "unsent": "1"}
+    return f"login?{urlencode(query)}" if any(query.values()) else "login"
+
+
 def _require_own_form(req: Visit) -> None:
     if req.session is None:
         raise falcon.HTTPForbidden(
             title="The form came without its cookie",
             description="Open the console again. It needs cookies, and an https:// address unless it is on localhost.",
         )
+    if req.path in _FROM_ANY_TAB and req.get_header("Sec-Fetch-Site") == "same-origin":
+        return
     # A neighbouring subdomain can plant a cookie whose token it knows, but can't hide where its form came from.
     is_foreign = req.get_header("Sec-Fetch-Site") in ("cross-site", "same-site")
     if is_foreign or not hmac.compare_digest(req.form.text("csrf").encode(), req.session.csrf_token.encode()):

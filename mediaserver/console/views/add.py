@@ -79,8 +79,7 @@ class Add:
 
     def on_post_preload(self, req: Visit, resp: Response) -> None:
         video = Link("video", check_subject(Kind.FETCH, req.form.text("id")))
-        origin = req.form.text("name")[:MAX_TERM_LENGTH] or video.url
-        batch = self._services.preloads.add([Wish(1, video.url, video, None)], origin)
+        batch = self._services.preloads.add([Wish(1, video.url, video, None)], video.url)
         go_to(req, resp, link("batch", id=batch.id))
 
     def _search(self, query: str) -> Sequence[Track]:
@@ -108,6 +107,7 @@ class Add:
             "add.html",
             results=results,
             owned={track.external_id for track in results or () if services.library.find(track.external_id)},
+            leaving=services.removals.pending(),
             batches=batches,
             max_term_length=MAX_TERM_LENGTH,
             max_wishes=MAX_WISHES,

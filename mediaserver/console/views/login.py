@@ -1,6 +1,7 @@
 """Signing in and out."""
 
 import math
+import re
 
 import falcon
 import structlog
@@ -9,12 +10,13 @@ from falcon import Response
 from mediaserver.console.access.attempts import Attempts
 from mediaserver.console.access.sessions import SESSION_SECONDS, Sessions
 from mediaserver.console.access.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
-from mediaserver.console.views.pages import go_to, render
+from mediaserver.console.views.pages import go_to, link, render
 from roadie.base.text import counted
 
 log = structlog.get_logger()
 
 _KNOWN_BROWSER_SECONDS = 365 * 86400
+_PAGE = re.compile(r"[a-z]*(\?[!-~]*)?")
 
 
 class Entrance:
@@ -36,9 +38,9 @@ class Login:
             req.session = self._sessions.begin(signed_in=False)
             set_cookie(req, resp, SESSION_COOKIE, req.session.cookie, SESSION_SECONDS)
         if req.session.is_signed_in:
-            go_to(req, resp, "./")
+            go_to(req, resp, _next(req) or "./")
         else:
-            render(req, resp, "login.html", error=None)
+            _ask(req, resp, "Your sign-in ran out, so nothing was sent. Sign in to go on." * bool(req.text("unsent")))
 
     on_head = on_get
 
@@ -47,16 +49,33 @@ class Login:
         if seconds := self._attempts.spend(browser):
             resp.status, resp.retry_after = falcon.HTTP_429, str(seconds)
             wait = counted(math.ceil(seconds / 60), "minute")
-            render(req, resp, "login.html", error=f"Too many wrong passwords. Try again in {wait}.")
+            _ask(req, resp, f"Too many wrong passwords. Try again in {wait}.")
         elif not self._sessions.accepts(req.form.text("password")):
             log.warning("wrong console password")
             resp.status = falcon.HTTP_403
-            render(req, resp, "login.html", error="That is not the password.")
+            _ask(req, resp, "That is not the password.")
         else:
             self._attempts.forgive(browser)
             set_cookie(req, resp, SESSION_COOKIE, self._sessions.begin(signed_in=True).cookie, SESSION_SECONDS)
             set_cookie(req, resp, BROWSER_COOKIE, self._sessions.mark_browser(), _KNOWN_BROWSER_SECONDS)
-            go_to(req, resp, "./")
+            go_to(req, resp, _next(req) or "./")
+
+
+def _next(req: Visit) -> str:
+    """Only ever one of the console's own pages."""
+    return req.text("next") if _PAGE.fullmatch(req.text("next")) else ""
+
+
+def _ask(req: Visit, resp: Response, error: str) -> None:
+    render(req, resp, "login.html", error=error, action=link("login", next=_next(req)))
+
+
+class SessionCheck:
+    """Tells an open page that it is still signed in, and its forms' present token."""
+
+    def on_get(self, req: Visit, resp: Response) -> None:
+        assert req.session
+        resp.media = {"csrf": req.session.csrf_token}
 
 
 class Logout:

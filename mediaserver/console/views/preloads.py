@@ -47,6 +47,7 @@ class BatchPage:
             batch=batch,
             page=replace(page, rows=with_true_names(page.rows, services.index)),
             show=show,
+            leaving=services.removals.pending(),
             statuses=services.board.follow(batch.job_id(preload) for preload in page.rows if preload.is_open),
             obstacle=batch.is_open and services.checks.holding_up_lists(batch.needs),
             forecast=batch.is_open and forecast(batch.left, services.board.overview().pace),

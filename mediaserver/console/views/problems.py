@@ -1,5 +1,6 @@
 """Turns whatever went wrong into a page that names the cause and the remedy."""
 
+import re
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, Self
@@ -40,7 +41,8 @@ def show(req: Visit, resp: Response, error: Exception, _params: dict[str, Any]) 
     if isinstance(error, falcon.HTTPError) and error.headers:
         resp.set_headers(error.headers)
     if req.is_from_script:
-        resp.media = {"problem": f"{problem.headline.rstrip('.')}. {problem.remedy}".strip()}
+        remedy = re.sub("`(.*?)`", r"“\1”", problem.remedy)
+        resp.media = {"problem": f"{problem.headline.rstrip('.')}. {remedy}".strip()}
     elif isinstance(error, falcon.HTTPRouteNotFound):
         # At an unknown depth, a page's relative links would lead nowhere.
         resp.content_type, resp.text = falcon.MEDIA_TEXT, "The console has no such page."

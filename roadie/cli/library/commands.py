@@ -17,11 +17,11 @@ _IDS_ARE_NOT_OPTIONS = {"ignore_unknown_options": True}
 
 @app.command("list", context_settings=_IDS_ARE_NOT_OPTIONS)
 def list_(query: Annotated[list[str] | None, typer.Argument(help="Words, an id or a link.")] = None) -> None:
-    """List the songs, or those that match. It reads the files, so Roadie need not be running."""
+    """List the songs, or those that match. Roadie need not be running."""
     from roadie.cli.library.songs import list_songs
 
     with _services() as services:
-        list_songs(services.library, " ".join(query or []))
+        list_songs(services, " ".join(query or []))
 
 
 @app.command(context_settings=_IDS_ARE_NOT_OPTIONS)
@@ -29,11 +29,20 @@ def remove(
     songs: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids, as `list` shows them, or links.")],
     yes: Annotated[bool, typer.Option("--yes", help="Don't ask. The sync token must be Roadie's own.")] = False,
 ) -> None:
-    """Take songs out of lets.dj's catalogue, then delete their files."""
+    """Take songs out of lets.dj's catalogue, then delete their files. If that isn't safe yet, the poller does it."""
     from roadie.cli.library.songs import remove_songs
 
     with _services() as services:
         remove_songs(services, songs, confirmed=yes)
+
+
+@app.command(context_settings=_IDS_ARE_NOT_OPTIONS)
+def keep(songs: Annotated[list[str], typer.Argument(metavar="ID...", help="Ids or links.")]) -> None:
+    """Keep songs that are waiting to be removed."""
+    from roadie.cli.library.songs import keep_songs
+
+    with _services() as services:
+        keep_songs(services, songs)
 
 
 @app.command()

@@ -4,50 +4,95 @@ import sys
 from contextlib import suppress
 
 import typer
+from redis import RedisError
 
 from roadie.base.files import MEGABYTE
 from roadie.base.text import clock, counted
 from roadie.cli.terminal import fail, say, warn
-from roadie.library.search import TrackSearch
+from roadie.letsdj.client import Unavailable
+from roadie.letsdj.sync import Busy, obstacle_of
+from roadie.library.search import IndexSearch, id_in, matching
 from roadie.library.songs import Library, UnreadableTrack
-from roadie.model.links import youtube_link
-from roadie.model.tracks import is_external_id
+from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
 
+_WAIT = 5  # In units of ROADIE_RETRY_SECONDS.
 _REPLACEMENT_WARNING = (
     "This replaces the provider's whole catalogue at lets.dj with what is left, so the sync token must be "
     "Roadie's own: songs that anything else has sent with it would go too."
 )
 
 
-def list_songs(library: Library, query: str) -> None:
-    tracks, unreadable = [], 0
-    for external_id in library.ids():
+def list_songs(services: Services, query: str) -> None:
+    tracks, unreadable, leaving = [], 0, set(services.removals.pending())
+    for external_id in _candidates(services, query):
         try:
-            if track := library.read(external_id):
+            if track := services.library.read(external_id):
                 tracks.append(track)
         except UnreadableTrack:
             unreadable += 1
-    found = TrackSearch(tracks).matching(_id_in(query) or query)
+    found = matching(tracks, query)
     for track in found:
-        length = clock(track.duration_seconds or 0)
-        say(f"{track.external_id}  {length:>5}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}")
+        length, note = clock(track.duration_seconds or 0), "  (being removed)" * (track.external_id in leaving)
+        say(f"{track.external_id}  {length:>5}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}{note}")
     warn(f"{counted(len(found), 'song')}, {sum(track.size_bytes for track in found) / MEGABYTE:,.0f} MB.")
     if unreadable:
         warn(f"{counted(unreadable, 'song')} can't be read. `roadie library verify` says more.")
 
 
+def _candidates(services: Services, query: str) -> list[str]:
+    """While Roadie runs, its index spares reading every file."""
+    with suppress(RedisError):
+        if query and services.index.is_complete():
+            return IndexSearch(services.index).find(query)
+    return services.library.ids()
+
+
 def remove_songs(services: Services, songs: list[str], *, confirmed: bool) -> None:
-    external_ids = [_id_in(song) or fail(f"{song} is not a song's id or link. Nothing was removed.") for song in songs]
+    external_ids = [id_in(song) or fail(f"{song} is not a song's id or link. Nothing was removed.") for song in songs]
     names = {external_id: _name_in(services.library, external_id) for external_id in external_ids}
-    catalogue = services.catalogue  # A wrong setting should show before the question.
+    services.require("letsdj")  # A wrong setting should show before the question.
     for external_id, name in names.items():
         say(f"{external_id}  {name}")
     if not confirmed:
         say(_REPLACEMENT_WARNING)
         _confirm(f"Remove {counted(len(names), 'song')} for good?")
-    catalogue.remove(list(names))
-    say(f"Removed {counted(len(names), 'song')}.")
+    reason = _remove_or_leave_to_the_poller(services, list(names))
+    waiting = set(filter(services.removals.has, names))
+    kept = {it for it in names.keys() - waiting if services.library.find(it)}
+    if removed := len(names) - len(waiting) - len(kept):
+        say(f"Removed {counted(removed, 'song')}.")
+    if kept:
+        say(f"Kept {', '.join(sorted(kept))}, which someone asked for meanwhile.")
+    if waiting:
+        say(f"{counted(len(waiting), 'song')} will go at the first safe moment. {reason}".strip())
+        say("Until then, `roadie library keep ID...` undoes this.")
+
+
+def _remove_or_leave_to_the_poller(services: Services, external_ids: list[str]) -> str:
+    """Returns what they wait for, if anything."""
+    try:
+        services.removals.ask(external_ids)
+    except OSError:  # Removing songs is how the owner frees a disk that is too full even for this.
+        services.catalogue.remove(external_ids)
+        return ""
+    try:
+        services.catalogue.remove_pending(wait_seconds=_WAIT * services.timings.retry_seconds)
+    except (Busy, Unavailable, RedisError) as error:
+        return obstacle.text if (obstacle := obstacle_of(error)) else str(explain(error))
+    except TROUBLES:
+        # Waiting won't help, and a command that fails should change nothing.
+        services.removals.withdraw(external_ids)
+        raise
+    return ""
+
+
+def keep_songs(services: Services, songs: list[str]) -> None:
+    pending = services.removals.pending()
+    if unknown := [song for song in songs if id_in(song) not in pending]:
+        fail(f"{unknown[0]} is not waiting to be removed. Nothing was changed.")
+    services.removals.withdraw(external_ids := set(filter(None, map(id_in, songs))))
+    say(f"Kept {counted(len(external_ids), 'song')}.")
 
 
 def sync_songs(services: Services) -> None:
@@ -56,12 +101,6 @@ def sync_songs(services: Services) -> None:
     say(f"Sent {counted(sent, 'song')} to lets.dj.")
     if sent < listed:
         fail(f"{counted(listed - sent, 'song')} can't be read. `roadie library verify` says more.")
-
-
-def _id_in(text: str) -> str | None:
-    if (link := youtube_link(text)) and link.kind == "video":
-        return link.id
-    return text.strip() if is_external_id(text.strip()) else None
 
 
 def _name_in(library: Library, external_id: str) -> str:

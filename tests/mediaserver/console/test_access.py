@@ -3,6 +3,7 @@
 import http.client
 import os
 from concurrent.futures import ThreadPoolExecutor
+from urllib.parse import urlencode
 
 import pytest
 import requests
@@ -14,7 +15,8 @@ from tests.mediaserver.console.support import Client, another_server, library_of
 from tests.support import PATIENCE
 
 SONG = Track("aSongOfMine", "Paper Lanterns", "Harbour Lights")
-PAGES = ["", "add", "library", "batch?id=a", *(f"{page}?id={SONG.external_id}" for page in ("song", "remove", "play"))]
+PAGES = ["", "add", "library", "history", "history.csv", "batch?id=a"]
+PAGES += [f"{page}?id={SONG.external_id}" for page in ("song", "remove", "play")]
 FORMS = ["logout", "add", "preview", "preload", "batch", f"song?id={SONG.external_id}", f"remove?id={SONG.external_id}"]
 
 
@@ -43,7 +45,14 @@ def session_cookie(response):
 def test_everything_leads_a_stranger_to_the_login(stranger):
     stranger.get("login")
     answers = [*map(stranger.get, PAGES), *map(stranger.submit, FORMS)]
-    assert {(it.status_code, it.headers["Location"]) for it in answers} == {(303, "login")}
+    assert {(it.status_code, it.headers["Location"].partition("?")[0]) for it in answers} == {(303, "login")}
+
+
+@pytest.mark.parametrize("wanted", ["https://elsewhere.example", "//elsewhere.example", "../media", "add?\r\nX: 1"])
+def test_the_login_leads_only_to_the_consoles_own_pages(cluster, stranger, wanted):
+    stranger.get("login")
+    answer = stranger.submit(f"login?{urlencode({'next': wanted})}", password=cluster.console_password)
+    assert answer.headers["Location"] == "./"
 
 
 def test_neither_token_opens_it(cluster, stranger):
@@ -62,7 +71,7 @@ def test_a_token_is_refused_as_the_password(cluster):
 def test_no_page_or_log_holds_a_secret(cluster):
     owner = signed_in(cluster)
     answers = [owner.get(page) for page in PAGES[:-1]]
-    assert [it.status_code for it in answers] == [200, 200, 200, 404, 200, 200]
+    assert [it.status_code for it in answers] == [200, 200, 200, 200, 200, 404, 200, 200]
     seen = "".join(it.text for it in answers) + cluster.log + str(owner.cookies)
     assert not [it for it in (media_token(cluster), cluster.letsdj.token, cluster.console_password) if it in seen]
 

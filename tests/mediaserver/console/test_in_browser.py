@@ -1,12 +1,13 @@
 """The owner's tasks in Chromium, with every role running, behind a proxy with a path prefix."""
 
 import re
+from urllib.parse import urljoin
 
 import pytest
+import requests
 from playwright.sync_api import expect
 
 from mediaserver.console.views.paging import PAGE_SIZE
-from roadie.library.index import Index
 from roadie.library.storage import Storage
 from roadie.model.tracks import Track
 from roadie.preloads.batches import Preloads
@@ -14,9 +15,10 @@ from roadie.settings.groups import StorageSettings
 from sandbox.cluster import wait_until
 from sandbox.youtube.quirks import ODD_TITLE
 from tests.mediaserver.console.proxy import PREFIX, behind_a_prefix
-from tests.mediaserver.console.support import library_of, stock
+from tests.mediaserver.console.support import library_of, signed_in, stock, words
 from tests.support import PATIENCE
 
+NOTHING = "qqqq zzzz"
 SONGS = [
     Track("diemxua____", "Diễm Xưa", "Mai Lan", 10),
     Track("misnamed___", "Papr Lanterns", None, 10),
@@ -28,6 +30,7 @@ SONGS = [
 @pytest.fixture(scope="module")
 def signed_in_page(cluster, youtube, browser):
     stock(cluster, youtube, SONGS)
+    cluster.letsdj.allow_replacement = True
     cluster.run_roles("fetch", "search", "preview", "serve")
     expect.set_options(timeout=PATIENCE * 1000)
     with behind_a_prefix(cluster.environment["ROADIE_BIND"]) as address, browser.new_context() as context:
@@ -109,11 +112,11 @@ def test_a_pasted_list_shows_each_match_and_each_failure(page):
     page.get_by_label("One song, link").fill("slow river\nhttps://youtu.be/agegate____\nhttps://example.com/a.mp4")
     page.get_by_role("button", name="Preload the list").click()
     expect(page.locator("#summary")).to_contain_text("Finished")
-    words, gated, foreign = page.locator("#lines li").all()
-    expect(words).to_contain_text(re.compile("Slow River.*For “slow river”.*Ready", re.DOTALL))
+    worded, gated, foreign = page.locator("#lines li").all()
+    expect(worded).to_contain_text(re.compile("Slow River.*For “slow river”.*Ready", re.DOTALL))
     expect(gated).to_contain_text(re.compile("age-restricted.*--cookies", re.DOTALL))
     expect(foreign).to_contain_text("Failed")
-    page.get_by_role("link", name="Show what failed").click()
+    page.get_by_role("link", name="Show what needs you").click()
     expect(page.locator("#lines li")).to_have_count(2)
 
 
@@ -152,7 +155,7 @@ def test_now_follows_the_party_and_leaves_the_focus_alone(cluster, page):
 def test_find_without_accents_and_play_by_keyboard(page):
     find_in_library(page, "diem xua mai")
     expect(page.locator("#found .title")).to_have_text(["Diễm Xưa"])
-    for key in ("Tab", "Tab", "Enter"):
+    for key in ("Tab", "Tab", "Tab", "Enter"):
         page.keyboard.press(key)
     wait_for_playback(page)
 
@@ -166,21 +169,96 @@ def test_a_correction_reaches_the_list_and_letsdj(cluster, page):
     wait_until(lambda: cluster.letsdj.tracks["misnamed___"].get("artist") == "Søren Blå", "the sync")
 
 
-def test_removal_warns_first_and_keeps_the_song_if_letsdj_refuses(cluster, page):
-    find_in_library(page, "last orders")
-    page.get_by_role("link", name="Edit").click()
-    page.get_by_role("link", name="Remove…").click()
-    expect(page.locator("main")).to_contain_text("The sync token has to be Roadie’s own")
-    with cluster.letsdj.faults.refusing_syncs(422, "not today"):
-        page.get_by_role("button", name="Remove the song").click()
-        expect(page.get_by_role("alert")).to_contain_text("lets.dj answered 422")
-    assert library_of(cluster).find("unwanted___")
+def test_two_devices_corrections_both_stand_or_the_later_is_warned(cluster, page):
+    def elsewhere(title):
+        artist = library_of(cluster).find("misnamed___").artist
+        signed_in(cluster).submit("song?id=misnamed___", title=title, artist=artist)
 
+    find_in_library(page, "papr")
+    page.get_by_role("link", name="Edit Søren").click()
+    expect(page.get_by_label("Title")).to_have_value("Papr Lanterns")
+    elsewhere("Tin Lamps")
+    page.get_by_label("Artist").fill("Mira")
+    page.keyboard.press("Enter")
+    expect(page.locator("#notice")).to_have_text("Saved “Mira - Tin Lamps”.")
+    expect(page.locator("#song-misnamed___")).to_be_in_viewport()
+    page.wait_for_url(lambda url: "saved" not in url)
+    page.reload()
+    expect(page.locator("#songs")).not_to_contain_text("Saved")
+
+    page.get_by_role("link", name="Edit Mira").click()
+    page.get_by_label("Title", exact=True).fill("Gas Lamps")
+    elsewhere("Oil Lamps")
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("alert")).to_contain_text("It is now “Mira - Oil Lamps”")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#notice")).to_contain_text("Mira - Gas Lamps")
+
+
+def test_a_songs_list_and_search_results_follow_its_name_and_its_removal(cluster, page):
+    owner, song = signed_in(cluster), "renamed____"
+    page.goto(urljoin(page.url, owner.submit("preload", id=song).headers["Location"]))
+    expect(page.locator("#lines")).to_contain_text("Ready")
+    owner.submit(f"song?id={song}", title="Better", artist="Named")
+    page.reload()
+    expect(page.locator("h1, #lines .title")).to_have_text(["Named - Better"] * 2)
+    assert "Better Named" in words(owner.get(f"add?q=youtu.be/{song}"))
+    assert cluster.letsdj.search(f"youtu.be/{song} key +1").wait(PATIENCE)["results"][0]["title"] == "Better [Key +1]"
+    with cluster.letsdj.faults.refusing_syncs(422, "not today"):
+        owner.submit(f"remove?id={song}")
+        expect(page.locator("#lines .pill")).to_have_text("Being removed")
+        wait_until(lambda: "lets.dj answered 422" in words(owner.get("library")), "the reason to show")
+    expect(page.locator("#lines .pill")).to_have_text("Removed")
+
+
+def test_songs_from_several_searches_go_together_once_a_damaged_one_has_been_seen_to(cluster, youtube, page):
+    stock(cluster, youtube, [Track("regretted__", "Second Thoughts"), Track("damaged____", "Torn")])
+    library_of(cluster).media_path("damaged____").with_suffix(".json").write_text("{")
+    find_in_library(page, "last orders")
+    page.get_by_label("Select Harbour").check()
+    page.get_by_label("Search the library").fill("https://youtu.be/regretted__")
+    page.get_by_label("Select Second").press("Space")
+    page.get_by_label("Search the library").fill("")
+    expect(page.locator("#found li")).not_to_have_count(1)
+    expect(page.locator(".tick :checked")).to_have_count(2)
+    page.get_by_role("button", name="Remove…").click()
+    expect(page.locator("main")).to_contain_text(re.compile("2 songs.*token has to be Roadie’s own", re.DOTALL))
+    page.get_by_role("button", name="Remove the songs").click()
+    page.get_by_role("button", name="Keep Second Thoughts").click()
+    expect(page.locator("#leaving .title")).to_have_text(["Last Orders"])
+    expect(page.locator("#selection")).to_be_hidden()
+
+    page.get_by_role("link", name="Open that song").click()
+    expect(page.get_by_label("Title")).to_have_value("Torn")
+    page.get_by_role("link", name="Remove…").click()
     page.get_by_role("button", name="Remove the song").click()
-    expect(page.locator("#songs")).to_contain_text(re.compile("was removed.*0 songs found", re.DOTALL))
-    assert not library_of(cluster).find("unwanted___")
-    assert "unwanted___" not in cluster.letsdj.tracks
-    assert "diemxua____" in cluster.letsdj.tracks
+    page.wait_for_url("**/library")
+    expect(page.locator("#leaving")).to_be_hidden()
+    for held in (set(library_of(cluster).ids()), cluster.letsdj.tracks.keys()):
+        assert held & {"unwanted___", "damaged____", "regretted__"} == {"regretted__"}
+
+
+def test_saving_repairs_a_damaged_description(cluster, page):
+    library_of(cluster).media_path("diemxua____").with_suffix(".json").write_text("{")
+    find_in_library(page, "diem mai")
+    page.get_by_role("link", name="Edit").click()
+    expect(page.get_by_role("alert")).to_contain_text("description is damaged")
+    page.get_by_role("button", name="Save").click()
+    expect(page.locator("#notice")).to_be_visible()
+    assert library_of(cluster).find("diemxua____").name == "Mai Lan - Diễm Xưa"
+
+
+def test_history_names_what_was_played_and_not_found(cluster, page):
+    assert requests.get(cluster.letsdj.media_url("diemxua____"), timeout=PATIENCE).ok
+    assert cluster.letsdj.search(NOTHING).wait(PATIENCE)["results"] == []
+    owner = signed_in(cluster)
+    wait_until(lambda: "Most played" in words(owner.get("history")), "the play")
+    open_tab(page, "History")
+    expect(page.locator("#most-played li")).to_have_text(["Mai Lan - Diễm Xưa1 time"])
+    expect(page.locator("#not-found")).to_contain_text(NOTHING)
+    with page.expect_download() as download:
+        page.get_by_role("link", name="CSV").click()
+    assert "played,play,party,diemxua____,Mai Lan - Diễm Xưa" in download.value.path().read_text()
 
 
 def test_a_long_title_with_markup_stays_text_and_fits_a_phone(page):
@@ -188,7 +266,7 @@ def test_a_long_title_with_markup_stays_text_and_fits_a_phone(page):
         return page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     page.set_viewport_size({"width": 340, "height": 700})
-    for tab in ("Now", "Add"):
+    for tab in ("Now", "Add", "History"):
         open_tab(page, tab)
         assert fits()
     find_in_library(page, "script")
@@ -200,17 +278,68 @@ def test_a_long_title_with_markup_stays_text_and_fits_a_phone(page):
     assert fits()
 
 
-def test_results_come_in_pages(cluster, page):
-    Index(cluster.redis).put(Track(f"etude{n:06}", f"Étude {n:03}") for n in range(PAGE_SIZE + 1))
+def test_results_come_in_pages_while_the_player_plays_on_and_covers_nothing(cluster, youtube, page):
+    stock(cluster, youtube, (Track(f"etude{n:06}", f"Étude {n:03}") for n in range(PAGE_SIZE + 1)))
     find_in_library(page, "etude")
     expect(page.locator("#found li")).to_have_count(PAGE_SIZE)
+    page.get_by_role("link", name="Play Étude 000").click()
+    wait_for_playback(page)
+    page.locator("video").evaluate("video => { video.loop = true }")
+    page.evaluate("scrollTo(0, document.body.scrollHeight)")
+    pager = page.locator("#pager").bounding_box()
+    assert pager["y"] + pager["height"] <= page.locator("#player").bounding_box()["y"]
     page.get_by_role("link", name="Next").click()
     expect(page.locator("#found .title")).to_have_text([f"Étude {PAGE_SIZE:03}"])
+    page.go_back()
+    expect(page.locator("#found li")).to_have_count(PAGE_SIZE)
+    assert page.locator("video").evaluate("video => !video.paused")
 
 
-def test_a_live_page_says_when_its_session_has_ended(page):
-    open_tab(page, "Now")
-    cookies = page.context.cookies()
+def sign_in(cluster, page):
+    page.get_by_label("Console password").fill(cluster.console_password)
+    page.keyboard.press("Enter")
+    expect(page.get_by_role("button", name="Sign out")).to_be_visible()
+    page.wait_for_load_state()
+
+
+def test_a_typed_list_outlasts_a_search_and_a_sign_in_but_not_its_sending(cluster, page):
+    page.set_viewport_size({"width": 340, "height": 700})
+    open_tab(page, "Add")
+    typed = page.get_by_label("One song, link")
+    typed.fill("https://youtu.be/diemxua____")
+    page.get_by_label("Search YouTube").fill("lanterns")
+    page.keyboard.press("Enter")
+    expect(page.locator("#results")).to_be_visible()
+    # Or the page might notice first.
+    page.route("**/session", lambda route: route.abort())
     page.context.clear_cookies()
-    expect(page.locator("#message")).to_contain_text("You are signed out")
-    page.context.add_cookies(cookies)
+    page.get_by_role("button", name="Preload the list").click()
+    expect(page.get_by_role("alert")).to_contain_text("nothing was sent")
+    page.unroute("**/session")
+    sign_in(cluster, page)
+    assert page.url.endswith("/add?q=lanterns")
+    expect(typed).to_have_value("https://youtu.be/diemxua____")
+    page.get_by_role("button", name="Preload the list").click()
+    page.wait_for_url("**/batch?*")
+    assert page.get_by_role("link", name="Ready").bounding_box()["height"] >= 44
+    open_tab(page, "Add")
+    expect(typed).to_have_value("")
+
+
+def test_an_older_tab_signs_every_tab_out_and_a_sign_in_leads_to_the_page_asked_for(cluster, page):
+    open_tab(page, "Library")
+    with page.context.new_page() as other:
+        other.goto(urljoin(page.url, "library?q=diem+mai"))
+        page.locator("header [name=csrf]").evaluate("field => { field.value = 'of an earlier session' }")
+        page.get_by_role("button", name="Sign out").click()
+        expect(other.get_by_label("Console password")).to_be_visible()
+        sign_in(cluster, other)
+        expect(other.locator("#found .title")).to_have_text(["Diễm Xưa"])
+    sign_in(cluster, page)
+
+
+def test_a_live_page_goes_to_the_login_when_its_session_has_ended(cluster, page):
+    open_tab(page, "Now")
+    page.context.clear_cookies()
+    page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+    sign_in(cluster, page)

@@ -24,17 +24,19 @@ def owner(cluster, youtube):
     return signed_in(cluster)
 
 
-def test_a_correction_needs_no_sync_token_and_a_removal_says_that_it_does(cluster, owner):
+def test_a_correction_needs_no_sync_token_and_nor_does_a_removal(cluster, owner):
     assert owner.submit(f"song?id={SONG.external_id}", title=" Đêm\x00 Vắng ", artist="").status_code == 303
-    refusal = words(owner.submit(f"remove?id={SONG.external_id}"))
-    assert "Nothing was removed" in refusal
-    assert "ROADIE_SYNC_TOKEN is not set" in refusal
+    owner.submit(f"remove?id={SONG.external_id}")
+    assert "Being removed Waiting for the poller. Đêm Vắng" in words(owner.get("library"))
+    owner.submit(f"remove?id={SONG.external_id}", do="keep")
+    assert "Being removed" not in words(owner.get("library"))
     track = library_of(cluster).find(SONG.external_id)
     assert (track.title, track.artist) == ("Đêm Vắng", None)
 
 
-def test_a_refused_correction_keeps_what_was_typed(owner):
-    answer = owner.submit(f"song?id={SONG.external_id}", title=" ", artist="Typed With Care")
+@pytest.mark.parametrize("blank", [" ", "\u200b", "\u200d\ufe0f", "\u3164"])
+def test_a_refused_correction_keeps_what_was_typed(owner, blank):
+    answer = owner.submit(f"song?id={SONG.external_id}", title=blank, artist="Typed With Care")
     assert answer.status_code == 400
     assert "needs a title" in answer.text
     assert "Typed With Care" in answer.text
@@ -87,16 +89,21 @@ def test_a_file_from_excel_becomes_a_batch_that_can_be_stopped(owner):
     assert "Bài hát.csv" in page
     assert "Mai Lan - Đêm Vắng" in page
     owner.submit("batch", batch=address.partition("=")[2])
-    assert "Stopping" in words(owner.get(address))
+    assert "1 stopped" in words(owner.get(address))
 
 
 def test_a_song_whose_files_are_gone_is_offered_for_removal(cluster, owner, services_of):
     index = services_of(cluster).index
     index.put([Track("filesAreOut", "Gone")])
     assert "file is gone" in words(owner.get("song?id=filesAreOut"))
-    # It gets as far as any removal does on this machine.
-    assert "ROADIE_SYNC_TOKEN is not set" in words(owner.submit("remove?id=filesAreOut"))
+    owner.submit("remove?id=filesAreOut")
+    assert services_of(cluster).removals.pending() == ["filesAreOut"]
     index.drop(["filesAreOut"])
+
+
+def test_a_toast_has_no_backticks(owner):
+    answer = owner.submit("preview", {"Accept": "application/json"}, id="aSongOfMine")
+    assert "“roadie status”" in answer.json()["problem"]
 
 
 def test_a_list_says_what_it_waits_for(cluster, owner, services_of):

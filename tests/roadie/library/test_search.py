@@ -5,14 +5,10 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.library.search import TrackSearch
+from roadie.library.search import matching
 from roadie.model.tracks import Track
 
 _NUMBERS = itertools.count()
-
-
-def matching(tracks, query):
-    return TrackSearch(tracks).matching(query)
 
 
 def song(title, artist=None, external_id=None):
@@ -52,7 +48,8 @@ def song(title, artist=None, external_id=None):
     ],
 )
 def test_finds_a_name_however_it_is_typed(query, name):
-    assert matching([song("Other"), song(name)], query) == [song(name)]
+    wanted = song(name)
+    assert matching([song("Other"), wanted], query) == [wanted]
 
 
 @pytest.mark.parametrize(("query", "name"), [("かき", "がき"), ("दिल", "दाल"), ("사", "산"), ("red blue", "Red")])
@@ -73,9 +70,10 @@ def test_a_phrase_comes_before_word_starts_and_those_before_the_rest():
 def test_an_empty_query_lists_all_by_name_and_an_id_finds_its_song():
     songs = [song("Z", "Ábba"), song("A", "Blur", "B-b_bbbbbbb"), song("Creep")]
     assert matching(reversed(songs), " ") == songs
-    assert matching(songs, "B-b_bbbbbbb") == [songs[1]]
+    assert matching(songs, "B-b_bbbbbbb") == matching(songs, "https://youtu.be/B-b_bbbbbbb?si=x") == [songs[1]]
 
 
 @given(st.text(), st.text())
 def test_a_song_is_found_by_its_own_title(title, artist):
-    assert matching([song(title, artist)], title) == [song(title, artist)]
+    wanted = song(title, artist)
+    assert matching([wanted], title) == [wanted]

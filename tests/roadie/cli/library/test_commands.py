@@ -14,7 +14,7 @@ from roadie.letsdj.sync import Busy
 from roadie.model.failures import Failure
 from sandbox.cluster import wait_until
 from tests.roadie.cli.commands import run
-from tests.songs import finished, link, preload, shelve, unmounted
+from tests.songs import downloading, finished, link, preload, shelve, unmounted
 from tests.support import PATIENCE
 
 
@@ -101,6 +101,50 @@ def test_nothing_is_removed_without_the_mount_or_without_lets_djs_consent(cluste
         result = run(cluster, "library", "remove", "--yes", "doomed_____")
     assert (result.returncode, result.stderr) == (1, "roadie: lets.dj answered 422: 'no'.\n")
     assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["doomed_____", "kept_______"]
+
+
+def test_a_removal_waits_for_a_download_and_a_fetch_or_the_owner_can_keep_the_song(cluster, services, roadie):
+    stock(services, "doomed_____", "sung_again_", "regretted__")
+    services.previews.path("doomed_____").write_bytes(b"clip")
+    slow = cluster.letsdj.fetch("crawling___")
+    downloading(services, "crawling___")
+    result = roadie(cluster, "library", "remove", "--yes", *services.library.ids())
+    assert (result.exit_code, "3 songs will go at the first safe moment" in result.stdout) == (0, True)
+    assert roadie(cluster, "library", "list", "song").stdout.count("(being removed)") == 3
+    assert "crawling___ is not waiting" in roadie(cluster, "library", "keep", "regretted__", "crawling___").stderr
+    assert roadie(cluster, "library", "keep", "regretted__").stdout == "Kept 1 song.\n"
+    before, job = services.library.find("sung_again_"), cluster.letsdj.fetch("sung_again_")
+    wait_until(lambda: services.board.holds(job.id) or job.status == "done", "the job to be claimed")
+
+    cluster.letsdj.cancel(slow)
+    wait_until(lambda: not services.removals.pending() and not services.previews.has("doomed_____"), "the removal")
+    assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["regretted__", "sung_again_"]
+    assert services.library.find("sung_again_") == before
+
+
+def test_with_letsdj_down_it_says_so_plainly_and_the_song_goes_later(cluster, services, roadie):
+    stock(services, "doomed_____")
+    with cluster.letsdj.faults.down():
+        result = roadie(cluster, "library", "remove", "--yes", "doomed_____")
+        assert "Waiting for lets.dj, which is not answering." in result.stdout
+        assert services.library.ids() == ["doomed_____"]
+    wait_until(lambda: not services.removals.pending(), "the removal")
+    assert list(cluster.letsdj.tracks) == services.library.ids() == []
+
+
+def test_a_song_that_is_kept_while_the_replacement_is_on_its_way_is_sent_again(cluster, services):
+    def is_listed_after_the_replacement():
+        return any(sync["final"] for sync in cluster.letsdj.syncs[sent:]) and cluster.letsdj.tracks
+
+    stock(services, "regretted__")
+    wait_until(lambda: not services.catalogue.owed(for_seconds=0), "earlier syncs")
+    sent = len(cluster.letsdj.syncs)
+    with cluster.letsdj.faults.holding_syncs() as hold:
+        services.removals.ask(["regretted__"])
+        hold.wait(PATIENCE)
+        services.removals.withdraw(["regretted__"])
+    wait_until(is_listed_after_the_replacement)
+    assert list(cluster.letsdj.tracks) == services.library.ids() == ["regretted__"]
 
 
 def test_sync_sends_every_song_and_replaces_nothing(cluster, services, roadie):

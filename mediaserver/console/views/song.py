@@ -1,0 +1,130 @@
+"""Correcting a song's name, and removing songs.
+
+These addresses carry the library's query and page, so that the owner comes back to the same place.
+"""
+
+from contextlib import suppress
+from dataclasses import replace
+
+import falcon
+from falcon import Response
+
+from mediaserver.console.access.visit import Visit
+from mediaserver.console.views.pages import go_to, link, render
+from roadie.base.text import is_blank, one_line
+from roadie.letsdj.sync import correct
+from roadie.library.songs import UnreadableTrack
+from roadie.model.tracks import Track, is_external_id
+from roadie.services import Services
+
+MAX_NAME_LENGTH = 300
+
+_FIELDS = ("title", "artist")
+
+
+def as_known(services: Services, external_id: str) -> Track:
+    """Also a song whose files are damaged or gone. Its id stands in for a name that nothing remembers."""
+    with suppress(UnreadableTrack):
+        return services.library.description(external_id)
+    return services.index.get([external_id]).get(external_id) or Track(external_id, external_id)
+
+
+class Song:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def on_get(self, req: Visit, resp: Response) -> None:
+        if track := self._find(req):
+            self._show(req, resp, track, track)
+        else:
+            Remove(self._services).on_get(req, resp)
+
+    def on_post(self, req: Visit, resp: Response) -> None:
+        """Only the fields that the owner changed, since another device may have changed the rest."""
+        if not (stored := self._find(req)):
+            raise _gone()
+        now = {"title": one_line(stored.title), "artist": one_line(stored.artist or "")}
+        shown = {it: one_line(req.form.text(f"shown_{it}")) for it in _FIELDS} if req.form.text("shown_title") else now
+        changed = {it: typed for it in _FIELDS if (typed := one_line(req.form.text(it))) != shown[it]}
+        title, artist = (now | changed).values()
+        track = replace(stored, title=title, artist=None if is_blank(artist) else artist)
+        if is_blank(title):
+            self._refuse(req, resp, track, stored, 400, "A song needs a title.")
+        elif max(len(title), len(artist)) > MAX_NAME_LENGTH:
+            self._refuse(req, resp, track, stored, 400, f"A name can have up to {MAX_NAME_LENGTH} characters.")
+        elif any(now[it] not in (shown[it], typed) for it, typed in changed.items()):
+            self._refuse(req, resp, track, stored, 409, f"It is now “{stored.name}”. Save again to replace that.")
+        else:
+            correct(self._services.redis, self._services.storage, track)
+            go_to(req, resp, f"{link('library', **_place(req), saved=track.external_id)}#song-{track.external_id}")
+
+    def _find(self, req: Visit) -> Track | None:
+        """None if it has no video to describe."""
+        services, external_id = self._services, req.text("id")
+        services.storage.require_mounted()
+        with suppress(UnreadableTrack):
+            if is_external_id(external_id) and (size := services.library.size(external_id)):
+                track = as_known(services, external_id)
+                return replace(track, size_bytes=track.size_bytes or size)
+        return None
+
+    def _refuse(self, req: Visit, resp: Response, typed: Track, stored: Track, status: int, error: str) -> None:
+        resp.status = status
+        self._show(req, resp, typed, stored, error)
+
+    def _show(self, req: Visit, resp: Response, track: Track, stored: Track, error: str = "") -> None:
+        is_damaged = not self._services.library.is_described(track.external_id)
+        values = {"place": _place(req), "max_length": MAX_NAME_LENGTH, "is_damaged": is_damaged}
+        render(req, resp, "song.html", track=track, stored=stored, error=error, **values)
+
+
+class Remove:
+    """The poller does the removing, so this machine needs no sync token."""
+
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def on_get(self, req: Visit, resp: Response) -> None:
+        if req.text("id"):
+            self._confirm(req, resp, self._chosen(req, []))
+        else:
+            go_to(req, resp, link("library", **_place(req)))
+
+    def on_post(self, req: Visit, resp: Response) -> None:
+        ticked = [name.removeprefix("song:") for name in req.form.fields if name.startswith("song:")]
+        if not ticked and not req.text("id"):
+            go_to(req, resp, "library")
+            return
+        external_ids = self._chosen(req, ticked)
+        match req.form.text("do"):
+            case "ask":
+                self._confirm(req, resp, external_ids)
+                return
+            case "keep":
+                self._services.removals.withdraw(external_ids)
+            case _:
+                self._services.removals.ask(external_ids)
+        go_to(req, resp, link("library", **_place(req)))
+
+    def _chosen(self, req: Visit, ticked: list[str]) -> list[str]:
+        """Without those that have gone meanwhile."""
+        services = self._services
+        services.storage.require_mounted()
+        named = list(filter(is_external_id, ticked or [req.text("id")]))
+        known = {*services.index.get(named), *services.removals.pending()}
+        if not (found := [it for it in named if it in known or services.library.media_path(it).exists()]):
+            raise _gone()
+        return found
+
+    def _confirm(self, req: Visit, resp: Response, external_ids: list[str]) -> None:
+        tracks = [as_known(self._services, external_id) for external_id in external_ids]
+        is_lost = not any(self._services.library.media_path(external_id).exists() for external_id in external_ids)
+        render(req, resp, "remove.html", tracks=tracks, place=_place(req), is_lost=is_lost)
+
+
+def _place(req: Visit) -> dict[str, str]:
+    return {name: req.text(name) for name in ("q", "page")}
+
+
+def _gone() -> falcon.HTTPNotFound:
+    return falcon.HTTPNotFound(title="This song is not in the library", description="It may have been removed.")

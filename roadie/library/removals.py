@@ -1,0 +1,66 @@
+"""Songs that the owner has asked to remove: an empty file each, until lets.dj has let them go."""
+
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+from pathlib import Path
+
+from pydantic import TypeAdapter
+from redis import Redis
+
+from roadie.base.files import flush, stat_fresh
+from roadie.library.songs import Library
+from roadie.library.storage import Storage
+from roadie.model.tracks import file_stem, id_of_stem
+
+_OBSTACLE = "roadie:catalogue:obstacle"
+
+
+@dataclass(frozen=True)
+class Obstacle:
+    """Why they have not gone yet."""
+
+    text: str
+    damaged_id: str = ""
+
+
+_OBSTACLE_JSON = TypeAdapter(Obstacle)
+
+
+class Removals:
+    def __init__(self, storage: Storage, redis: Redis) -> None:
+        self._storage = storage
+        self._redis = redis
+
+    def ask(self, external_ids: Iterable[str]) -> None:
+        self._storage.require_mounted()
+        Library(self._storage).require_deletable()
+        for external_id in external_ids:
+            self._path(external_id).touch()
+        flush(self._storage.removals)
+
+    def withdraw(self, external_ids: Iterable[str]) -> None:
+        # Looking first, since a read-only disk refuses even to delete what isn't there.
+        for external_id in filter(self.has, external_ids):
+            self._path(external_id).unlink(missing_ok=True)
+
+    def has(self, external_id: str) -> bool:
+        with suppress(FileNotFoundError):
+            stat_fresh(self._path(external_id))
+            return True
+        return False
+
+    def pending(self) -> list[str]:
+        return sorted(filter(None, (id_of_stem(path.name) for path in self._storage.removals.glob("*"))))
+
+    def note_obstacle(self, obstacle: Obstacle | None) -> None:
+        if obstacle:
+            self._redis.set(_OBSTACLE, _OBSTACLE_JSON.dump_json(obstacle))
+        else:
+            self._redis.delete(_OBSTACLE)
+
+    def obstacle(self) -> Obstacle | None:
+        return _OBSTACLE_JSON.validate_json(text) if (text := self._redis.get(_OBSTACLE)) else None
+
+    def _path(self, external_id: str) -> Path:
+        return self._storage.removals / file_stem(external_id)
