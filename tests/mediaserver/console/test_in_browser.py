@@ -182,6 +182,7 @@ def test_two_devices_corrections_both_stand_or_the_later_is_warned(cluster, page
     page.keyboard.press("Enter")
     expect(page.locator("#notice")).to_have_text("Saved “Mira - Tin Lamps”.")
     expect(page.locator("#song-misnamed___")).to_be_in_viewport()
+    expect(page.locator("#notice")).to_be_in_viewport()
     page.wait_for_url(lambda url: "saved" not in url)
     page.reload()
     expect(page.locator("#songs")).not_to_contain_text("Saved")
@@ -250,9 +251,9 @@ def test_saving_repairs_a_damaged_description(cluster, page):
 
 def test_history_names_what_was_played_and_not_found(cluster, page):
     assert requests.get(cluster.letsdj.media_url("diemxua____"), timeout=PATIENCE).ok
-    assert cluster.letsdj.search(NOTHING).wait(PATIENCE)["results"] == []
     owner = signed_in(cluster)
-    wait_until(lambda: "Most played" in words(owner.get("history")), "the play")
+    owner.submit("add", list=NOTHING)
+    wait_until(lambda: all(it in words(owner.get("history")) for it in ("Most played", NOTHING)), "both events")
     open_tab(page, "History")
     expect(page.locator("#most-played li")).to_have_text(["Mai Lan - Diễm Xưa1 time"])
     expect(page.locator("#not-found")).to_contain_text(NOTHING)
