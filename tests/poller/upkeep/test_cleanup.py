@@ -4,6 +4,7 @@ from dataclasses import replace
 import pytest
 
 from poller.upkeep.cleanup import Cleanup
+from poller.upkeep.repairs import Repairs
 from roadie.base.connection import redis_time
 from roadie.base.files import MEGABYTE
 from roadie.board import Demand
@@ -86,3 +87,11 @@ def test_a_correction_made_during_a_sync_is_not_lost(services, letsdj):
         correct(services.redis, services.storage, corrected)
     assert services.catalogue.owed(for_seconds=0) == SONGS[:1]
     assert corrected in services.index.tracks()
+
+
+def test_a_lost_song_that_waits_to_be_removed_is_not_fetched_again(services):
+    for external_id in SONGS[:2]:
+        services.library.delete(external_id)
+    services.removals.ask(SONGS[:1])
+    Repairs(services).step()
+    assert [work.subject for work in services.board.overview().works] == [SONGS[1]]
