@@ -1,14 +1,15 @@
 """Commands that start roles. Roles are other packages, so each runs in a process of its own."""
 
+import socket
 import sys
+from collections.abc import Iterable
 from typing import Annotated
 
-import structlog
 import typer
 
 from roadie.host import private_redis
 from roadie.host.role import become, command, running_as, stop_on_signals
-from roadie.host.supervisor import Supervisor
+from roadie.host.supervisor import FORKS, Supervisor
 from roadie.model.jobs import Kind
 from roadie.settings.groups import (
     ForumSwitch,
@@ -18,12 +19,11 @@ from roadie.settings.groups import (
     ServerSettings,
     StorageSettings,
     Timings,
+    TunnelSwitch,
     WorkerSettings,
     load,
 )
 from roadie.settings.names import warn_of_misspelt_names
-
-log = structlog.get_logger()
 
 
 def demo(
@@ -37,7 +37,7 @@ def demo(
 
 
 def up() -> None:
-    """Run every role on this machine, with a private Redis unless ROADIE_REDIS_URL is set."""
+    """Run every role on this machine, with any tunnel, and a private Redis unless ROADIE_REDIS_URL is set."""
     with running_as("up"):
         warn_of_misspelt_names()
         for group in (LetsDjSettings, StorageSettings, PollerSettings, ServerSettings, WorkerSettings, Timings):
@@ -48,13 +48,15 @@ def up() -> None:
             private_redis.require_free(machine)
             supervisor.start("redis", "roadie", "redis", stops_last=True)
             private_redis.wait_until_listening(machine)
+        if load(TunnelSwitch).tunnel:
+            supervisor.start("tunnel", "roadie.host.tunnel")
         supervisor.start("poller", "poller")
         supervisor.start("serve", "mediaserver")
-        for kind in Kind:
-            supervisor.start(kind, "workers", kind)
+        _start_pools(supervisor, Kind)
         if load(ForumSwitch).forum_url:
             supervisor.start("forum", "poller.forum", essential=False)
-        log.info("Roadie is up; Ctrl-C stops it", media=f"http://{load(ServerSettings).bind}")
+        # Not a thread, which could hold a lock just as a role is forked anew.
+        supervisor.start("readiness", "roadie.cli.readiness", essential=False, once=True)
         sys.exit(supervisor.run())
 
 
@@ -71,8 +73,7 @@ def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="KIND...", help="
         for group in (LetsDjSettings, StorageSettings, WorkerSettings, MachineSettings, Timings):
             load(group)
         supervisor = _supervisor()
-        for kind in dict.fromkeys(kinds):
-            supervisor.start(kind, "workers", kind)
+        _start_pools(supervisor, dict.fromkeys(kinds))
         sys.exit(supervisor.run())
 
 
@@ -97,6 +98,17 @@ def redis() -> None:
             become(private_redis.claim(machine))
         # Exiting would make a Procfile's runner stop every other role.
         stop_on_signals().wait()
+
+
+def _start_pools(supervisor: Supervisor, kinds: Iterable[Kind]) -> None:
+    parent = []
+    if FORKS:
+        # They stay open here, so that either side can be started again.
+        theirs, ours = (str(end.detach()) for end in socket.socketpair(type=socket.SOCK_DGRAM))
+        supervisor.start("runners", "workers.runner.parent", theirs, str(load(MachineSettings).state_dir))
+        parent = [ours]
+    for kind in kinds:
+        supervisor.start(kind, "workers", kind, *parent)
 
 
 def _supervisor() -> Supervisor:

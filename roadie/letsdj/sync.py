@@ -22,7 +22,7 @@ from roadie.library.previews import Previews
 from roadie.library.removals import Obstacle, Removals
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.library.storage import Storage
-from roadie.model.jobs import Kind
+from roadie.model.jobs import IDLE_RANK, Kind
 from roadie.model.tracks import Track
 
 log = structlog.get_logger()
@@ -129,7 +129,8 @@ class Catalogue:
         def due() -> list[str]:
             wanted: set[str] = set()
             with suppress(ResponseError):  # On a full disk, where no fetch can run.
-                wanted = {it.subject for it in self._board.overview().works if it.kind == Kind.FETCH}
+                works = self._board.overview().works
+                wanted = {it.subject for it in works if it.kind == Kind.FETCH and it.rank < IDLE_RANK}
             if (pending := self._removals.pending()) and wanted.issuperset(pending):
                 raise Busy("someone has asked for the song again")
             return [external_id for external_id in pending if external_id not in wanted]
@@ -233,7 +234,7 @@ class Catalogue:
 
     def _announced(self) -> Announcement:
         if (announced := stored_announcement(self._redis)) is None:
-            raise Busy("the poller has not announced this provider yet")
+            raise Busy("the poller has not announced this provider yet; start it, and its tunnel if it has one")
         return announced
 
     @contextmanager
@@ -263,9 +264,12 @@ def correct(redis: Redis, storage: Storage, track: Track) -> None:
     redis.zadd(_OWED, {track.external_id: 0})
 
 
-def store_announcement(redis: Redis, announced: Announcement) -> None:
-    """Only the poller calls this, so that every machine's syncs say the same."""
-    redis.set(_ANNOUNCEMENT, json.dumps(announced))
+def store_announcement(redis: Redis, announced: Announcement | None) -> None:
+    """Only the poller calls this, so that every machine's syncs say the same. None means that there is no address."""
+    if announced is None:
+        redis.delete(_ANNOUNCEMENT)
+    else:
+        redis.set(_ANNOUNCEMENT, json.dumps(announced))
 
 
 def stored_announcement(redis: Redis) -> Announcement | None:

@@ -3,19 +3,20 @@
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TypeVar
 
 from redis import RedisError
 
 from roadie.base.connection import may_pass
+from roadie.base.files import MEGABYTE
 from roadie.board import Demand, Lease
 from roadie.model.failures import Failure
-from roadie.model.jobs import Kind, Phase, Progress
+from roadie.model.jobs import Job, Kind, Phase, Progress
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
-from workers.attempt.detours import Interrupted
+from workers.attempt.detours import Interrupted, PrefetchOver
 from workers.attempt.heartbeat import Heartbeat
 from workers.runner.handle import Runner
 from workers.runner.messages import Converted, News, Transferred
@@ -59,14 +60,27 @@ class Attempt:
                 storage.require_mounted()
                 raise
 
+    def _charge_prefetch(self, size: int) -> None:
+        services, most = self.services, self.settings.prefetch_mb_per_hour * MEGABYTE
+        if not self.despite_outages(lambda: services.prefetched.spend(self.lease.subject, size, most)):
+            raise PrefetchOver
+        services.counters.add("prefetch_bytes", size, result="spent")
+
+    def suggest_prefetch(self, external_id: str) -> None:
+        if self.settings.prefetch_mb_per_hour and self.lease.reported_ids:
+            with suppress(RedisError):
+                self.services.submit([Job.prefetch(external_id)])
+
     def wait_until_available(self, available_at: float) -> None:
         """Sit out a wait that the source imposes, without holding up the connection."""
         if (seconds := available_at - time.time()) > 0:
             self._heartbeat.demand = Demand.DELAYED if seconds > 1 else Demand.PREPARING
             self.sleep(seconds)
 
-    def wait_for_link(self) -> None:
+    def wait_for_link(self, size: int = 0) -> None:
         self._pass_gate(Demand.WAITING)
+        if self.lease.is_prefetch:
+            self._charge_prefetch(size)
         self._heartbeat.demand = Demand.TRANSFERRING
         self.enter(Phase.DOWNLOADING)
 

@@ -6,6 +6,9 @@ import threading
 import time
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
+from functools import partial
+from importlib.metadata import version
 
 import structlog
 from redis import RedisError
@@ -13,32 +16,30 @@ from redis import RedisError
 from roadie.board import Lease
 from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Outcome
-from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker
+from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed
+from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed, PrefetchOver
 from workers.attempt.heartbeat import Heartbeat
 from workers.pipelines.fetch import fetch
+from workers.pipelines.prefetch import prefetch
 from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
 from workers.runner.handle import Runner
 from workers.sources.youtube import questions
-from workers.sources.youtube.warm import warm_up
 
 log = structlog.get_logger()
+
+_AFTER_OUTAGE_SECONDS = 0.3
 
 PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.SEARCH: search, Kind.PREVIEW: preview}
 
 
-def new_runner(services: Services, settings: WorkerSettings) -> Runner:
-    return Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir, warm_up)
-
-
 class Slot:
     def __init__(
-        self, kind: Kind, settings: WorkerSettings, services: Services, is_stopping: Callable[[], bool]
+        self, kind: Kind, settings: WorkerSettings, services: Services, runner: Runner, is_stopping: Callable[[], bool]
     ) -> None:
         self._kind = kind
         self._settings = settings
@@ -48,15 +49,20 @@ class Slot:
         self._reporter = self._services.reporter
         self._id = secrets.token_hex(8)
         self._name = f"{kind}@{socket.gethostname()}"
-        self._runner = new_runner(self._services, settings)
+        self._runner = runner
         self._using_runner = threading.Lock()
-        self._described: Worker | None = None
+        # A slot that takes work at once checks in before it has been asked for its tools.
+        self._described = Worker(
+            self._name, kind, "", None, version=version("letsdj-roadie"), settings=shaping_settings(kind, settings)
+        )
+        self._lease: str | None = None
         self._is_described = False
         threading.Thread(target=self._keep_checking_in, daemon=True).start()
 
     def work(self) -> None:
         with self._using_runner, suppress(RedisError):  # The sweep sends another ticket.
             while not self._is_stopping() and (lease := self._services.board.take(self._kind, self._name, self._id)):
+                self._lease = lease.token
                 with structlog.contextvars.bound_contextvars(job=",".join(lease.job_ids), subject=lease.subject):
                     self._refresh_runner()
                     self._attempt(lease)
@@ -80,7 +86,7 @@ class Slot:
                 attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
                 heartbeat.begin_ending()
                 if isinstance(result, Detour):
-                    if (failure := self._take_detour(lease, result)) is None:
+                    if (failure := attempt.despite_outages(partial(self._take_detour, lease, result))) is None:
                         return
                     result = failure
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
@@ -99,6 +105,8 @@ class Slot:
                 board.postpone(lease, seconds)
             case Needs(external_id):
                 board.wait_for(lease, external_id)
+            case PrefetchOver():
+                board.end_prefetch(lease)
             case Elsewhere(failure):
                 slots = [it for it, worker in self._services.workers.slots().items() if worker.kind is self._kind]
                 if not board.decline(lease, slots):
@@ -117,20 +125,23 @@ class Slot:
                     self._describe()
                 finally:
                     self._using_runner.release()
-            with suppress(RedisError):
-                # A slot that took work at once has not been asked for its versions yet.
-                self._services.workers.check_in(self._id, self._described or Worker(self._name, self._kind, "", None))
+            try:
+                self._services.workers.check_in(self._id, replace(self._described, lease=self._lease))
                 # Whoever outlives Redis's data tells the board so with any call, in case the poller didn't.
                 self._services.board.follow([])
                 self._reporter.catch_up()
                 answer_any_checkup(self._services, self._settings, self._kind, self._name)
-            time.sleep(CHECK_IN_SECONDS)
+            except RedisError:
+                time.sleep(_AFTER_OUTAGE_SECONDS)  # Until it checks in again, it looks dead.
+            else:
+                time.sleep(CHECK_IN_SECONDS)
 
     def _describe(self) -> None:
         try:
             self._refresh_runner()
             if not self._is_described:
-                self._described = Worker(self._name, self._kind, *self._runner.call(questions.describe_tools))
+                ytdlp_version, js_runtime = self._runner.call(questions.describe_tools)
+                self._described = replace(self._described, ytdlp_version=ytdlp_version, js_runtime=js_runtime)
                 self._is_described = True
         except (Failure, OSError) as error:
             log.error("the runner can't start", reason=str(error))
@@ -138,7 +149,7 @@ class Slot:
 
 def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Detour:
     try:
-        return PIPELINES[attempt.lease.kind](attempt)
+        return (prefetch if attempt.lease.is_prefetch else PIPELINES[attempt.lease.kind])(attempt)
     except Interrupted:
         raise
     except Detour as detour:

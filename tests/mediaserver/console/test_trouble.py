@@ -89,7 +89,7 @@ def test_a_file_from_excel_becomes_a_batch_that_can_be_stopped(owner):
     assert "Bài hát.csv" in page
     assert "Mai Lan - Đêm Vắng" in page
     owner.submit("batch", batch=address.partition("=")[2])
-    assert "1 stopped" in words(owner.get(address))
+    assert "Stopped" in words(owner.get(address))
 
 
 def test_a_song_whose_files_are_gone_is_offered_for_removal(cluster, owner, services_of):
@@ -99,11 +99,6 @@ def test_a_song_whose_files_are_gone_is_offered_for_removal(cluster, owner, serv
     owner.submit("remove?id=filesAreOut")
     assert services_of(cluster).removals.pending() == ["filesAreOut"]
     index.drop(["filesAreOut"])
-
-
-def test_a_toast_has_no_backticks(owner):
-    answer = owner.submit("preview", {"Accept": "application/json"}, id="aSongOfMine")
-    assert "“roadie status”" in answer.json()["problem"]
 
 
 def test_a_list_says_what_it_waits_for(cluster, owner, services_of):

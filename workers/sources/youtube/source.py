@@ -43,7 +43,7 @@ class YouTube:
             raise too_large(max_bytes)
         attempt.services.storage.require_room(2 * size)  # The streams, and the song made of them.
         attempt.wait_until_available(choice.available_at)
-        attempt.wait_for_link()
+        attempt.wait_for_link(size)
         song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
         return as_track(video), song
 
@@ -57,7 +57,9 @@ class YouTube:
         choice = choose(video.streams, min(CLIP_HEIGHT, settings.max_height))
         attempt.wait_until_available(choice.available_at)
         attempt.wait_for_link()
-        return attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
+        clip = attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
+        attempt.suggest_prefetch(external_id)
+        return clip
 
 
 def _link_in(term: str) -> Link | None:
