@@ -17,6 +17,8 @@ from roadie.monitoring.playback import PROBE_ID
 from roadie.services import Services
 from roadie.settings.groups import ServerSettings
 
+# Browsers and checks ask for a few bytes, to see whether ranges work.
+_GLANCE_BYTES = 4096
 # How an MP4 file begins.
 _PROBE = b"\0\0\0\x10ftypisom\0\0\0\0"
 
@@ -66,7 +68,7 @@ class Media:
         )
 
 
-def send_media(services: Services, req: Request, resp: Response, external_id: str) -> None:
+def send_media(services: Services, req: Request, resp: Response, external_id: str, *, by_owner: bool = False) -> None:
     """The song, or with `preview=1` its preview. The caller has checked who is asking."""
     if not is_external_id(external_id):
         raise falcon.HTTPNotFound
@@ -85,6 +87,8 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
             file.send_from(span.start, lambda sent: services.counters.add("served_bytes", sent, kind=kind))
             resp.stream = file
             (services.previews.last_used if is_preview else services.last_used).note(external_id)
+            if not is_preview and span.start == 0 and span.length > _GLANCE_BYTES:
+                services.events.note_start(external_id, by_owner=by_owner)
     finally:
         if resp.stream is None:
             file.close()

@@ -12,9 +12,11 @@ from poller.metrics.server import MetricsPort
 from poller.sweep import Sweeper
 from poller.upkeep.cleanup import Cleanup
 from poller.upkeep.collection import Scanning
+from poller.upkeep.history import Archiving
 from poller.upkeep.notifications import Notifier, Outbox
 from poller.upkeep.playback import PlaybackProbe
 from poller.upkeep.preloads import Preloading
+from poller.upkeep.removals import Removing
 from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
 from roadie.host.role import running_as, stop_on_signals
@@ -50,9 +52,11 @@ def main() -> None:
         repeat("sweep", sweeper.step, beat, stop),
         repeat("library", unless_another_leads(LibrarySync(services).step), beat, stop),
         repeat("repairs", unless_another_leads(Repairs(services).step), beat, stop),
+        repeat("removals", unless_another_leads(Removing(services).step), beat, stop),
         repeat("clean-up", unless_another_leads(Cleanup(services, settings).step), beat * 2, stop),
         repeat("collection", unless_another_leads(Scanning(services).step), beat * 2, stop),
         repeat("preloads", Preloading(services, lead).step, beat / 2, stop),
+        repeat("history", Archiving(services, lead).step, beat * 2, stop),
     ]
     probe = PlaybackProbe(services)
     loops.append(repeat("playback", unless_another_leads(probe.step), beat, stop))

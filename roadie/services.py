@@ -9,6 +9,7 @@ from redis import Redis
 from roadie.base.connection import connect
 from roadie.base.counters import Counters
 from roadie.board import Board
+from roadie.board.events import Events
 from roadie.board.tickets import Tickets
 from roadie.board.titles import Titles
 from roadie.letsdj.client import LetsDj
@@ -19,16 +20,18 @@ from roadie.library.index import Index
 from roadie.library.last_used import LastUsed
 from roadie.library.prefetched import Prefetched
 from roadie.library.previews import Previews
+from roadie.library.removals import Removals
 from roadie.library.songs import Library
 from roadie.library.sounds import Sounds
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
 from roadie.monitoring.checks import Checks
+from roadie.monitoring.history import History
 from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 from roadie.preloads.batches import Preloads
-from roadie.preloads.outlook import with_true_states
+from roadie.preloads.outlook import with_true_origin, with_true_states
 from roadie.preloads.records import Batch
 from roadie.settings.groups import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
 
@@ -40,6 +43,7 @@ class Services:
         self.redis: Redis = connect(self.machine.redis_address)
         self.board = Board(self.redis, self.timings)
         self.counters = Counters(self.redis)
+        self.events = Events(self.redis)
         self.titles = Titles(self.redis)
         self.index = Index(self.redis)
         self.collection = Collection(self.redis)
@@ -80,6 +84,14 @@ class Services:
         return Sounds(self.storage, self.previews, self.index)
 
     @cached_property
+    def removals(self) -> Removals:
+        return Removals(self.storage, self.redis)
+
+    @cached_property
+    def history(self) -> History:
+        return History(self.storage, self.redis)
+
+    @cached_property
     def prefetched(self) -> Prefetched:
         return Prefetched(self.storage, self.redis)
 
@@ -97,7 +109,7 @@ class Services:
             getattr(self, part)
 
     def as_it_stands(self, batch: Batch) -> Batch:
-        return with_true_states(batch, self.index, self.library)
+        return with_true_states(with_true_origin(batch, self.index, self.titles), self.index, self.library)
 
     def submit(self, jobs: list[Job]) -> None:
         self.tickets.send(self.board.add(jobs) if jobs else [])

@@ -14,6 +14,7 @@ from roadie.cli import health, roles, upgrade
 from roadie.cli.add.command import add
 from roadie.cli.collection import commands as collection
 from roadie.cli.doctor.command import doctor
+from roadie.cli.history import history
 from roadie.cli.init.command import init
 from roadie.cli.library import commands as library
 from roadie.cli.status.command import status
@@ -29,7 +30,7 @@ app = typer.Typer(
 
 _COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
     "Getting started": (roles.demo, init, roles.up),
-    "Owner's tools": (add, doctor, status, upgrade.upgrade, health.health),
+    "Owner's tools": (add, doctor, status, history, upgrade.upgrade, health.health),
     "One role each": (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis),
 }
 for panel, commands in _COMMANDS.items():

@@ -80,8 +80,7 @@ class Add:
     def on_post_preload(self, req: Visit, resp: Response) -> None:
         video = Link("video", check_subject(Kind.FETCH, req.form.text("id")))
         text = video.url if is_youtube_id(video.id) else video.id
-        origin = req.form.text("name")[:MAX_TERM_LENGTH] or text
-        batch = self._services.preloads.add([Wish(1, text, video, None)], origin)
+        batch = self._services.preloads.add([Wish(1, text, video, None)], text)
         go_to(req, resp, link("batch", id=batch.id))
 
     def _search(self, query: str) -> Sequence[Track]:
@@ -109,6 +108,7 @@ class Add:
             "add.html",
             results=results,
             owned={track.external_id for track in results or () if services.library.find(track.external_id)},
+            leaving=services.removals.pending(),
             batches=batches,
             max_term_length=MAX_TERM_LENGTH,
             max_wishes=MAX_WISHES,

@@ -40,10 +40,7 @@ def _tables(status: Status) -> Iterator[RenderableType]:
     )
     yield from _table(
         ("Running", "Subject", "Progress", "For", "Worker"),
-        [
-            (it.purpose, _cut(it.name or it.subject), *_progress(it), it.worker)
-            for it in status.running
-        ],
+        [(it.purpose, _cut(it.name or it.subject), *_progress(it), it.worker) for it in status.running],
     )
 
 

@@ -24,17 +24,19 @@ def owner(cluster, youtube):
     return signed_in(cluster)
 
 
-def test_a_correction_needs_no_sync_token_and_a_removal_says_that_it_does(cluster, owner):
+def test_a_correction_needs_no_sync_token_and_nor_does_a_removal(cluster, owner):
     assert owner.submit(f"song?id={SONG.external_id}", title=" Đêm\x00 Vắng ", artist="").status_code == 303
-    refusal = words(owner.submit(f"remove?id={SONG.external_id}"))
-    assert "Nothing was removed" in refusal
-    assert "ROADIE_SYNC_TOKEN is not set" in refusal
+    owner.submit(f"remove?id={SONG.external_id}")
+    assert "Being removed Waiting for the poller. Đêm Vắng" in words(owner.get("library"))
+    owner.submit(f"remove?id={SONG.external_id}", do="keep")
+    assert "Being removed" not in words(owner.get("library"))
     track = library_of(cluster).find(SONG.external_id)
     assert (track.title, track.artist) == ("Đêm Vắng", None)
 
 
-def test_a_refused_correction_keeps_what_was_typed(owner):
-    answer = owner.submit(f"song?id={SONG.external_id}", title=" ", artist="Typed With Care")
+@pytest.mark.parametrize("blank", [" ", "\u200b", "\u200d\ufe0f", "\u3164"])
+def test_a_refused_correction_keeps_what_was_typed(owner, blank):
+    answer = owner.submit(f"song?id={SONG.external_id}", title=blank, artist="Typed With Care")
     assert answer.status_code == 400
     assert "needs a title" in answer.text
     assert "Typed With Care" in answer.text
@@ -94,8 +96,8 @@ def test_a_song_whose_files_are_gone_is_offered_for_removal(cluster, owner, serv
     index = services_of(cluster).index
     index.put([Track("filesAreOut", "Gone")])
     assert "file is gone" in words(owner.get("song?id=filesAreOut"))
-    # It gets as far as any removal does on this machine.
-    assert "ROADIE_SYNC_TOKEN is not set" in words(owner.submit("remove?id=filesAreOut"))
+    owner.submit("remove?id=filesAreOut")
+    assert services_of(cluster).removals.pending() == ["filesAreOut"]
     index.drop(["filesAreOut"])
 
 

@@ -160,7 +160,7 @@ def test_status_follows_a_party(cluster, roadie, monkeypatch):
     text = roadie(cluster, "status").stdout
     assert re.search(r"fetch +running____", text)
     wait_until(lambda: roadie(cluster, "status").stdout.startswith("Guests can play."), "the poller's answer")
-    assert "private____: This video is private.\n  Fix: Choose another video." in text
+    assert "private____: This video is private.\n  Fix: Choose another, or check the link." in text
     monkeypatch.setattr(cluster.youtube, "mbit", 400)
     wait_until(lambda: status()["library_songs"] == 2, "both songs")
 
