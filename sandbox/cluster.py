@@ -32,6 +32,7 @@ QUICK_SETTINGS = {
     "ROADIE_SEARCH_CONCURRENCY": "1",
     "ROADIE_PREVIEW_CONCURRENCY": "1",
     "ROADIE_SERVE_PROCESSES": "1",
+    "ROADIE_PREFETCH_MB_PER_HOUR": "0",  # Or one test's preview would be downloading during the next.
 }
 """Short intervals and small pools, to go with `quick_letsdj`."""
 

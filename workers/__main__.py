@@ -3,8 +3,6 @@
 import shutil
 import socket
 import sys
-from contextlib import closing
-from functools import partial
 
 from roadie.host.role import running_as
 from roadie.model.failures import Failure
@@ -23,12 +21,11 @@ def check_setup(kind: Kind, services: Services, settings: WorkerSettings, runner
         if not shutil.which("ffmpeg") or not shutil.which("ffprobe"):
             raise SettingsError(f"a {kind} worker needs ffmpeg and ffprobe on its PATH")
     if settings.ytdlp_args:
-        with closing(runner):
-            runner.refresh()
-            try:
-                runner.call(warm_up)
-            except Failure as failure:
-                raise SettingsError(f"ROADIE_YTDLP_ARGS is wrong: {failure.detail}") from None
+        runner.refresh()
+        try:
+            runner.call(warm_up)
+        except Failure as failure:
+            raise SettingsError(f"ROADIE_YTDLP_ARGS is wrong: {failure.detail}") from None
 
 
 def main(kind: Kind, runner_parent: str | None = None) -> None:
@@ -36,9 +33,10 @@ def main(kind: Kind, runner_parent: str | None = None) -> None:
     services = Services()
     parent = socket.socket(fileno=int(runner_parent)) if runner_parent else None
     state_dir, stall_seconds = services.machine.state_dir, services.timings.stall_seconds
-    new_runner = partial(Runner, settings.ytdlp_args, stall_seconds, state_dir, warm_up, parent)
-    check_setup(kind, services, settings, new_runner())
-    Pool(kind, settings, services, new_runner).run()
+    slots = range(getattr(settings, f"{kind}_concurrency"))
+    runners = [Runner(settings.ytdlp_args, stall_seconds, state_dir, warm_up, parent) for _ in slots]
+    check_setup(kind, services, settings, runners[0])
+    Pool(kind, settings, services, runners).run()
 
 
 if __name__ == "__main__":

@@ -16,7 +16,11 @@ from sandbox.leaks import leaked_files, leaked_keys, leaked_processes
 from sandbox.letsdj import Job, LetsDj
 from sandbox.youtube import YouTube
 
-_SETTINGS = QUICK_SETTINGS | {"ROADIE_FETCH_CONCURRENCY": "2", "ROADIE_LOG_FORMAT": "json"}
+_SETTINGS = QUICK_SETTINGS | {
+    "ROADIE_FETCH_CONCURRENCY": "2",
+    "ROADIE_PREFETCH_MB_PER_HOUR": "500",
+    "ROADIE_LOG_FORMAT": "json",
+}
 _SONG_SECONDS = 10
 _ROUND_SECONDS = 90
 _SETTLING_SECONDS = 20

@@ -9,7 +9,6 @@ import sys
 import threading
 import time
 import warnings
-from collections.abc import Callable
 from typing import Any
 
 import structlog
@@ -39,16 +38,13 @@ class PromptConsumer(Consumer):
 
 
 class Pool:
-    def __init__(
-        self, kind: Kind, settings: WorkerSettings, services: Services, new_runner: Callable[[], Runner]
-    ) -> None:
+    def __init__(self, kind: Kind, settings: WorkerSettings, services: Services, runners: list[Runner]) -> None:
         self._kind = kind
         self._services = services
         self._is_stopping = False
         self._tickets = threading.Semaphore(0)
         self._free_slots = threading.Semaphore(0)
-        size = getattr(settings, f"{kind}_concurrency")
-        self._slots = [Slot(kind, settings, services, new_runner(), lambda: self._is_stopping) for _ in range(size)]
+        self._slots = [Slot(kind, settings, services, runner, lambda: self._is_stopping) for runner in runners]
 
     def run(self) -> None:
         threads = [threading.Thread(target=self._serve, args=[slot], daemon=True) for slot in self._slots]

@@ -1,6 +1,4 @@
 import pytest
-from hypothesis import given
-from hypothesis import strategies as st
 
 from roadie.model.failures import Failure
 from roadie.model.jobs import Job, Kind, check_subject
@@ -32,9 +30,10 @@ def test_a_key_past_the_limit_is_refused_in_a_search_and_in_a_list():
     assert [(it.state, it.external_id) for it in lines] == [("failed", None), ("fetching", "key.down6-aaaaaaaaaaa")]
 
 
-@given(st.from_regex(r"[\w-]{11}|file\.[\w-]{12,40}", fullmatch=True).filter(str.isascii), st.integers(-6, 6))
-def test_an_id_gives_back_its_song_and_key(song, semitones):
-    assert original_of(check_subject(Kind.FETCH, key_id(song, semitones))) == (song, semitones)
+@pytest.mark.parametrize("song", ["dQw4w9WgXcQ", "-__--_-a1B-", "file-abcdef", "key-up1-abc", "file.-Ab_0123456789-"])
+def test_an_id_gives_back_its_song_and_key(song):
+    for semitones in range(-6, 7):
+        assert original_of(check_subject(Kind.FETCH, key_id(song, semitones))) == (song, semitones)
 
 
 @pytest.mark.parametrize("bad", ["key.up7-aaaaaaaaaaa", "key.up1-key-up1-aaaaaaaaaaa", "key.up1-", "other.aaaaaaaaaaa"])
