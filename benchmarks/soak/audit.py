@@ -8,6 +8,7 @@ import psutil
 import requests
 
 from benchmarks.soak.plan import UNPLAYABLE
+from roadie.model.keys import original_of
 from sandbox.cluster import Cluster
 from sandbox.leaks import processes_of
 from sandbox.letsdj import Job
@@ -16,7 +17,7 @@ from sandbox.youtube import YouTube
 # Only a fetch downloads this stream. A preview takes a smaller picture.
 _SONG_ITAG = 136
 _ATTEMPT_CUT_SHORT = ("attempt failed; it will be retried", "work failed", "work stopped", "lease expired")
-_STOPPED_BEFORE_DOWNLOAD = "making way for more urgent work"
+_BEFORE_DOWNLOAD = (None, "starting")
 
 
 def why_lost(job: Job, fails_with: str | None) -> str | None:
@@ -78,10 +79,13 @@ def memory_mb(cluster: Cluster) -> float:
 
 def _attempts_cut_short(cluster: Cluster) -> Counter[str]:
     # A cancellation counts too, since a dead worker can't log that it stopped.
-    songs = {job.id: job.payload["externalId"] for job in cluster.letsdj.jobs.values() if job.kind == "fetch"}
-    counts = Counter(song for job_id, song in songs.items() if cluster.letsdj.jobs[job_id].status == "cancelled")
+    cancelled = [it for it in cluster.letsdj.jobs.values() if (it.kind, it.status) == ("fetch", "cancelled")]
+    counts = Counter(original_of(job.payload["externalId"])[0] for job in cancelled)
     for line in cluster.log.splitlines():
         entry = json.loads(line) if line.startswith("{") else {}
-        if entry.get("event") in _ATTEMPT_CUT_SHORT and entry.get("reason") != _STOPPED_BEFORE_DOWNLOAD:
-            counts.update({songs[job_id] for job_id in entry["job"].split(",") if job_id in songs})
+        if entry.get("event") in _ATTEMPT_CUT_SHORT and entry.get("phase", "") not in _BEFORE_DOWNLOAD:
+            if entry.get("role") == "fetch":
+                counts[entry["subject"]] += 1
+            elif entry.get("work", "").startswith("fetch:"):
+                counts[entry["work"].removeprefix("fetch:")] += 1
     return counts

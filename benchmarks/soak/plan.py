@@ -4,12 +4,15 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from random import Random
 
+from roadie.model.keys import key_id
+
 JOBS_PER_ROUND = 20
 UNPLAYABLE = ("private____", "removed____", "geoblocked_", "livestream_", "tenhours___")
 
 _KINDS = {"fetch": 45, "search": 35, "preview": 20}
 _CANCELLED_SHARE = 0.1
 _UNPLAYABLE_SHARE = 0.05
+_KEY_SHARE = 0.1
 # Asked for a moment ago, so perhaps still downloading, or asked for at any time.
 _RECENT_SHARE = 0.2
 _REPEATED_SHARE = 0.15
@@ -63,7 +66,8 @@ def _song(random: Random, songs: list[str]) -> str:
         return random.choice(songs[-3:])
     if songs and random.random() < _REPEATED_SHARE:
         return random.choice(songs)
-    songs.append(f"soak{len(songs):07}")
+    song = f"soak{len(songs):07}"
+    songs.append(key_id(song, random.choice((-2, 3))) if random.random() < _KEY_SHARE else song)
     return songs[-1]
 
 

@@ -165,7 +165,7 @@ class Heartbeat:
             self._services.tickets.send([self._lease.kind] if self._is_stopping() else [])
 
     def _interrupt(self, reason: str) -> None:
-        log.info("work stopped", reason=reason)
+        log.info("work stopped", reason=reason, phase=self.progress.phase)
         self.interrupted.set()
         self._runner.interrupt()
 
