@@ -1,13 +1,14 @@
 import argparse
 
 from benchmarks.speed.collection import conversions, files
-from benchmarks.speed.footprint import idle, library
+from benchmarks.speed.footprint import idle, large, library
 from benchmarks.speed.jobs import burst, scaling, single
 from benchmarks.speed.link import link, prefetch
 from benchmarks.speed.serving import serving
 
 PARTS = {
-    part.__name__: part for part in (single, burst, link, prefetch, scaling, serving, idle, library, conversions, files)
+    part.__name__: part
+    for part in (single, burst, link, prefetch, scaling, serving, idle, library, large, conversions, files)
 }
 
 parser = argparse.ArgumentParser(description="Run it while nothing else does. All parts take about 15 minutes.")

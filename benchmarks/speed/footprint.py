@@ -17,6 +17,7 @@ from sandbox.demo import Stack
 from sandbox.youtube import YouTube
 
 _IDLE_SECONDS = 30
+_LARGE = 100_000
 
 
 def idle() -> Iterator[Row]:
@@ -75,9 +76,28 @@ def _costs(size: int) -> _Costs:
     return _Costs(start_up, a_range, a_fetch, a_scrape)
 
 
-def _stock(stack: Stack, size: int) -> None:
-    for number in range(size):
-        track = Track(new_id(), f"Song {number}", "Artist", 240, size_bytes=1)
+def _stock(stack: Stack, songs: int, size_bytes: int = 1) -> None:
+    for number in range(songs):
+        track = Track(new_id(), f"Song {number}", "Artist", 240, size_bytes=size_bytes)
         media = stack.data_dir / "library" / f"{file_stem(track.external_id)}.mp4"
         media.with_suffix(".json").write_text(json.dumps(asdict(track)))
-        media.write_bytes(b"0")
+        media.write_bytes(bytes(size_bytes))
+
+
+def large() -> Iterator[Row]:
+    """The poller and the owner's searches, with 100,000 songs."""
+    with YouTube() as youtube, party(youtube, {"ROADIE_LIBRARY_MAX_MB": "1"}) as stack:
+        stack.stop()
+        _stock(stack, _LARGE, size_bytes=100)
+        stack.start()
+        search = seconds(stack.letsdj.search(new_id()))
+        wait_until(lambda: len(stack.letsdj.tracks) == _LARGE, "the library to be synced", 300)
+        [poller] = [it for it in psutil.Process(stack.pid).children() if it.name() == "roadie-poller"]
+        at_start = _cpu_seconds([poller])
+        yield Row("100,000 songs: start", at_start, "s of core", 15, detail=f"a search meanwhile took {search:.2f} s")
+        time.sleep(_IDLE_SECONDS)
+        share = (_cpu_seconds([poller]) - at_start) / _IDLE_SECONDS
+        yield Row("100,000 songs: over the ceiling", 100 * share, "% of core", 2)
+        started_at = time.monotonic()
+        stack.run("library", "list", "4711").check_returncode()
+        yield Row("100,000 songs: library list WORD", time.monotonic() - started_at, "s", 1.5)

@@ -52,7 +52,7 @@ def open_fresh(path: Path) -> int:
 
 
 def read_fresh(path: Path) -> bytes:
-    with os.fdopen(open_fresh(path), "rb") as file:
+    with os.fdopen(open_fresh(path), "rb", buffering=0) as file:
         return file.read()
 
 

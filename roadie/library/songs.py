@@ -49,7 +49,7 @@ class Library:
             raise UnreadableTrack(f"{media.name} can't be opened: {error.strerror}") from None
 
     def description(self, external_id: str) -> Track:
-        path = self.media_path(external_id).with_suffix(".json")
+        path = self._storage.library / f"{file_stem(external_id)}.json"
         try:
             track = TRACK_JSON.validate_json(read_fresh(path))
         except OSError as error:
@@ -110,5 +110,6 @@ class Library:
     def _ids(self, suffix: str) -> list[str]:
         """Raises Failure if the mount is missing, which must never read as an empty library."""
         self._storage.require_mounted()
-        found = (id_of_stem(path.stem) for path in self._storage.library.iterdir() if path.suffix == suffix)
+        names = os.listdir(self._storage.library)  # noqa: PTH208  A Path for each of 100,000 names takes a second.
+        found = (id_of_stem(name.removesuffix(suffix)) for name in names if name.endswith(suffix))
         return sorted(filter(None, found))

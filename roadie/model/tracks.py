@@ -9,6 +9,7 @@ from roadie.base.text import song_name
 
 _YOUTUBE_ID = re.compile(r"[A-Za-z0-9_-]{11}")
 _OTHER_SOURCE_ID = re.compile(r"[a-z]{1,16}\.[A-Za-z0-9_-]{1,64}")
+_CAPITALS_AS_BITS = "".join("1" if chr(code).isupper() else "0" for code in range(128))
 
 
 @dataclass(frozen=True)
@@ -53,7 +54,7 @@ def file_stem(external_id: str) -> str:
     """The id, then a bit mask of its capitals, which keeps names distinct on a case-insensitive disk."""
     if not is_external_id(external_id):
         raise ValueError(f"not a song id: {external_id[:80]!r}")
-    capitals = sum(1 << place for place, letter in enumerate(external_id) if letter.isupper())
+    capitals = int(external_id[::-1].translate(_CAPITALS_AS_BITS), 2)
     return f"{external_id}.{capitals:x}"
 
 
