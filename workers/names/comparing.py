@@ -38,7 +38,8 @@ class Likeness:
 def compare(readings: Collection[Reading], raw_title: str, channel: str) -> Likeness | None:
     """None unless the video has the title. The reading that explains the most words wins."""
     title, name = tidy(raw_title), clean_name(raw_title, channel)
-    pieces = {piece: words for piece in _pieces(title, tidy(channel), name) if (words := _words(piece))}
+    stretches = dict.fromkeys(_pieces(title, tidy(channel), name))
+    pieces = {piece: words for piece in stretches if (words := _words(piece))}
     artist = _bare(_words(FEATURING.sub("", name.artist or "")))
     found = [] if name.artist else list(_as_one_name(readings, pieces, title))
     for reading, (piece, words) in product(readings, pieces.items()):
@@ -96,9 +97,9 @@ def _pieces(title: str, channel: str, name: Name) -> Iterator[str]:
     parts = [*(part.text for part in anatomy.parts), anatomy.credit or "", name.artist or "", name.title.split(" [")[0]]
     # A song may be named like a label: "Video Games", "Karaoke".
     parts += _PLAIN_SEPARATOR.split(title)[:2]
-    for part in filter(title.__contains__, parts):
+    for part in filter(title.__contains__, dict.fromkeys(parts)):
         without_guest = FEATURING.sub("", part)
-        for piece in (part, without_guest, *BRACKETS.split(without_guest), *BRACKETS.findall(part)):
+        for piece in dict.fromkeys((part, without_guest, *BRACKETS.split(without_guest), *BRACKETS.findall(part))):
             # A name is often given in two scripts.
             yield from (it.strip(" ()[]") for it in (piece, *_OTHER_SCRIPT.findall(piece), *_OTHER_SCRIPT.split(piece)))
 

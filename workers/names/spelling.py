@@ -2,6 +2,7 @@
 
 import re
 import unicodedata
+from functools import lru_cache
 
 from roadie.base.text import one_line
 
@@ -21,7 +22,7 @@ def tidy(text: str) -> str:
 
 def fold(text: str) -> str:
     """Lower case without Latin accents. It keeps the length, so a match in it is a span of `text` too."""
-    return "".join(map(_fold_letter, text))
+    return text.lower() if text.isascii() else "".join(map(_fold_letter, text))
 
 
 def squash(text: str) -> str:
@@ -35,6 +36,7 @@ def any_word(alternatives: str) -> str:
     return whole.format("(?:" + re.sub(r"\s*\n\s*", "", alternatives) + ")")
 
 
+@lru_cache(maxsize=4096)
 def _fold_letter(letter: str) -> str:
     base = unicodedata.normalize("NFKD", letter)[0].lower()[0].replace("đ", "d")
     return base if base.isascii() and base.isalnum() else letter.lower()[0]

@@ -26,6 +26,8 @@ def suffix(anatomy: Anatomy, song: str, artist: str | None, *, title: str, chann
 
 def _remarks(aside: Part, song: str, artist: str | None) -> list[str]:
     """Words that may tell songs or cuts apart. After a bar come slogans, so there only numbered ones count."""
+    if not squash(aside.text):
+        return []  # As most are, which spares compiling a pattern for each song.
     names = "|".join(_whole(name) for name in (song, artist, "by") if name)
     unknown = unknown_words(re.sub(names, "|", aside.text, flags=re.IGNORECASE))
     return [words for words in unknown if "|" not in aside.gap or re.search(r"\d", words)]

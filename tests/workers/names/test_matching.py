@@ -1,5 +1,8 @@
 """Requests against results. The songs are made up, and the titles follow real channels' shapes."""
 
+import cProfile
+import pstats
+
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -163,3 +166,13 @@ def test_nothing_is_ever_left_out_of_the_order(request_, titles):
     found = match(request_, [Candidate(title, title[::-1]) for title in titles])
     assert sorted(found.order) == list(range(len(titles)))
     assert found.sure <= found.near <= len(titles)
+
+
+def test_plain_names_cost_no_pattern_of_their_own_and_no_folding_by_the_letter():
+    """A search compares dozens of the owner's files, and those two were most of its time."""
+    profile = cProfile.Profile()
+    match("moon", [Candidate("Mara Voss - Blue Moon", is_karaoke=True)])
+    profile.runcall(match, "moon", [Candidate("Okra Velvet - Moon Over Salt Road", is_karaoke=True)])
+    called = pstats.Stats(profile).get_stats_profile().func_profiles
+    assert "compare" in called
+    assert not {"compile", "_fold_letter"} & called.keys()
