@@ -5,6 +5,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
+from stat import S_ISREG
 from typing import NamedTuple
 from unicodedata import normalize
 
@@ -71,8 +72,8 @@ def walk(folders: Sequence[Path], place: int) -> Iterator[Found | Skipped]:
                     yield Skipped(within + entry.name, "it is a link that leads out of the folders")
                 elif entry.is_dir(follow_symlinks=False):
                     waiting.append(f"{within}{entry.name}/")
-                elif entry.is_file():
-                    sizes[entry.name] = entry.stat().st_size
+                elif S_ISREG((status := entry.stat()).st_mode):  # Unlike `is_file`, it fails for a dangling link.
+                    sizes[entry.name] = status.st_size
             except OSError as error:
                 yield Skipped(within + entry.name, f"it can't be read: {error.strerror}")
         yield from _songs_among(sizes, place, within)

@@ -49,6 +49,7 @@ def test_a_real_folder_gives_its_songs_and_the_reason_for_each_other_file(collec
     (folder / "out.mp4").symlink_to(fill(tmp_path / "private", "home.mp4") / "home.mp4")
     (folder / "away").symlink_to(tmp_path / "private")
     (folder / "a/loop").symlink_to(folder)
+    (folder / "dangling.mp4").symlink_to(folder / "gone.mp4")
     os.mkfifo(folder / "pipe.mp4")
 
     report = scan(collection, folder)
@@ -57,6 +58,7 @@ def test_a_real_folder_gives_its_songs_and_the_reason_for_each_other_file(collec
     assert {path.removeprefix(f"{folder}/"): reason.partition(":")[0] for path, reason in report.skipped} == {
         **dict.fromkeys(["lone.cdg", "alone.mp3"], "half a pair"),
         **dict.fromkeys(["out.mp4", "away"], "it is a link that leads out of the folders"),
+        "dangling.mp4": "it can't be read",
         "broken.zip": "a broken zip",
         "index.dat": "it is no video",
         "blank.cdg": "it is empty",
