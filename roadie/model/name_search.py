@@ -45,10 +45,13 @@ class NameSearch:
     def drop(self, key: str) -> None:
         self._texts.pop(key, None)
 
-    def find(self, query: str, *, most: int | None = None, within_words: bool = True) -> list[str]:
+    def find(
+        self, query: str, *, most: int | None = None, within_words: bool = True, shortest_first: bool = False
+    ) -> list[str]:
         """The keys of the names that hold every word, or failing that, every word with a typo. No words give all.
 
         The words as a phrase come first, then as the starts of words, then anywhere; and within each, by name.
+        `shortest_first` suits a cut-off list: a name with little else in it is most likely the one meant.
         """
         typed = plain_words(query)[:_MOST_WORDS]
         words = sorted(set(typed) - _OPTIONAL or set(typed), key=len, reverse=True)
@@ -61,9 +64,10 @@ class NameSearch:
             found = self._with_typos(words)
         phrase, starts = f" {' '.join(typed)} ", [f" {word}" for word in words]
 
-        def place(key: str) -> tuple[int, str]:
+        def place(key: str) -> tuple[int, int, str]:
             text = found[key]
-            return 0 if phrase in text else 1 if all(start in text for start in starts) else 2, text
+            fit = 0 if phrase in text else 1 if all(start in text for start in starts) else 2
+            return fit, len(text) if shortest_first else 0, text
 
         return nsmallest(most or len(found), found, key=place if words else found.__getitem__)
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 
 from redis import RedisError
@@ -59,7 +60,8 @@ def matching(names: NameSearch, term: str, count: int, *, for_a_list: bool) -> l
     """A file's name lacks words such as "karaoke" and "Remastered 2011", so the term is also tried without them."""
     if not folded(term):
         return []
-    if (found := names.find(term, most=count, within_words=False)) and not for_a_list:
+    find = partial(names.find, most=count, within_words=False, shortest_first=True)
+    if (found := find(term)) and not for_a_list:
         return found
     ways = sorted(readings(term), key=lambda it: (it.dropped, it.title, it.artist))
     shorter = dict.fromkeys(" ".join(sorted(it.artist + it.title)) for it in ways if it.dropped and it.title)
@@ -69,7 +71,7 @@ def matching(names: NameSearch, term: str, count: int, *, for_a_list: bool) -> l
         wordings += dict.fromkeys(" ".join(it.title) for it in ways if it.is_divided and it.artist and it.title)
     for wording in wordings:
         if for_a_list or not found:
-            found += names.find(wording, most=count, within_words=False)
+            found += find(wording)
     return list(dict.fromkeys(found))
 
 

@@ -21,3 +21,8 @@ def test_a_guest_gets_no_files_of_other_songs(term):
 
 def test_a_lists_line_may_credit_more_artists_than_the_file():
     assert matching(SEARCH, "Calvin Harris, Florence Welch - Sweet Nothing", 5, for_a_list=True) == [NAMES[3]]
+
+
+def test_a_title_that_is_a_common_word_is_not_crowded_out():
+    names = [*(f"Band {number} One More Night" for number in range(30)), "U2 One SC8123-01"]
+    assert matching(NameSearch((name, folded(name)) for name in names), "one", 5, for_a_list=False)[0] == names[-1]
