@@ -19,7 +19,9 @@ _SONGS_THAT_SWELL_A_RUNNER = 5000
 def scan(attempt: Attempt) -> Outcome:
     services, folders = attempt.services, attempt.settings.collection
     if not folders:
-        raise Elsewhere(Failure(Cause.FILE_MISSING, "No fetch worker sees the collection's folders."))
+        raise Elsewhere(
+            Failure(Cause.FILE_MISSING, "No fetch worker sees the collection's songs. Are its folders mounted?")
+        )
     attempt.wait_for_processor()
     max_bytes = attempt.settings.max_song_mb * MEGABYTE
     report = attempt.runner.call(scan_folders, folders, services.machine.redis_address, max_bytes)

@@ -1,5 +1,6 @@
 import os
 import shutil
+from types import SimpleNamespace
 from unicodedata import normalize
 
 import pytest
@@ -8,6 +9,8 @@ from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Failure
 from tests.support import quick_cluster
 from tests.workers.sources.files.support import toolbox
+from workers.attempt.detours import Elsewhere
+from workers.sources.files import scan_work
 from workers.sources.files.folders import locate, without_songs
 from workers.sources.files.scan import Scan
 
@@ -127,3 +130,10 @@ def test_a_file_that_became_a_link_out_is_not_read(collection, tmp_path):
     (folder / "A - One.mp4").symlink_to(fill(tmp_path, "home.mp4") / "home.mp4")
     with pytest.raises(Failure, match="can't reach"):
         locate([folder], next(collection.files())[1])
+
+
+def test_a_worker_without_folders_also_suspects_the_mount():
+    """The last worker to decline has the last word, though another may have found its folder empty."""
+    with pytest.raises(Elsewhere) as detour:
+        scan_work.scan(SimpleNamespace(services=None, settings=SimpleNamespace(collection=())))
+    assert "mounted" in detour.value.failure.message
