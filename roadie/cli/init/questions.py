@@ -74,6 +74,7 @@ def _set(name: str, value: str, check: Callable[[], object]) -> Answers:
         # Asking again can't mend another setting, or a line of the file.
         if not str(error).startswith(name) or " is wrong: line " in str(error):
             raise
+        del os.environ[name]  # The next answer may be for another setting.
         raise ValueError(str(error)) from None
     return {name: value}
 

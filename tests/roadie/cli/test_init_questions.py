@@ -68,6 +68,11 @@ def test_an_address_that_cannot_work_is_asked_for_again(init, letsdj, address, r
     assert (saved["ROADIE_BASE_URL"], saved.get("ROADIE_TUNNEL")) == ("https://karaoke.example", None)
 
 
+def test_a_mistyped_answer_does_not_spoil_the_right_one(init, letsdj):
+    _, saved = init(letsdj.token, "tailscal", "tailscale", "", "")
+    assert (saved["ROADIE_TUNNEL"], saved.get("ROADIE_BASE_URL")) == ("tailscale", None)
+
+
 @pytest.mark.parametrize("folder", ["My Songs", "My\\ Songs ", "'My Songs'"])
 def test_a_password_and_a_collection_are_saved_as_meant(init, letsdj, folder):
     Path("My Songs").mkdir()
