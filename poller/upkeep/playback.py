@@ -12,6 +12,7 @@ import certifi
 import structlog
 from redis import RedisError
 
+from roadie.host.tunnel.state import read_tunnel_state
 from roadie.letsdj.announcement import Announcement
 from roadie.letsdj.sync import stored_announcement
 from roadie.monitoring.checks import Topic
@@ -37,12 +38,14 @@ class PlaybackProbe:
         self._announced: Announcement | None = None
         self._next_at = 0.0
         self._has_failed = False
+        self._is_tunnel_down = False
         self.latest: Playback | None = None
 
     def step(self) -> None:
         try:
             if (announced := stored_announcement(self._services.redis)) != self._announced:
                 self._announced, self._next_at = announced, 0
+            self._hurry_if_tunnel_dropped()
         except RedisError:
             if not self._announced:
                 raise
@@ -51,6 +54,12 @@ class PlaybackProbe:
         if self.latest:
             with suppress(RedisError):
                 write_playback(self._services.redis, self.latest)
+
+    def _hurry_if_tunnel_dropped(self) -> None:
+        tunnel, was_down = read_tunnel_state(self._services.redis), self._is_tunnel_down
+        self._is_tunnel_down = bool(tunnel and tunnel.trouble)
+        if self._is_tunnel_down and not was_down and not self._has_failed:
+            self._next_at = 0
 
     def _try(self) -> Playback:
         playback = try_playback(self._announced) if self._announced else Playback(_NO_ADDRESS)

@@ -1,6 +1,7 @@
 """The probe and the notifier in a real poller, with real Apprise and a service on loopback."""
 
 import json
+import math
 import signal
 import subprocess
 import sys
@@ -8,6 +9,7 @@ from dataclasses import replace
 
 import pytest
 
+from poller.upkeep import playback
 from poller.upkeep.playback import PlaybackProbe
 from roadie.host.tunnel.state import TunnelState, write_tunnel_state
 from roadie.letsdj.sync import store_announcement
@@ -80,7 +82,7 @@ def test_the_probe_needs_no_song_and_is_no_play(cluster, services, roadie):
     assert not any(count.name == "served_bytes" for count in services.counters.read())
 
 
-def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of, cluster):
+def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of, cluster, monkeypatch):
     services = services_of(make_cluster(ROADIE_RETRY_SECONDS="1e-9"))
     probe = PlaybackProbe(services)
 
@@ -99,6 +101,14 @@ def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of
     assert "serves a range" in answer(cluster.base_url)
     assert "serves a range" in answer(f"http://{free_addresses(1)[0]}")
     assert "can't be reached" in answer()
+
+    # A tunnel that drops is not left beside "Guests can play" until the next try is due.
+    monkeypatch.setattr(playback, "_AFTER_SUCCESS", math.inf)
+    assert "serves a range" in answer(cluster.base_url)
+    monkeypatch.setattr(playback, "PROBE_ID", "not/there")
+    assert [answer(), answer()][-1].startswith(f"{cluster.base_url} serves a range")
+    write_tunnel_state(services.redis, TunnelState(address=cluster.base_url, trouble="It has dropped."))
+    assert [answer(), answer()][-1] == "It has dropped."
 
 
 def test_a_finished_list_is_told_and_waits_for_an_address_that_fails(services, inboxes):
