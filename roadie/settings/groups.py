@@ -115,7 +115,7 @@ class AnnouncementSettings(MediaSettings, TunnelSwitch):
     fetch_timeout_seconds: PositiveInt = Field(600, description="When lets.dj gives up on a fetch.")
     preview_timeout_seconds: PositiveInt = Field(60, description="When lets.dj gives up on a preview.")
 
-    @field_validator("base_url")
+    @field_validator("base_url", mode="before")
     @classmethod
     def _unless_tunnelled(cls, address: str | None, others: ValidationInfo) -> str | None:
         # A tunnel that is absent from the data is wrong, and has its own error.

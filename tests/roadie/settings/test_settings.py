@@ -62,6 +62,7 @@ def test_an_address_is_required_unless_a_tunnel_gives_it(monkeypatch):
     with pytest.raises(SettingsError, match="ROADIE_BASE_URL is not set"):
         load(PollerSettings)
     monkeypatch.setenv("ROADIE_TUNNEL", "Tailscale")
+    monkeypatch.setenv("ROADIE_BASE_URL", "left over")
     assert load(PollerSettings).tunnel == "tailscale"
     monkeypatch.setenv("ROADIE_BASE_URL", "https://old.example")
     assert load(PollerSettings).base_url is None
