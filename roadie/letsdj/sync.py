@@ -41,7 +41,7 @@ class Busy(Trouble):
 
 
 class InTheWay(UnreadableTrack):
-    """Another song can't be read, so a replacement would lose it."""
+    """Another song can't be read, and the index has no copy, so a replacement would lose it."""
 
     def __init__(self, external_id: str, reason: UnreadableTrack) -> None:
         super().__init__(f"Nothing was removed, as lets.dj would also lose another song: {reason}")
@@ -182,7 +182,10 @@ class Catalogue:
                 if track := self._library.playable(external_id):
                     yield track
             except UnreadableTrack as error:
-                raise InTheWay(external_id, error) from None
+                # The index holds what lets.dj was last told.
+                if not (listed := self._index.get([external_id])):
+                    raise InTheWay(external_id, error) from None
+                yield listed[external_id]
 
     @contextmanager
     def _replacing(self, wait_seconds: float) -> Iterator[Callable[[], bool]]:

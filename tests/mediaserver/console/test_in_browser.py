@@ -8,6 +8,7 @@ import requests
 from playwright.sync_api import expect
 
 from mediaserver.console.views.paging import PAGE_SIZE
+from roadie.library.index import Index
 from roadie.library.storage import Storage
 from roadie.model.tracks import Track
 from roadie.preloads.batches import Preloads
@@ -215,6 +216,7 @@ def test_a_songs_list_and_search_results_follow_its_name_and_its_removal(cluster
 def test_songs_from_several_searches_go_together_once_a_damaged_one_has_been_seen_to(cluster, youtube, page):
     stock(cluster, youtube, [Track("regretted__", "Second Thoughts"), Track("damaged____", "Torn")])
     library_of(cluster).media_path("damaged____").with_suffix(".json").write_text("{")
+    Index(cluster.redis).drop(["damaged____"])  # Or the index's copy would serve.
     find_in_library(page, "last orders")
     page.get_by_label("Select Harbour").check()
     page.get_by_label("Search the library").fill("https://youtu.be/regretted__")
@@ -230,7 +232,7 @@ def test_songs_from_several_searches_go_together_once_a_damaged_one_has_been_see
     expect(page.locator("#selection")).to_be_hidden()
 
     page.get_by_role("link", name="Open that song").click()
-    expect(page.get_by_label("Title")).to_have_value("Torn")
+    expect(page.get_by_label("Title")).to_have_value("damaged____")
     page.get_by_role("link", name="Remove…").click()
     page.get_by_role("button", name="Remove the song").click()
     page.wait_for_url("**/library")

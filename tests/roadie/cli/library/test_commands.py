@@ -81,9 +81,14 @@ def test_a_song_that_is_fetched_while_it_is_being_removed_ends_up_playable(clust
     assert sorted(cluster.letsdj.tracks) == services.library.ids() == ["wanted_back"]
 
 
-def test_an_unreadable_track_stops_a_removal_unless_it_is_removed_too(cluster, services, roadie):
-    stock(services, "doomed_____", "unreadable_")
+def test_an_unreadable_track_stops_a_removal_only_if_nothing_remembers_it(cluster, services, roadie):
+    stock(services, "first______", "doomed_____", "unreadable_")
+    listed = cluster.letsdj.tracks["unreadable_"]
     services.library.media_path("unreadable_").with_suffix(".json").write_text("{")
+    assert roadie(cluster, "library", "remove", "--yes", "first______").exit_code == 0
+    assert cluster.letsdj.tracks["unreadable_"] == listed
+
+    services.index.drop(["unreadable_"])  # As when Redis loses its data.
     result = roadie(cluster, "library", "remove", "--yes", "doomed_____")
     assert result.exit_code == 1
     assert re.fullmatch("roadie: Nothing was removed.*unreadable_.*verify.*\n", result.stderr)
