@@ -30,7 +30,7 @@ def idle() -> Iterator[Row]:
                 seconds(job)
             for song in letsdj.tracks:
                 first_byte_seconds(letsdj.media_url(song))
-        time.sleep(3)
+        time.sleep(_IDLE_SECONDS)  # For the prefetches.
         up = psutil.Process(stack.pid)
         processes = [up, *up.children(recursive=True)]
         before = _cpu_seconds(processes)

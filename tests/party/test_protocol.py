@@ -87,7 +87,11 @@ def test_an_urgent_fetch_overtakes_one_that_is_downloading(party, monkeypatch):
     later = downloading(party.letsdj.fetch("overtaken__", 9))
     urgent = party.letsdj.fetch("overtaking_", 1)
     wait_until(lambda: party.youtube.stats["bytes:overtaking_"])
-    assert later.outcome is None
+    stats = party.youtube.stats
+    wait_until(lambda: stats["bytes:overtaking_"] > 200_000)
+    paused_at = stats["bytes:overtaken__"]
+    wait_until(lambda: stats["bytes:overtaking_"] > 600_000)
+    assert (later.outcome, stats["bytes:overtaken__"] - paused_at < 250_000) == (None, True)
     party.youtube.mbit = 400
     assert urgent.wait(PATIENCE) == later.wait(PATIENCE) == DONE
     assert "retrying" not in later.phases

@@ -29,7 +29,10 @@ def may_transfer(work: str, standing: Standing) -> bool:
         ahead += me.kind is Kind.FETCH and _is_outranked_by_queue(me, standing)
     # Previews are short, and share the link with each other.
     kinds = {Kind.FETCH, Kind.PREVIEW} if me.kind is Kind.FETCH else {Kind.FETCH}
-    ahead += sum(other.kind in kinds and other.demand in in_the_way for other in _ahead_of(me, standing))
+    for other in _ahead_of(me, standing):
+        # The whole line may be slow, so work that can wait takes nothing from a singer's song that lags.
+        is_spared = other.demand is Demand.LAGGING and other.rank < PRELOAD_RANK <= me.rank
+        ahead += other.kind in kinds and (other.demand in in_the_way or is_spared)
     return ahead < standing.max_transfers or (me.kind is Kind.PREVIEW and _may_slip_in(me, standing))
 
 

@@ -68,6 +68,11 @@ def test_a_leader_that_is_finished_lagging_delayed_or_dead_holds_up_nobody():
         assert may_transfer("1", standing(leader, (2, Demand.WAITING)))
 
 
+def test_a_preload_waits_even_for_a_partys_fetch_that_lags():
+    assert not may_transfer("1", standing((1, Demand.LAGGING), (PRELOAD_RANK, Demand.WAITING)))
+    assert may_transfer("1", standing((PRELOAD_RANK, Demand.LAGGING), (PRELOAD_RANK, Demand.WAITING)))
+
+
 def test_only_the_least_urgent_gives_up_its_slot():
     running = (1, Demand.TRANSFERRING), (5, Demand.WAITING), (7, Demand.WAITING), (9, Demand.TRANSFERRING)
     assert names(must_give_up_slot, standing(*running, next_rank=2)) == ["2"]

@@ -4,7 +4,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -22,6 +22,10 @@ _TELL_SECONDS = 0.1
 
 class Abandoned(Exception):
     """Stops the rest of a transfer once a part of it has failed."""
+
+
+class _Overtaken(Exception):
+    """Hangs up. A connection that is merely not read goes on taking the link until megabytes of buffers are full."""
 
 
 @dataclass
@@ -55,19 +59,30 @@ class Transfer:
         part = _Part(target, size_bytes, moved_at=time.monotonic() + ytdlp_of(self._tools).longest_sleep)
         self._parts.append(part)
 
+        can_resume = format.get("protocol") in ("http", "https") and "Range" not in format.get("http_headers", {})
+
         def on_progress(done_bytes: int, total_bytes: int | None) -> None:
             part.reach(done_bytes)
             part.total_bytes = total_bytes or part.total_bytes
-            while not self.abandoned.is_set() and not self._tools.gate.wait(_TELL_SECONDS):
-                pass
-            if self.abandoned.is_set():
-                raise Abandoned
+            if can_resume and not self._tools.gate.is_set() and done_bytes < (total_bytes or 0):
+                raise _Overtaken
+            self._wait_for_gate()
 
         try:
-            ytdlp_of(self._tools).download(format, target, on_progress)
+            while True:
+                with suppress(_Overtaken):
+                    ytdlp_of(self._tools).download(format, target, on_progress, resume=part.done_bytes > 0)
+                    return target
+                self._wait_for_gate()
+                part.moved_at = time.monotonic() + ytdlp_of(self._tools).longest_sleep
         finally:
             part.is_active = False
-        return target
+
+    def _wait_for_gate(self) -> None:
+        while not self.abandoned.is_set() and not self._tools.gate.wait(_TELL_SECONDS):
+            pass
+        if self.abandoned.is_set():
+            raise Abandoned
 
     def watch(self, *downloads: Future[Any]) -> None:
         """Tell the slot how the downloads go, and return when their last byte is in."""

@@ -3,6 +3,7 @@
 import io
 import optparse
 import shlex
+import threading
 from collections import deque
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, redirect_stderr, suppress
@@ -10,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yt_dlp
+from yt_dlp.downloader.http import HttpFD
 from yt_dlp.extractor import youtube
 from yt_dlp.networking.exceptions import RequestError, TransportError
 from yt_dlp.utils import DownloadCancelled, YoutubeDLError
@@ -80,17 +82,23 @@ class _Enough(DownloadCancelled):  # type: ignore[misc]
 
 class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
     has_enough: Callable[[], bool] = bool
+    _of_thread = threading.local()
 
     def urlopen(self, req: Any) -> Any:
         if self.has_enough():
             raise _Enough
         try:
-            return super().urlopen(req)
+            self._of_thread.response = response = super().urlopen(req)
+            return response
         except TransportError as error:
             # Left alone, yt-dlp would sit out the same timeout for each of its remaining requests.
             if "timed out" in str(error):
                 raise DownloadCancelled(str(error)) from error
             raise
+
+    def hang_up(self) -> None:
+        if response := vars(self._of_thread).pop("response", None):
+            response.close()
 
 
 class Ytdlp:
@@ -161,16 +169,24 @@ class Ytdlp:
         finally:
             self._ydl.has_enough = bool
 
-    def download(self, stream: Info, target: Path, on_progress: Callable[[int, int | None], None]) -> None:
-        """Safe to call for several streams at once."""
+    def download(
+        self, stream: Info, target: Path, on_progress: Callable[[int, int | None], None], *, resume: bool = False
+    ) -> None:
+        """Safe to call for several streams at once. It hangs up if `on_progress` raises. Only plain HTTP resumes."""
         self._progress[str(target)] = on_progress
         try:
             with self._failures():
-                succeeded, _ = self._ydl.dl(str(target), stream)
+                succeeded, _ = self._resume(stream, target) if resume else self._ydl.dl(str(target), stream)
         finally:
+            self._ydl.hang_up()
             del self._progress[str(target)]
         if not succeeded:
             raise Failure(Cause.NETWORK, detail="yt-dlp gave up on a stream")
+
+    def _resume(self, stream: Info, target: Path) -> Any:
+        downloader = HttpFD(self._ydl, self._ydl.params | {"continuedl": True})
+        downloader.add_progress_hook(self._on_progress)
+        return downloader.download(str(target), stream)
 
     def _read_cookie_file(self) -> str | None:
         path = self._options.get("cookiefile")
