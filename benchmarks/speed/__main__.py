@@ -11,7 +11,7 @@ PARTS = {
     for part in (single, burst, link, prefetch, scaling, serving, idle, library, large, conversions, files)
 }
 
-parser = argparse.ArgumentParser(description="Run it while nothing else does. All parts take about 15 minutes.")
+parser = argparse.ArgumentParser(description="Run it while nothing else does. All parts take about 25 minutes.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")
 names = parser.parse_args().parts or list(PARTS)
 if unknown := set(names) - PARTS.keys():

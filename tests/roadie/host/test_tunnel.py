@@ -104,12 +104,13 @@ def test_a_missing_program_and_a_rate_limit_have_their_remedies(cluster, tunnels
         wait_for(cluster, "`cloudflared`, which is not on the PATH. Install it")
 
 
-def test_doctor_tries_the_tunnels_address_and_misses_a_tunnel_that_nothing_runs(cluster, services, tunnels, roadie):
+def test_doctor_tries_the_tunnels_address_and_misses_a_tunnel_that_nothing_runs(cluster, services, tunnels):
     with keeping(cluster, "tailscale"):
         address = wait_for(cluster, "is open")
         store_announcement(cluster.redis, announcement(load(PollerSettings), address))
         with cluster.letsdj.faults.failing():  # So that it keeps no announcement for the next test.
-            said = roadie(cluster, "doctor", REQUESTS_CA_BUNDLE=str(tunnels.certificate)).output
+            # Not in this process, where it would take the stand-in's PATH from under the keeper.
+            said = cluster.run("doctor", REQUESTS_CA_BUNDLE=str(tunnels.certificate)).stdout
     assert all(words in said for words in (f"open at {address}", f"{address} answers", "Chrome 142")), said
     assert "other values" not in said
     assert "roadie up" in services.checks.troubles(Topic.TUNNEL)[0].fix
