@@ -132,3 +132,10 @@ def probe(source):
     """ffprobe's streams, by "video" and "audio"."""
     output = subprocess.check_output(["ffprobe", "-v", "error", "-show_streams", "-of", "json", source])
     return {stream["codec_type"]: stream for stream in json.loads(output)["streams"]}
+
+
+def open_console(page, address, password):
+    page.goto(f"{address}/console")
+    page.get_by_label("Console password").fill(password)
+    page.keyboard.press("Enter")
+    page.wait_for_url(f"{address}/console/")

@@ -5,7 +5,7 @@ import os
 import secrets
 import shutil
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 MEGABYTE = 1_000_000
@@ -63,6 +63,13 @@ def stat_fresh(path: Path) -> os.stat_result:
         return os.fstat(descriptor)
     finally:
         os.close(descriptor)
+
+
+def exists_fresh(path: Path) -> bool:
+    with suppress(FileNotFoundError):
+        stat_fresh(path)
+        return True
+    return False
 
 
 def flush(path: Path) -> None:

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from redis import Redis
 
-from roadie.base.files import move_into_place, stat_fresh
+from roadie.base.files import exists_fresh, move_into_place
 from roadie.library.eviction import Stored, choose_evictions
 from roadie.library.last_used import LastUsed
 from roadie.library.storage import Storage
@@ -25,10 +25,7 @@ class Previews:
         return self._storage.previews / f"{file_stem(external_id)}.mp4"
 
     def has(self, external_id: str) -> bool:
-        with suppress(FileNotFoundError):
-            stat_fresh(self.path(external_id))
-            return True
-        return False
+        return exists_fresh(self.path(external_id))
 
     def publish(self, external_id: str, clip: Path) -> None:
         move_into_place(clip, self.path(external_id))

@@ -1,14 +1,13 @@
 """Songs that the owner has asked to remove: an empty file each, until lets.dj has let them go."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.base.files import flush, stat_fresh
+from roadie.base.files import exists_fresh, flush
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.model.tracks import file_stem, id_of_stem
@@ -45,10 +44,7 @@ class Removals:
             self._path(external_id).unlink(missing_ok=True)
 
     def has(self, external_id: str) -> bool:
-        with suppress(FileNotFoundError):
-            stat_fresh(self._path(external_id))
-            return True
-        return False
+        return exists_fresh(self._path(external_id))
 
     def pending(self) -> list[str]:
         return sorted(filter(None, (id_of_stem(path.name) for path in self._storage.removals.glob("*"))))

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from roadie.model.tracks import Track
+from roadie.model.tracks import Track, with_remark
 
 
 class File(NamedTuple):
@@ -25,8 +25,8 @@ class File(NamedTuple):
     folded_name: str
 
     def as_track(self, external_id: str) -> Track:
-        opening = f"{self.title[:-1]}, " if self.title.endswith("]") else f"{self.title} ["
-        return Track(external_id, f"{opening}{self.disc}]" if self.disc else self.title, self.artist, self.seconds)
+        title = with_remark(self.title, self.disc) if self.disc else self.title
+        return Track(external_id, title, self.artist, self.seconds)
 
 
 class Sound(StrEnum):

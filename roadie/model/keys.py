@@ -3,7 +3,7 @@
 import re
 from dataclasses import replace
 
-from roadie.model.tracks import Track, is_external_id, is_youtube_id
+from roadie.model.tracks import Track, is_external_id, is_youtube_id, with_remark
 
 MOST_SEMITONES = 6
 TOO_FAR = f"A key can be at most {MOST_SEMITONES} semitones up or down."
@@ -51,5 +51,5 @@ def original_of(external_id: str) -> tuple[str, int]:
 def in_key(track: Track, semitones: int) -> Track:
     if not semitones:
         return track
-    opening = f"{track.title[:-1]}, " if track.title.endswith("]") else f"{track.title} ["
-    return replace(track, external_id=key_id(track.external_id, semitones), title=f"{opening}Key {semitones:+}]")
+    title = with_remark(track.title, f"Key {semitones:+}")
+    return replace(track, external_id=key_id(track.external_id, semitones), title=title)

@@ -61,3 +61,8 @@ def file_stem(external_id: str) -> str:
 def id_of_stem(stem: str) -> str | None:
     external_id = stem.rpartition(".")[0]
     return external_id if is_external_id(external_id) and file_stem(external_id) == stem else None
+
+
+def with_remark(title: str, remark: str) -> str:
+    """In the brackets at the title's end, which tell cuts apart."""
+    return f"{title[:-1]}, {remark}]" if title.endswith("]") else f"{title} [{remark}]"

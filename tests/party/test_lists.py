@@ -11,7 +11,7 @@ from sandbox.cluster import wait_until
 from sandbox.victims import frozen
 from sandbox.youtube import REFUSALS, catalogue
 from tests.songs import finished, link, preload
-from tests.support import DONE, PATIENCE, quick_cluster
+from tests.support import DONE, PATIENCE, open_console, quick_cluster
 
 LANTERNS = catalogue.song("Marlow Finch", "Paper Lanterns")
 KITCHEN = catalogue.song("Ilse Varga", "Winter Kitchen")
@@ -78,9 +78,7 @@ def test_the_console_settles_and_retries_lines_and_shows_the_librarys_truth(clus
     expect.set_options(timeout=PATIENCE * 1000)
     with browser.new_context() as context:
         page = context.new_page()
-        page.goto(f"{cluster.base_url}/console/")
-        page.get_by_label("Console password").fill(cluster.console_password)
-        page.keyboard.press("Enter")
+        open_console(page, cluster.base_url, cluster.console_password)
         page.get_by_role("link", name="Add").click()
         page.get_by_role("link", name="All lists").click()
         page.get_by_role("link", name="Friday").click()

@@ -1,18 +1,16 @@
 """Long ffmpeg runs, which tell how far they are and stand still while more urgent work has the processor."""
 
-import re
 import signal
 import subprocess
 from contextlib import ExitStack
 from pathlib import Path
 from tempfile import NamedTemporaryFile
 
-from workers.media.ffmpeg import QUIETLY, Program, started
+from workers.media.ffmpeg import QUIETLY, Program, seconds_written, started
 from workers.runner.messages import Converted
 from workers.runner.toolbox import Toolbox
 
 _LOOK_SECONDS = 0.1
-_POSITION = re.compile(r"out_time_us=(\d+)\n")
 
 Arguments = tuple[str | Path, ...]
 
@@ -31,7 +29,7 @@ def convert(tools: Toolbox, seconds: float, *runs: Arguments, share: range = ran
                 running[0].process.wait(_LOOK_SECONDS)
             except subprocess.TimeoutExpired:
                 for place, log in enumerate(logs):
-                    positions[place] = max([positions[place], *(int(it) / 1e6 for it in _POSITION.findall(log.read()))])
+                    positions[place] = max(positions[place], seconds_written(log.read()))
                 tools.tell(Converted(share.start + int(len(share) * min(min(positions) / seconds, 1))))
                 _wait_for_turn(tools, running)
             if any(it.process.returncode for it in programs):

@@ -1,6 +1,7 @@
 """Runs ffmpeg and ffprobe. They join the runner's process group, and so die with it."""
 
 import json
+import re
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
@@ -12,6 +13,7 @@ from typing import IO, Any
 from roadie.model.failures import Cause, Failure
 
 BLOCK_BYTES = 1 << 20
+_POSITION = re.compile(r"out_time_us=(\d+)\n")
 
 _DISK_SIGNS = {
     "No space left": Cause.DISK_FULL,
@@ -51,6 +53,11 @@ def ffmpeg(*arguments: str | Path, feed: Iterable[bytes] = (), log_level: str = 
     """Its log. `feed` is what `pipe:0` reads."""
     with started(*QUIETLY, "-v", log_level, *arguments) as program:
         return program.finish(feed)
+
+
+def seconds_written(progress: str) -> float:
+    """The last position in what `-progress` printed, or 0."""
+    return int([0, *_POSITION.findall(progress)][-1]) / 1e6
 
 
 def probe(*arguments: str | Path) -> Any:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roadie.model.failures import Cause, Failure
-from workers.media.ffmpeg import COPY_SOUND, ENCODE_SOUND, ffmpeg
+from workers.media.ffmpeg import COPY_SOUND, ENCODE_SOUND, ffmpeg, seconds_written
 
 TOLERANCE_LU = 3
 # Leaves room for the peaks between samples, and for those that the AAC encoder adds.
@@ -19,7 +19,6 @@ _QUIETEST_LUFS = -55
 AS_PLAYED = "aformat=channel_layouts=mono|stereo"
 
 _SUMMARY = re.compile(r"Summary:.*?I:\s+(\S+) LUFS.*?Peak:\s+(\S+) dBFS", re.DOTALL)
-_POSITION = re.compile(r"out_time_us=(\d+)")
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def measure_input(source: Sequence[str | Path], *filters: str) -> Loudness:
     if not (summaries := _SUMMARY.findall(log)):
         raise Failure(Cause.DAMAGED, detail=f"no loudness in: {log[-500:]}")
     lufs, peak_db = map(float, summaries[-1])
-    return Loudness(lufs, peak_db, int([0, *_POSITION.findall(log)][-1]) / 1e6)
+    return Loudness(lufs, peak_db, seconds_written(log))
 
 
 def correction(loudness: Loudness, target_lufs: float) -> list[str]:

@@ -17,7 +17,7 @@ from sandbox.cluster import wait_until
 from sandbox.youtube.quirks import ODD_TITLE
 from tests.mediaserver.console.proxy import PREFIX, behind_a_prefix
 from tests.mediaserver.console.support import library_of, signed_in, stock, words
-from tests.support import PATIENCE
+from tests.support import PATIENCE, open_console
 
 NOTHING = "qqqq zzzz"
 SONGS = [
@@ -37,10 +37,7 @@ def signed_in_page(cluster, youtube, browser):
     with behind_a_prefix(cluster.environment["ROADIE_BIND"]) as address, browser.new_context() as context:
         context.set_default_timeout(PATIENCE * 1000)
         page = context.new_page()
-        page.goto(f"{address}/console")
-        page.get_by_label("Console password").fill(cluster.console_password)
-        page.keyboard.press("Enter")
-        page.wait_for_url(f"{address}/console/")
+        open_console(page, address, cluster.console_password)
         yield page
 
 

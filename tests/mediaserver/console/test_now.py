@@ -11,7 +11,7 @@ from roadie.model.tracks import Track
 from roadie.monitoring.playback import Playback, write_playback
 from roadie.monitoring.troubles import Finding
 from sandbox.cluster import wait_until
-from tests.support import PATIENCE
+from tests.support import PATIENCE, open_console
 
 
 @pytest.fixture(scope="module")
@@ -26,10 +26,7 @@ def page(cluster, server, browser):
     expect.set_options(timeout=PATIENCE * 1000)
     with browser.new_context() as context:
         page = context.new_page()
-        page.goto(f"{cluster.base_url}/console")
-        page.get_by_label("Console password").fill(cluster.console_password)
-        page.keyboard.press("Enter")
-        page.wait_for_url(f"{cluster.base_url}/console/")
+        open_console(page, cluster.base_url, cluster.console_password)
         yield page
 
 

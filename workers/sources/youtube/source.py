@@ -1,11 +1,10 @@
 """YouTube as a source. This runs in the slot, and has the runner do whatever needs yt-dlp or ffmpeg."""
 
-from contextlib import suppress
 from pathlib import Path
 
 from roadie.base.files import MEGABYTE
 from roadie.model.failures import Cause, Failure
-from roadie.model.links import ForeignLink, Link, parse_link
+from roadie.model.links import Link, youtube_link
 from roadie.model.tracks import Track
 from roadie.preloads.lists import MAX_WISHES
 from workers.attempt.attempt import Attempt
@@ -23,7 +22,7 @@ from workers.sources.youtube.videos import Video
 
 class YouTube:
     def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
-        match _link_in(term):
+        match youtube_link(term):
             case Link("video", video_id):
                 video = find_video(attempt, video_id)
                 video.require_song(attempt.settings.max_song_seconds)
@@ -60,13 +59,6 @@ class YouTube:
         clip = attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
         attempt.suggest_prefetch(external_id)
         return clip
-
-
-def _link_in(term: str) -> Link | None:
-    """A link to anywhere but YouTube is just words to search for."""
-    with suppress(ForeignLink):
-        return parse_link(term)
-    return None
 
 
 def _result(video: Video, *, is_linked: bool = False) -> Result:
