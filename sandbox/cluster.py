@@ -14,8 +14,9 @@ from redis import Redis, RedisError
 from redis.backoff import NoBackoff
 from redis.retry import Retry
 
-from sandbox.installation import Installation, StackError, free_addresses
+from sandbox.installation import Installation, StackError
 from sandbox.letsdj import LetsDj
+from sandbox.machine import free_port
 from sandbox.youtube import YouTube
 
 T = TypeVar("T")
@@ -55,8 +56,7 @@ class Cluster(Installation):
     """Starts only Redis by itself. Every process leads its own group, and all of them share one log."""
 
     def __init__(self, letsdj: LetsDj, youtube: YouTube, settings: Mapping[str, str] | None = None) -> None:
-        self.redis_host, port = free_addresses(1)[0].split(":")
-        self._redis_port, self._redis_password = port, secrets.token_hex(8)
+        self.redis_host, self._redis_port, self._redis_password = "127.0.0.1", str(free_port()), secrets.token_hex(8)
         super().__init__(letsdj, youtube, {"ROADIE_REDIS_URL": self.redis_url(self.redis_host), **(settings or {})})
         self.youtube = youtube
         self.redis = Redis.from_url(
@@ -77,7 +77,7 @@ class Cluster(Installation):
         self.redis_server = self.spawn(
             ["redis-server", *options, "--save", "", "--logfile", "redis.log", "--bind", self.redis_host, *more_hosts]
         )
-        wait_until(self._redis_answers, "Redis to start")
+        wait_until(self.redis_answers, "Redis to start")
 
     def role(self, *arguments: str, prefix: Sequence[str] = (), **settings: str) -> subprocess.Popen[bytes]:
         """Start `roadie ARGUMENTS`, behind a command such as `ip netns exec` if given, without waiting for it."""
@@ -126,7 +126,7 @@ class Cluster(Installation):
             process.wait()
         self.redis.close()
 
-    def _redis_answers(self) -> bool:
+    def redis_answers(self) -> bool:
         with suppress(RedisError):
             return bool(self.redis.ping())
         return False

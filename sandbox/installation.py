@@ -8,12 +8,13 @@ import subprocess
 import sys
 import tempfile
 from collections.abc import Mapping
-from contextlib import ExitStack, suppress
+from contextlib import suppress
 from pathlib import Path
 from typing import Self
 from urllib.parse import urlsplit
 
 from sandbox.letsdj import LetsDj
+from sandbox.machine import free_address
 from sandbox.youtube import YouTube
 
 ROADIE = [sys.executable, "-P", "-m", "roadie"]
@@ -35,7 +36,7 @@ class Installation:
         self.folder = Path(tempfile.mkdtemp(prefix="roadie-", dir="/tmp"))
         self.log_file = self.folder / "roles.log"
         self.log_file.touch()
-        media, metrics = free_addresses(2)
+        media, metrics = free_address(), free_address()
         self.environment = {
             **without_own_settings(os.environ),
             "ROADIE_API_URL": letsdj.url,
@@ -111,9 +112,3 @@ def without_own_settings(environment: Mapping[str, str]) -> dict[str, str]:
         for name, value in environment.items()
         if not name.upper().startswith("ROADIE_") and not name.upper().endswith("_PROXY")
     }
-
-
-def free_addresses(count: int) -> list[str]:
-    with ExitStack() as held:
-        probes = [held.enter_context(socket.create_server(("127.0.0.1", 0))) for _ in range(count)]
-        return [f"127.0.0.1:{probe.getsockname()[1]}" for probe in probes]

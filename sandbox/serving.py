@@ -9,6 +9,8 @@ from contextlib import suppress
 from http.server import BaseHTTPRequestHandler
 from typing import Any
 
+from sandbox.machine import free_port
+
 
 class Handler(BaseHTTPRequestHandler):
     """Keeps connections alive, answers without Nagle's delay and logs nothing."""
@@ -42,7 +44,7 @@ class Server(socketserver.ThreadingTCPServer):
     request_queue_size = 128
 
     def __init__(self, host: str, port: int, handler: Callable[..., Handler]) -> None:
-        super().__init__((host, port), handler, bind_and_activate=False)
+        super().__init__((host, port or free_port()), handler, bind_and_activate=False)
         self._thread = threading.Thread(target=self.serve_forever, args=(0.05,), daemon=True)
         self._connections: dict[object, socket.socket] = {}
         try:

@@ -14,7 +14,7 @@ from urllib.parse import urlsplit
 import requests
 
 from benchmarks.speed.bench import RUNS, Row, new_id, party, seconds
-from sandbox.installation import free_addresses
+from sandbox.machine import free_address
 from sandbox.youtube import YouTube
 
 _RANGE = "bytes=1048576-2097151"
@@ -61,7 +61,7 @@ def _wrk(url: str) -> float:
 
 @contextmanager
 def _nginx(song: bytes) -> Iterator[str]:
-    (address,) = free_addresses(1)
+    address = free_address()
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
         folder.chmod(0o755)

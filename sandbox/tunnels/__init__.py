@@ -9,6 +9,8 @@ import sys
 from pathlib import Path
 from typing import Literal
 
+from sandbox.machine import free_port
+
 Mood = Literal[
     "fine", "offline", "unpublished", "rate limited", "no service", "signed out", "not enabled", "denied", "port taken"
 ]
@@ -21,6 +23,7 @@ class Tunnels:
     def __init__(self, folder: Path) -> None:
         self.folder, self.certificate = folder, folder / "certificate.pem"
         folder.mkdir()
+        (folder / "port").write_text(str(free_port()))
         request = "req -x509 -newkey ec -pkeyopt ec_paramgen_curve:P-256 -nodes -subj /CN=tunnel"
         files = ["-keyout", str(folder / "key.pem"), "-out", str(self.certificate)]
         command = ["openssl", *request.split(), "-addext", "subjectAltName=IP:127.0.0.1", *files]

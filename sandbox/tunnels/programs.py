@@ -71,9 +71,7 @@ def _funnel(target: str, mood: str) -> None:
         while _mood() == mood:
             time.sleep(0.05)
     # The address lasts.
-    port = FOLDER / "port"
-    name = _open_edge(target, int(port.read_text()) if port.exists() else 0)
-    port.write_text(name.rpartition(":")[2])
+    name = _open_edge(target, int((FOLDER / "port").read_text()))
     print(f"Available on the internet:\n\nhttps://{name}/\n|-- proxy {target}\n\nPress Ctrl+C to exit.")
     threading.Event().wait()
 

@@ -10,6 +10,8 @@ from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from pathlib import Path
 
+from sandbox.machine import users_folder
+
 CLIP_SECONDS = 5
 FFMPEG = "ffmpeg -v error -nostdin -y"
 
@@ -54,20 +56,12 @@ def load(seconds: int) -> Path:
     """The folder of fixtures for songs of this length, built if need be."""
     stages = recipe(seconds)
     # The name changes with the recipe, so that an upgrade never meets stale files.
-    folder = _cache() / f"{seconds}s-{hashlib.sha256(repr(stages).encode()).hexdigest()[:8]}"
+    folder = users_folder() / f"{seconds}s-{hashlib.sha256(repr(stages).encode()).hexdigest()[:8]}"
     with folder.with_suffix(".lock").open("w") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         if not folder.exists():
             _build(stages, folder)
     return folder
-
-
-def _cache() -> Path:
-    cache = Path(tempfile.gettempdir()) / f"roadie-youtube-{os.getuid()}"
-    cache.mkdir(mode=0o700, exist_ok=True)
-    if cache.lstat().st_uid != os.getuid():
-        raise PermissionError(f"{cache} belongs to another user. Set TMPDIR to a folder of your own.")
-    return cache
 
 
 def _build(stages: list[list[str]], folder: Path) -> None:

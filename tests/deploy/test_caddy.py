@@ -5,7 +5,7 @@ from functools import partial
 import requests
 
 from sandbox.cluster import wait_until
-from sandbox.installation import free_addresses
+from sandbox.machine import free_address
 from tests.deploy.programs import DEPLOY, require, run
 from tests.support import PATIENCE
 
@@ -45,7 +45,7 @@ def start_caddy(cluster, https, http):
 
 def test_a_song_plays_through_caddy_and_the_token_reaches_no_log(make_cluster, letsdj, browser):
     require("caddy")
-    https, http = free_addresses(2)
+    https, http = free_address(), free_address()
     cluster = make_cluster(ROADIE_BASE_URL=f"https://{https}").run_roles("fetch", "serve")
     authority = start_caddy(cluster, https, http)
     assert letsdj.fetch("song0000001").wait(PATIENCE)["state"] == "done"

@@ -12,7 +12,7 @@ import yaml
 from roadie.model.failures import Cause
 from roadie.monitoring.forum_status import write_forum_status
 from sandbox.cluster import wait_until
-from sandbox.installation import free_addresses
+from sandbox.machine import free_address
 from tests.deploy.programs import DEPLOY, require, run
 from tests.deploy.scraping import get, scrape_until
 from tests.roadie.cli.tls_proxy import TlsProxy
@@ -58,7 +58,7 @@ class Prometheus:
         config = folder / "prometheus.yml"
         config.write_text(config.read_text().replace("15s", "2s"))
         (folder / "roadie-targets.yml").write_text(json.dumps([{"targets": pollers}]))
-        (self._bind,) = free_addresses(1)
+        self._bind = free_address()
         options = [f"--config.file={config}", f"--storage.tsdb.path={folder}/db", f"--web.listen-address={self._bind}"]
         cluster.spawn([require("prometheus"), *options])
         wait_until(lambda: get(f"http://{self._bind}/-/ready"), "Prometheus to start")
@@ -84,7 +84,7 @@ def test_the_dashboard_shows_a_party_that_two_pollers_export(proxy, make_cluster
     require("prometheus")
     cluster = make_cluster(ROADIE_BASE_URL=proxy.url, REQUESTS_CA_BUNDLE=str(proxy.certificate))
     proxy.upstream = cluster.environment["ROADIE_BIND"]
-    pollers = [cluster.environment["ROADIE_METRICS_BIND"], *free_addresses(1)]
+    pollers = [cluster.environment["ROADIE_METRICS_BIND"], free_address()]
     cluster.role("poller", ROADIE_METRICS_BIND=pollers[1])
     cluster.run_roles("fetch", "search", "preview", "serve")
     write_forum_status(cluster.redis, "following", "", 7)

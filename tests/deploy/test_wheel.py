@@ -11,7 +11,7 @@ import pytest
 import requests
 
 from sandbox.cluster import QUICK_SETTINGS, wait_until
-from sandbox.installation import free_addresses
+from sandbox.machine import free_address
 from sandbox.tunnels import Tunnels
 from tests.support import CHECKOUT, DONE, PATIENCE, has_ended
 
@@ -58,7 +58,7 @@ def test_it_knows_its_version(installed):
 def test_init_and_up_reach_a_played_song_from_an_empty_folder(installed, tmp_path, letsdj, youtube):
     tunnels, folder, log = Tunnels(tmp_path / "bin"), tmp_path / "empty", tmp_path / "log"
     folder.mkdir()
-    media, metrics = free_addresses(2)
+    media, metrics = free_address(), free_address()
     environment = {
         **os.environ,
         **QUICK_SETTINGS,

@@ -11,7 +11,7 @@ from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.settings.groups import StorageSettings
 from sandbox.cluster import wait_until
-from sandbox.installation import free_addresses
+from sandbox.machine import free_address
 from tests.support import PATIENCE
 
 
@@ -70,7 +70,7 @@ def stock(cluster, youtube, tracks):
 @contextmanager
 def another_server(cluster, **settings):
     """The address of a second media server, as on another machine."""
-    (bind,) = free_addresses(1)
+    bind = free_address()
     process = cluster.role("serve", ROADIE_BIND=bind, **settings)
 
     def answers():

@@ -17,7 +17,7 @@ from roadie.model.failures import Cause
 from roadie.monitoring.playback import read_playback
 from roadie.preloads.records import Batch, Preload, PreloadState
 from sandbox.cluster import wait_until
-from sandbox.installation import free_addresses
+from sandbox.machine import free_address
 from sandbox.serving import Handler, Server
 from tests.support import quick_cluster
 
@@ -99,7 +99,7 @@ def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of
     assert sum("signed out" in it.text for it in services.checks.summary()[1]) == 1
     write_tunnel_state(services.redis, TunnelState(address=cluster.base_url))
     assert "serves a range" in answer(cluster.base_url)
-    assert "serves a range" in answer(f"http://{free_addresses(1)[0]}")
+    assert "serves a range" in answer(f"http://{free_address()}")
     assert "can't be reached" in answer()
 
     # A tunnel that drops is not left beside "Guests can play" until the next try is due.
@@ -134,7 +134,7 @@ def test_the_doctor_sends_a_test_and_never_shows_an_address(cluster, inboxes, ro
         assert SECRET not in output
         return output
 
-    urls = f"{inboxes[0].url} json://{free_addresses(1)[0]}/{SECRET}"
+    urls = f"{inboxes[0].url} json://{free_address()}/{SECRET}"
     assert "go to address 2 (JSON)" in doctor(urls=urls)
     assert not inboxes[0].count("This is a test")
     output = doctor("--notify", urls=urls)

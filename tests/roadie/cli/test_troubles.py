@@ -11,7 +11,7 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind
 from roadie.monitoring.forum_status import write_forum_status
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
-from sandbox.installation import free_addresses
+from sandbox.machine import free_address
 from tests.support import quick_cluster
 
 
@@ -29,7 +29,7 @@ def run(idle, roadie):
 
 
 def nowhere():
-    return free_addresses(1)[0]
+    return free_address()
 
 
 def test_the_command_loads_nothing_heavy():

@@ -2,14 +2,14 @@ from roadie.model.jobs import Kind
 from roadie.monitoring.checkups import Checkup, Checkups
 from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until
-from sandbox.installation import free_addresses
+from sandbox.machine import free_address
 from workers.pool.checkup import answer_any_checkup
 
 
 def test_a_worker_reports_what_its_machine_lacks(services, monkeypatch, tmp_path):
     monkeypatch.setenv("PATH", "/nowhere")
     monkeypatch.setenv("ROADIE_DATA_DIR", str(tmp_path))
-    monkeypatch.setenv("ROADIE_YTDLP_ARGS", f"--no-js-runtimes --proxy http://user:hunter2@{free_addresses(1)[0]}")
+    monkeypatch.setenv("ROADIE_YTDLP_ARGS", f"--no-js-runtimes --proxy http://user:hunter2@{free_address()}")
     monkeypatch.setenv("ROADIE_COLLECTION", f"{tmp_path}/usb: {tmp_path}/nas")
     checkups, checkup = Checkups(services.redis), Checkup("1", None, asks_youtube=True)
     checkups.ask(checkup, ["fetch@nas"])
