@@ -15,11 +15,13 @@ from typer.testing import CliRunner
 from roadie.board import Board
 from roadie.cli import app
 from roadie.host.role import command
+from roadie.host.supervisor import FORKS
 from roadie.settings.groups import Timings
 from roadie.settings.types import is_loopback
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
 from sandbox.installation import Installation
 from sandbox.youtube import YouTube
+from tests.forked import Forked
 
 CHECKOUT = Path(__file__).parents[1]
 DONE = {"state": "done"}
@@ -61,11 +63,21 @@ class QuickCluster(QuickInstallation, Cluster):
         match arguments:
             case ["poller"]:
                 return command("poller")
+            case ["forum"]:
+                return command("poller.forum")
             case ["serve"]:
                 return command("mediaserver")
             case ["worker", kind]:
                 return command("workers", kind)
         return super().command(*arguments)
+
+    def role(self, *arguments, prefix=(), **settings):
+        words = self.command(*arguments)
+        if prefix or not FORKS or words == super().command(*arguments):
+            return super().role(*arguments, prefix=prefix, **settings)
+        self.processes.append(role := Forked(words, self.folder, self.environment | settings, self.log_file))
+        wait_until(lambda: role.poll() is not None or os.getpgid(role.pid) == role.pid, "its process group")
+        return role
 
 
 def quick_youtube(host="127.0.0.1", song_seconds=SONG_SECONDS):
