@@ -4,6 +4,7 @@ A slot only watches its runner, so it needs no process of its own. Nothing here 
 """
 
 import os
+import queue
 import socket
 import sys
 import threading
@@ -42,15 +43,18 @@ class Pool:
         self._kind = kind
         self._services = services
         self._is_stopping = False
-        self._tickets = threading.Semaphore(0)
-        self._free_slots = threading.Semaphore(0)
-        self._slots = [Slot(kind, settings, services, runner, lambda: self._is_stopping) for runner in runners]
+        self._slots = [
+            Slot(kind, settings, services, runner, lambda: self._is_stopping, is_spare=place > 0)
+            for place, runner in enumerate(runners)
+        ]
+        self._tickets = [threading.Semaphore(0) for _ in runners]
+        # The first slot works whenever it is free, as its runner keeps its connections and caches.
+        self._free_places: queue.PriorityQueue[int] = queue.PriorityQueue()
 
     def run(self) -> None:
-        threads = [threading.Thread(target=self._serve, args=[slot], daemon=True) for slot in self._slots]
+        threads = [threading.Thread(target=self._serve, args=it, daemon=True) for it in enumerate(self._slots)]
         for thread in threads:
             thread.start()
-        self._free_slots.acquire()
         _quieten_celery()
         signals.worker_shutting_down.connect(self._stop)
         while self._take_tickets() and not self._is_stopping:
@@ -58,28 +62,30 @@ class Pool:
             log.warning("Celery gave up; starting it again")
             time.sleep(1)
         self._stop()
-        self._tickets.release(len(threads))
+        for tickets in self._tickets:
+            tickets.release()
         for thread in threads:
             thread.join()
 
     def _stop(self, *_: object, **__: Any) -> None:
         self._is_stopping = True
 
-    def _serve(self, slot: Slot) -> None:
+    def _serve(self, place: int, slot: Slot) -> None:
         while not self._is_stopping:
-            self._free_slots.release()
-            self._tickets.acquire()
+            self._free_places.put(place)
+            self._tickets[place].acquire()
             try:
                 slot.work()
             except Exception:
                 log.exception("unexpected error")
         slot.close()
-        self._free_slots.release()
+        self._free_places.put(place)
 
     def _redeem_ticket(self) -> None:
         """Returns only once a slot is free for the next, so that a busy pool leaves its tickets to other workers."""
-        self._tickets.release()
-        self._free_slots.acquire()
+        if not self._is_stopping:
+            self._tickets[self._free_places.get()].release()
+            self._free_places.put(self._free_places.get())
 
     def _take_tickets(self) -> int:
         """Celery's exit code."""

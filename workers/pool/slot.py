@@ -1,5 +1,6 @@
 """A slot: one thread of a pool, with its runner. A ticket wakes it, and it works until its queue is empty."""
 
+import math
 import secrets
 import socket
 import threading
@@ -35,17 +36,28 @@ from workers.sources.youtube import questions
 log = structlog.get_logger()
 
 _AFTER_OUTAGE_SECONDS = 0.3
+# A spare slot that has rested this long gives back its runner's memory. In units of ROADIE_RETRY_SECONDS.
+_REST = 10
 
 PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.SEARCH: search, Kind.PREVIEW: preview}
 
 
 class Slot:
     def __init__(
-        self, kind: Kind, settings: WorkerSettings, services: Services, runner: Runner, is_stopping: Callable[[], bool]
+        self,
+        kind: Kind,
+        settings: WorkerSettings,
+        services: Services,
+        runner: Runner,
+        is_stopping: Callable[[], bool],
+        *,
+        is_spare: bool,
     ) -> None:
         self._kind = kind
         self._settings = settings
         self._is_stopping = is_stopping
+        self._is_spare = is_spare
+        self._worked_at = math.inf
         self._services = services
         # Built now, so that every thread gets the same one.
         self._reporter = self._services.reporter
@@ -74,6 +86,7 @@ class Slot:
                 with structlog.contextvars.bound_contextvars(job=",".join(lease.job_ids), subject=lease.subject):
                     self._refresh_runner()
                     self._attempt(lease)
+                self._worked_at = time.monotonic()
             if not self._is_stopping():
                 self._refresh_runner()
 
@@ -132,7 +145,7 @@ class Slot:
         while not self._is_stopping():
             if self._using_runner.acquire(blocking=False):
                 try:
-                    self._describe()
+                    self._tend_runner()
                 finally:
                     self._using_runner.release()
             try:
@@ -148,13 +161,16 @@ class Slot:
             else:
                 time.sleep(CHECK_IN_SECONDS)
 
-    def _describe(self) -> None:
+    def _tend_runner(self) -> None:
         try:
             self._refresh_runner()
             if not self._is_described:
                 ytdlp_version, js_runtime = self._runner.call(questions.describe_tools)
                 self._described = replace(self._described, ytdlp_version=ytdlp_version, js_runtime=js_runtime)
                 self._is_described = True
+            if self._is_spare and time.monotonic() - self._worked_at > _REST * self._services.timings.retry_seconds:
+                self._runner.shrink()
+                self._worked_at = math.inf
         except (Failure, OSError) as error:
             log.error("the runner can't start", reason=str(error))
 

@@ -76,6 +76,13 @@ class Runner:
             self._start(upgrade)
             return True
 
+    def shrink(self) -> None:
+        """Between attempts: a new fork shares all of its parent's memory again, and is as quick."""
+        if self._parent:
+            with self._lock:
+                self.close()
+                self._start(self._upgrade)
+
     def call(self, function: Callable[Concatenate[Toolbox, P], R], /, *arguments: P.args, **keywords: P.kwargs) -> R:
         """Run a function in the runner. Raises Failure."""
         try:
