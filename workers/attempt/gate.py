@@ -4,7 +4,7 @@ One order decides all three, across every kind of work. All see the same board, 
 """
 
 from roadie.board import Contender, Demand, Standing
-from roadie.model.jobs import PRELOAD_RANK, Kind
+from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, Kind
 
 # A holder that hasn't renewed for this long is dead or frozen, though its lease has yet to run out.
 _ABSENT_SECONDS = 1.5
@@ -51,6 +51,12 @@ def may_compute(work: str, standing: Standing, most_at_once: int) -> bool:
     me = _find(work, standing)
     ahead = sum(other.demand is Demand.COMPUTING and other.host == me.host for other in _ahead_of(me, standing))
     return me.kind is Kind.PREVIEW or ahead < most_at_once
+
+
+def may_finish(work: str, standing: Standing) -> bool:
+    """Whether a download's encoding may go on. A prefetch's stands still while this machine has other work."""
+    me = _find(work, standing)
+    return me.rank < PREFETCH_RANK or not any(other.host == me.host for other in _ahead_of(me, standing))
 
 
 def must_give_up_slot(work: str, standing: Standing) -> bool:

@@ -134,7 +134,7 @@ class Heartbeat:
         elif self.demand in (Demand.WAITING, Demand.TRANSFERRING):
             self._set_gate(gate.may_transfer(self._lease.work, standing))
         else:
-            self._runner.set_gate(True)
+            self._runner.set_gate(gate.may_finish(self._lease.work, standing))
 
     def _set_gate(self, is_open: bool) -> None:
         self._runner.set_gate(is_open)

@@ -1,7 +1,7 @@
 """Brings a song's level to the target with one constant gain, and holds down the few peaks that would then clip."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -28,20 +28,24 @@ class Loudness:
     seconds: float = 0
 
 
-def sound_options(sound: Path, target_lufs: float | None, *, is_aac: bool) -> tuple[str, ...]:
-    """ffmpeg's options for this sound as AAC at the right level: a plain copy, wherever that will do."""
-    filters = [] if target_lufs is None else correction(measure(sound), target_lufs)
+def levelling(sound: str | Path, target_lufs: float | None, feed: Iterable[bytes] = ()) -> list[str]:
+    """The filters that bring this sound to the right level."""
+    return [] if target_lufs is None else correction(measure(sound, feed), target_lufs)
+
+
+def sound_options(filters: Sequence[str], *, is_aac: bool) -> tuple[str, ...]:
+    """ffmpeg's options for a sound as AAC: a plain copy, wherever that will do."""
     return COPY_SOUND if is_aac and not filters else ("-af", ",".join([AS_PLAYED, *filters]), *ENCODE_SOUND)
 
 
-def measure(sound: Path) -> Loudness:
-    return measure_input(("-i", sound, "-map", "0:a:0"))
+def measure(sound: str | Path, feed: Iterable[bytes] = ()) -> Loudness:
+    return measure_input(("-i", sound, "-map", "0:a:0"), feed=feed)
 
 
-def measure_input(source: Sequence[str | Path], *filters: str) -> Loudness:
+def measure_input(source: Sequence[str | Path], *filters: str, feed: Iterable[bytes] = ()) -> Loudness:
     """`source` is ffmpeg's arguments for one sound."""
     meter = ",".join([*filters, AS_PLAYED, "ebur128=peak=sample:dualmono=true:framelog=verbose"])
-    log = ffmpeg("-progress", "pipe:1", *source, "-af", meter, "-f", "null", "-", log_level="info")
+    log = ffmpeg("-progress", "pipe:1", *source, "-af", meter, "-f", "null", "-", feed=feed, log_level="info")
     # ffmpeg prints an empty summary whenever it rebuilds its filters, so the last one counts.
     if not (summaries := _SUMMARY.findall(log)):
         raise Failure(Cause.DAMAGED, detail=f"no loudness in: {log[-500:]}")

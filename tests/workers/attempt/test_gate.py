@@ -2,8 +2,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from roadie.board import Contender, Demand, Standing
-from roadie.model.jobs import IDLE_RANK, OWNER_RANK, PRELOAD_RANK, PREVIEW_RANK, SEARCH_RANK, Kind
-from workers.attempt.gate import may_compute, may_transfer, must_give_up_slot
+from roadie.model.jobs import IDLE_RANK, OWNER_RANK, PREFETCH_RANK, PRELOAD_RANK, PREVIEW_RANK, SEARCH_RANK, Kind
+from workers.attempt.gate import may_compute, may_finish, may_transfer, must_give_up_slot
 from workers.attempt.speed import Speed
 
 KINDS = {PREVIEW_RANK: Kind.PREVIEW, SEARCH_RANK: Kind.SEARCH}
@@ -102,3 +102,9 @@ def test_crawling_is_judged_against_the_links_usual_rate_and_only_after_a_while(
     pace.note(3, 1_500_000)
     assert pace.is_crawling(usual_rate=10_000_000)
     assert not pace.is_crawling(usual_rate=600_000)
+
+
+def test_a_prefetch_encodes_only_while_its_machine_has_nothing_else_to_do():
+    prefetch = (PREFETCH_RANK, Demand.FINISHED)
+    assert names(may_finish, standing(prefetch, (SEARCH_RANK, Demand.PREPARING), (4, Demand.FINISHED))) == ["1", "2"]
+    assert may_finish("0", standing(prefetch, (1, Demand.COMPUTING, 0, "there")))

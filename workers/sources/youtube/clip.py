@@ -1,24 +1,21 @@
 """Makes a preview's verified file from as few bytes as possible."""
 
-from collections.abc import Callable
-from concurrent.futures import Future
+from collections.abc import Callable, Iterator
+from concurrent.futures import Future, wait
 from dataclasses import dataclass
-from functools import partial
 from pathlib import Path
-from typing import TypeVar
 
 from workers.media.clips import Window, cut
 from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_PICTURE, ffmpeg
-from workers.media.loudness import sound_options
+from workers.media.loudness import levelling, sound_options
 from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube.segment_index import SegmentIndex, read_index
 from workers.sources.youtube.streams import Choice, Stream
-from workers.sources.youtube.transfer import Transfer, transferring
+from workers.sources.youtube.transfer import Abandoned, Transfer, transferring
 from workers.sources.youtube.warm import ytdlp_of
 
-T = TypeVar("T")
-
+_LOOK_SECONDS = 0.05
 # Holds the index of a video of about an hour and a half.
 _HEAD_BYTES = 16 * 1024
 
@@ -35,38 +32,45 @@ def make_clip(
     clip = folder / "clip.mp4"
     lengths = choice.lengths(window.start + window.seconds).within(window.start, window.seconds)
     with transferring(tools, max_bytes) as transfer, verifier(tools, lengths) as verified:
-
-        def level(sound: Path) -> Future[tuple[str, ...]]:
-            return transfer.start(partial(sound_options, sound, target_lufs, is_aac=choice.sound.is_aac))
-
-        download = transfer.start(_download_inputs, tools, transfer, choice, window, folder, level)
+        # ffmpeg takes longer to start than to measure a clip, so it starts now.
+        sound = Future[Path]()
+        filters = transfer.start(levelling, "pipe:0", target_lufs, _once_whole(transfer, sound))
+        download = transfer.start(_download_inputs, tools, transfer, choice, window, folder, sound.set_result)
         transfer.watch(download)
-        inputs, levelling = download.result()
+        inputs = download.result()
         picture = COPY_PICTURE if choice.picture.is_h264 else ENCODE_PICTURE
-        ffmpeg(*inputs, *picture, *levelling.result(), *AS_WEB_MP4, clip)
+        ffmpeg(*inputs, *picture, *sound_options(filters.result(), is_aac=choice.sound.is_aac), *AS_WEB_MP4, clip)
         return verified(clip)
 
 
+def _once_whole(transfer: Transfer, file: Future[Path]) -> Iterator[bytes]:
+    while wait([file], _LOOK_SECONDS).not_done:
+        if transfer.abandoned.is_set():
+            raise Abandoned
+    yield file.result().read_bytes()
+
+
 def _download_inputs(
-    tools: Toolbox, transfer: Transfer, choice: Choice, window: Window, folder: Path, on_sound: Callable[[Path], T]
-) -> tuple[list[str | Path], T]:
-    """ffmpeg's arguments for reading the window from what was downloaded, and what `on_sound` made of the sound."""
+    tools: Toolbox, transfer: Transfer, choice: Choice, window: Window, folder: Path, on_sound: Callable[[Path], None]
+) -> list[str | Path]:
+    """ffmpeg's arguments for reading the window from what was downloaded."""
     sound_head = transfer.start(_download_index, transfer, choice.sound, folder / "sound.head")
     picture_index = _download_index(transfer, choice.picture, folder / "picture.head")
     sound_index = sound_head.result()
     if not picture_index or not sound_index:
         download = _download_section if ytdlp_of(tools).ffmpeg_can_use_proxy else _download_whole_and_cut
         section = download(transfer, choice, window, folder / "section.mkv")
-        return ["-i", section], on_sound(section)
+        on_sound(section)
+        return ["-i", section]
     # A segment begins with a key frame, so a clip that starts with one needs no encoding.
     window = Window(picture_index.start_of_segment_at(window.start), window.seconds)
     picture = transfer.start(_download_segments, transfer, choice.picture, picture_index, window, folder / "picture")
     sound = _download_segments(transfer, choice.sound, sound_index, window, folder / "sound")
-    made_of_sound = on_sound(sound.path)
+    on_sound(sound.path)
     return [
         *("-i", picture.result().path, "-ss", f"{sound.skip_seconds:.3f}", "-i", sound.path),
         *("-map", "0:v:0", "-map", "1:a:0", "-t", str(window.seconds)),
-    ], made_of_sound
+    ]
 
 
 def _download_index(transfer: Transfer, stream: Stream, target: Path) -> SegmentIndex | None:

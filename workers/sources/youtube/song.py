@@ -1,25 +1,30 @@
-"""Makes a song's verified file. The sound is levelled and the merge runs while the picture is still arriving."""
+"""Makes a song's verified file. The sound is measured as it arrives, and merged while the picture does."""
 
 import os
-from collections.abc import Iterator
-from concurrent.futures import Future, wait
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import wait
 from pathlib import Path
 
-from workers.media import loudness
+from workers.media.conversion import wait_for_turn
 from workers.media.ffmpeg import (
     AS_WEB_MP4,
     BLOCK_BYTES,
     COPY_PICTURE,
     COPY_SOUND,
     ENCODE_PICTURE,
-    ffmpeg,
+    QUIETLY,
+    Program,
+    started,
 )
+from workers.media.loudness import levelling, sound_options
+from workers.media.parts import encode_in_parts, parts_for
 from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube.streams import Choice, Stream
 from workers.sources.youtube.transfer import Abandoned, Transfer, transferring
 
 _FOLLOW_SECONDS = 0.01
+_LOOK_SECONDS = 0.1
 # With its default of 8 packets, ffmpeg sleeps whenever a pipe's queue runs dry, and falls behind the download.
 _LONG_QUEUE = ("-thread_queue_size", "4096")
 
@@ -27,58 +32,61 @@ _LONG_QUEUE = ("-thread_queue_size", "4096")
 def make_song(
     tools: Toolbox, choice: Choice, seconds: float, folder: Path, max_bytes: int, target_lufs: float | None
 ) -> Path:
-    with transferring(tools, max_bytes) as transfer, verifier(tools, choice.lengths(seconds)) as verified:
-
-        def start_download(stream: Stream, name: str) -> Future[Path]:
-            return transfer.start(transfer.download, stream.format, folder / name, stream.size_bytes)
-
-        picture = start_download(choice.picture, "picture")
-        sound = picture if choice.sound == choice.picture else start_download(choice.sound, "sound")
+    lengths = choice.lengths(seconds)
+    with transferring(tools, max_bytes) as transfer, verifier(tools, lengths) as verified:
+        picture = _Download(transfer, choice.picture, folder / "picture")
+        sound = picture if choice.sound == choice.picture else _Download(transfer, choice.sound, folder / "sound")
+        running: list[Program] = []
 
         def assemble() -> Path:
-            ready_sound = _prepare_sound(sound.result(), choice.sound, target_lufs)
-            return _merge(transfer, choice.picture, folder / "picture", picture, ready_sound)
+            source, feed = sound.as_input()
+            filters = levelling(source, target_lufs, feed)
+            path, options = sound.whole.result(), sound_options(filters, is_aac=choice.sound.is_aac)
+            # A sound that shares the picture's file may start late, which bare frames can't say.
+            if options != COPY_SOUND and sound is not picture and (parts := parts_for(lengths.audio or seconds)) > 1:
+                path, options = encode_in_parts(path, filters, lengths.audio or seconds, parts, running), COPY_SOUND
+            return _merge(picture, path, options, running)
 
         song = transfer.start(assemble)
-        transfer.watch(picture, sound)
+        transfer.watch(picture.whole, sound.whole)
+        while wait([song], _LOOK_SECONDS).not_done:
+            wait_for_turn(tools, running)
         return verified(song.result())
 
 
-def _prepare_sound(sound: Path, stream: Stream, target_lufs: float | None) -> Path:
-    """A file with the sound as AAC at the right level: the download itself, wherever it can be."""
-    if (options := loudness.sound_options(sound, target_lufs, is_aac=stream.is_aac)) == COPY_SOUND:
-        return sound
-    encoded = sound.with_name("encoded.m4a")
-    ffmpeg("-i", sound, "-map", "0:a:0", *options, encoded)
-    return encoded
-
-
-def _merge(transfer: Transfer, stream: Stream, picture: Path, download: Future[Path], sound: Path) -> Path:
-    song = picture.with_name("song.mp4")
-    # Only DASH promises to keep its index in front, so that it can be read without seeking.
-    can_follow = str(stream.format.get("container")).endswith("_dash") and not download.done()
-    ffmpeg(
-        *(*_LONG_QUEUE, "-i", "pipe:0" if can_follow else download.result(), *_LONG_QUEUE, "-i", sound),
-        *("-map", "0:v:0", "-map", "1:a:0"),
-        *(COPY_PICTURE if stream.is_h264 else ENCODE_PICTURE),
-        *COPY_SOUND,
-        *AS_WEB_MP4,
-        song,
-        feed=_follow(transfer, picture, download) if can_follow else (),
-    )
+def _merge(picture: "_Download", sound: Path, options: Sequence[str], running: list[Program]) -> Path:
+    song = sound.with_name("song.mp4")
+    source, feed = picture.as_input()
+    inputs = (*_LONG_QUEUE, "-i", str(source), *_LONG_QUEUE, "-i", str(sound), "-map", "0:v:0", "-map", "1:a:0")
+    coders = (*(COPY_PICTURE if picture.stream.is_h264 else ENCODE_PICTURE), *options)
+    with started(*QUIETLY, *inputs, *coders, *AS_WEB_MP4, song) as program:
+        running.append(program)
+        program.finish(feed)
     return song
 
 
-def _follow(transfer: Transfer, path: Path, download: Future[Path]) -> Iterator[bytes]:
-    """A file's bytes as they are written."""
-    with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb", buffering=0) as file:
-        while not transfer.abandoned.is_set():
-            was_complete = download.done()
-            if block := file.read(BLOCK_BYTES):
-                yield block
-            elif was_complete:
-                download.result()
-                return
-            else:
-                wait([download], _FOLLOW_SECONDS)
-    raise Abandoned
+class _Download:
+    def __init__(self, transfer: Transfer, stream: Stream, path: Path) -> None:
+        self._transfer, self.stream, self._path = transfer, stream, path
+        self.whole = transfer.start(transfer.download, stream.format, path, stream.size_bytes)
+
+    def as_input(self) -> tuple[str | Path, Iterable[bytes]]:
+        """What ffmpeg should read, and what to feed it."""
+        # Only DASH promises to keep its index in front, so that it can be read without seeking.
+        if str(self.stream.format.get("container")).endswith("_dash") and not self.whole.done():
+            return "pipe:0", self._follow()
+        return self.whole.result(), ()
+
+    def _follow(self) -> Iterator[bytes]:
+        """Its bytes as they are written."""
+        with os.fdopen(os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o666), "rb", buffering=0) as file:
+            while not self._transfer.abandoned.is_set():
+                was_complete = self.whole.done()
+                if block := file.read(BLOCK_BYTES):
+                    yield block
+                elif was_complete:
+                    self.whole.result()
+                    return
+                else:
+                    wait([self.whole], _FOLLOW_SECONDS)
+        raise Abandoned
