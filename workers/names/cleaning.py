@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass
+from functools import lru_cache
 
 from workers.names.channels import Brand, find_brand
 from workers.names.order import song_comes_first, sounds_like_a_song, sounds_like_an_artist
@@ -37,6 +38,7 @@ class Name:
     artist: str | None
 
 
+@lru_cache(1000)  # A result is read for its name and again for matching, and guests' searches overlap.
 def clean_name(raw_title: str, channel: str | None) -> Name:
     """The song that a video's title names. When unsure, it keeps the words and leaves the artist out."""
     title, channel = tidy(raw_title), tidy(channel or "")

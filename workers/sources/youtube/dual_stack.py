@@ -38,6 +38,8 @@ class _Connector:
             except OSError as error:
                 last_error = error
                 continue
+            # urllib3 leaves Nagle's algorithm on for a proxy, where the body of each POST then waits 40 ms.
+            connection.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
             if others:
                 self._family = family
                 connection.settimeout(timeout if isinstance(timeout, int | float) else None)
