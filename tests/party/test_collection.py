@@ -4,6 +4,7 @@ import json
 
 import pytest
 
+from roadie.model.jobs import PRELOAD_RANK, Job, Kind
 from sandbox.cluster import wait_until
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, write_pair, write_video, write_zip
 from sandbox.demo.page import party_page
@@ -140,6 +141,16 @@ def test_the_index_comes_back_when_redis_loses_it(party):
     party.redis.delete(*party.redis.keys("roadie:collection:*"))
     wait_until(lambda: listed(party, "hello"), "the scan")
     assert listed(party) == songs
+
+
+def test_a_guests_file_and_a_lists_line_wait_for_the_scan_that_redis_needs(party, services_of):
+    song = listed(party, "africa")[0]["id"]
+    services = services_of(party)
+    party.redis.delete(*party.redis.keys("roadie:collection:*"))
+    assert services.ask(Job.of_owner(Kind.FETCH, song, PATIENCE)).error is None
+    party.redis.delete(*party.redis.keys("roadie:collection:*"))
+    line = Job("line", Kind.SEARCH, "Adele - Hello", PRELOAD_RANK, PATIENCE, local=True)
+    assert services.ask(line).results[0].title == "Hello [SF360-01]"
 
 
 def test_files_are_answered_while_youtube_hangs(party):

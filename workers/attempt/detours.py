@@ -22,7 +22,7 @@ class Postponed(Detour):
 
 @dataclass
 class Needs(Detour):
-    """The work goes on once another song is in the library, and fails if that one does."""
+    """The work goes on once another song is in the library, or the scan is over, and fails if that one does."""
 
     external_id: str
 

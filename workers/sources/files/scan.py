@@ -33,10 +33,15 @@ _VIDEO_CD_OPENINGS = (b"RIFF", b"\0\0\1\xba")
 def scan_folders(tools: Toolbox, folders: Sequence[Path], redis_address: str, max_bytes: int) -> ScanReport | Failure:
     """It writes as it goes, so a scan that made way for a song loses little."""
     with connect(redis_address) as redis:
-        report = ScanReport(started_at=redis_time(redis))
-        if not Scan(tools, folders, Collection(redis), report).run(max_bytes):
-            return Failure(Cause.FILE_MISSING, " ".join(report.troubles))
-    return report
+        collection = Collection(redis)
+        while True:
+            report = ScanReport(started_at=redis_time(redis))
+            if not Scan(tools, folders, collection, report).run(max_bytes):
+                return Failure(Cause.FILE_MISSING, " ".join(report.troubles))
+            # Unless Redis lost its data on the way.
+            if collection.count() >= report.songs:
+                collection.note_report(report)
+                return report
 
 
 class Scan:
@@ -70,7 +75,6 @@ class Scan:
             self._collection.drop(gone[start : start + _BATCH])
         self._collection.publish({file.youtube_id: key for key, file in files.items() if file.youtube_id})
         report.songs, report.added, report.removed = len(files), len(files.keys() - known.keys()), len(gone)
-        self._collection.note_report(report)
         return True
 
     def _walk(self) -> tuple[list[Found], dict[int, list[str]]]:

@@ -10,6 +10,7 @@ from redis import RedisError
 
 from roadie.base.files import MEGABYTE
 from roadie.base.text import song_name
+from roadie.library.collection import SCAN, ScanReport
 from roadie.model.failures import Cause, Failure
 from roadie.model.files import File
 from roadie.model.jobs import Kind
@@ -18,7 +19,7 @@ from roadie.model.name_search import NameSearch, folded
 from roadie.model.tracks import Track, is_external_id
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Elsewhere, Postponed
+from workers.attempt.detours import Elsewhere, Needs, Postponed
 from workers.names import Candidate
 from workers.names.requests import readings
 from workers.sources.files.conversion import Limits, make_clip, make_song, open_file
@@ -37,6 +38,8 @@ class Files:
     def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
         collection = attempt.services.collection
         with suppress(RedisError):  # The other sources can still answer.
+            if attempt.lease.is_preload and not youtube_link(term):
+                _last_scan(attempt)
             if youtube_link(term) or not (names := collection.names()) or _is_switched_off(attempt):
                 return []
             if is_external_id(term) and (named := collection.get([term])):
@@ -90,6 +93,28 @@ def _is_switched_off(attempt: Attempt) -> bool:
     return bool(workers) and not any(it.has_collection for it in workers)
 
 
+def _look_up(attempt: Attempt, file_id: str) -> File:
+    collection = attempt.services.collection
+    if not (found := collection.get([file_id])):
+        report = _last_scan(attempt)
+        # It may have ended just now.
+        if not (found := collection.get([file_id])):
+            if report and report.songs and not report.troubles:
+                raise Failure(Cause.REMOVED, "This song's file is no longer in the provider's collection.")
+            raise Failure(Cause.FILE_MISSING, detail="the collection has not been read")
+    return found[file_id]
+
+
+def _last_scan(attempt: Attempt) -> ScanReport | None:
+    """Before the first, or when Redis has lost it, the work waits for one, which takes its place in the order."""
+    services = attempt.services
+    if (report := services.collection.report()) or _is_switched_off(attempt):
+        return report
+    if attempt.settings.collection or services.workers.have_collection(Kind.FETCH):
+        raise Needs(SCAN)
+    return None
+
+
 def _result(file_id: str, file: File) -> Result:
     candidate = Candidate(song_name(file.artist, file.title), seconds=file.seconds, is_karaoke=True)
     return Result(file.as_track(file_id), candidate, copy_of=file.youtube_id)
@@ -99,10 +124,7 @@ def _result(file_id: str, file: File) -> Result:
 def _opened(attempt: Attempt, file_id: str, folder: Path) -> Iterator[tuple[File, Streams]]:
     """Once it is this work's turn at the processor."""
     services, settings = attempt.services, attempt.settings
-    if not (file := attempt.despite_outages(lambda: services.collection.get([file_id])).get(file_id)):
-        if services.collection.count() and services.collection.has_report():
-            raise Failure(Cause.REMOVED, "This song's file is no longer in the provider's collection.")
-        raise Failure(Cause.FILE_MISSING, detail="the collection has not been read")
+    file = attempt.despite_outages(partial(_look_up, attempt, file_id))
     sound = services.sounds.of(file_id)
     try:
         streams = attempt.runner.call(open_file, settings.collection, file, sound, limits_of(settings), folder)
