@@ -15,6 +15,7 @@ BOUNDED_KEYS = (
     "roadie:catalogue:announcement",
     "roadie:catalogue:recent",
     "roadie:catalogue:obstacle",
+    *(f"roadie:collection:{part}" for part in ("files", "report", "version", "written", "youtube")),
     "roadie:counters",
     "roadie:index:changes",
     "roadie:index:names",

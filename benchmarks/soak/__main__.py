@@ -27,7 +27,9 @@ def main() -> int:
         print(f"{name:<22}{len(found)}")
         for finding in found[:_MOST_SHOWN]:
             print(f"    {finding}")
-    print(f"{'Memory (PSS)':<22}{result.start_mb:.0f} MB at the start, {result.end_mb:.0f} MB at the end")
+    print("Memory (PSS)")
+    for jobs, memory in result.memory.items():
+        print(f"{jobs:>10,} jobs: roles {memory.roles_mb:.0f} MB, Redis {memory.redis_mb:.0f} MB")
     return int(any(result.findings.values()))
 
 

@@ -3,12 +3,18 @@
 import json
 from collections import Counter
 from contextlib import suppress
+from typing import NamedTuple
 
 import psutil
 import requests
 
-from benchmarks.soak.plan import UNPLAYABLE
+from benchmarks.soak.home import Home
+from benchmarks.soak.plan import NO_SONG, UNPLAYABLE
+from roadie.library.storage import Storage
 from roadie.model.keys import original_of
+from roadie.preloads.batches import Preloads
+from roadie.preloads.records import PreloadState
+from roadie.settings.groups import StorageSettings
 from sandbox.cluster import Cluster
 from sandbox.leaks import processes_of
 from sandbox.letsdj import Job
@@ -53,6 +59,18 @@ def lost_media(cluster: Cluster) -> list[str]:
     return lost
 
 
+def lost_lines(home: Home) -> list[str]:
+    """Every line of every list must be a song that lets.dj knows, but for the one that names none."""
+    preloads = Preloads(Storage(StorageSettings(data_dir=home.data_dir)))
+    batches = list(preloads.each({*preloads.open_ids(), *preloads.finished_ids()}))
+    lost = [f"{len(batches)} of {home.lists} lists are left"] * (len(batches) != home.lists)
+    for line in (line for batch in batches for line in batch.preloads):
+        is_ready = line.state is PreloadState.READY and line.external_id in home.letsdj.tracks
+        if not (line.needs_owner if line.text == NO_SONG else is_ready):
+            lost.append(f"{line.text!r} is {line.state}: {line.error}")
+    return lost
+
+
 def downloads(youtube: YouTube) -> dict[str, int]:
     return {song: count for (song, itag), count in list(youtube.downloads.items()) if itag == _SONG_ITAG}
 
@@ -67,14 +85,21 @@ def duplicate_downloads(cluster: Cluster, youtube: YouTube, when_stored: dict[st
     ]
 
 
-def memory_mb(cluster: Cluster) -> float:
-    """Of every role and Redis. Where the system doesn't measure PSS, each process's own pages."""
-    total = 0
-    for process in processes_of(cluster):
+class Memory(NamedTuple):
+    roles_mb: float
+    redis_mb: float
+
+
+def memory(cluster: Cluster) -> Memory:
+    """Where the system doesn't measure PSS, each process's own pages. An ffmpeg that happens to run doesn't count."""
+    sizes = {}
+    for process in {*processes_of(cluster), psutil.Process(cluster.redis_server.pid)}:
         with suppress(psutil.Error):
-            memory = process.memory_full_info()
-            total += getattr(memory, "pss", memory.uss)
-    return total / 1e6
+            if process.name() not in ("ffmpeg", "ffprobe"):
+                pages = process.memory_full_info()
+                sizes[process.pid] = getattr(pages, "pss", pages.uss) / 1e6
+    redis_mb = sizes.pop(cluster.redis_server.pid)
+    return Memory(sum(sizes.values()), redis_mb)
 
 
 def _attempts_cut_short(cluster: Cluster) -> Counter[str]:

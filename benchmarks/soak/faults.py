@@ -11,7 +11,8 @@ from random import Random
 
 import psutil
 
-from sandbox.cluster import QUICK_SETTINGS, Cluster
+from benchmarks.soak.home import Home
+from sandbox.cluster import QUICK_SETTINGS
 from sandbox.victims import frozen, kill, runners_of
 
 _LEASE_SECONDS = float(QUICK_SETTINGS["ROADIE_LEASE_SECONDS"])
@@ -25,12 +26,13 @@ class Fault:
     strike: Callable[[], None]
     fails_with: str | None = None
     """Words in the reason for which good jobs may fail meanwhile."""
+    ends_a_role: bool = False
 
 
 class Saboteur:
     """Starts the roles, so that it can end and replace them."""
 
-    def __init__(self, cluster: Cluster, seed: int) -> None:
+    def __init__(self, cluster: Home, seed: int) -> None:
         self._cluster = cluster
         self._random = Random(seed)
         self._poller = cluster.role("poller")
@@ -39,14 +41,15 @@ class Saboteur:
         self.slots = sum(int(cluster.environment[f"ROADIE_{kind.upper()}_CONCURRENCY"]) for kind in _POOLS)
         letsdj = cluster.letsdj.faults
         self.faults = {
-            "runner killed": Fault(self._kill_runner),
-            "worker killed": Fault(partial(self._replace_worker, os.kill, signal.SIGKILL)),
-            "worker stopped": Fault(partial(self._replace_worker, os.kill, signal.SIGTERM)),
-            "worker's group stopped": Fault(partial(self._replace_worker, os.killpg, signal.SIGTERM)),
+            "runner killed": _ending(self._kill_runner),
+            "worker killed": _ending(self._replace_worker, os.kill, signal.SIGKILL),
+            "worker stopped": _ending(self._replace_worker, os.kill, signal.SIGTERM),
+            "worker's group stopped": _ending(self._replace_worker, os.killpg, signal.SIGTERM),
             "worker frozen": _lasting(lambda: frozen(self._workers[self._pick_worker()]), _PAST_LEASE_SECONDS),
-            "poller killed": Fault(self._replace_poller),
-            "two pollers": Fault(self._overlap_pollers),
-            "Redis restarted": Fault(self._restart_redis),
+            "poller killed": _ending(self._replace_poller),
+            "two pollers": _ending(self._overlap_pollers),
+            "Redis restarted": _ending(self._restart_redis),
+            "Redis's file damaged": _ending(self._damage_redis),
             "Redis frozen": _lasting(lambda: frozen(cluster.redis_server), _PAST_LEASE_SECONDS),
             "Redis flushed": Fault(self._flush_redis),
             "lets.dj down": _lasting(letsdj.down),
@@ -95,10 +98,22 @@ class Saboteur:
         time.sleep(self._random.uniform(0, _LEASE_SECONDS))
         self._cluster.start_redis()
 
+    def _damage_redis(self) -> None:
+        """As a power cut may."""
+        with self._losing_redis_data():
+            kill(self._cluster.redis_server)
+            for journal in self._cluster.redis_folder.glob("appendonlydir/*.incr.aof"):
+                with journal.open("ab") as file:
+                    file.write(bytes(4096))
+            self._cluster.start_redis()
+
     def _flush_redis(self) -> None:
-        # An outcome that was stored and not yet sent is lost, and its job is silent until it is handed out again.
-        with self._cluster.letsdj.faults.excused(self._cluster.letsdj.quiet_seconds):
+        with self._losing_redis_data():
             self._cluster.redis.flushall()
+
+    def _losing_redis_data(self) -> AbstractContextManager[None]:
+        # An outcome that was stored and not yet sent is lost, and its job is silent until it is handed out again.
+        return self._cluster.letsdj.faults.excused(self._cluster.letsdj.quiet_seconds)
 
     def _unmount(self) -> None:
         data = self._cluster.data_dir
@@ -107,6 +122,10 @@ class Saboteur:
         time.sleep(_UNWELL_SECONDS)
         # This fails if anything was written under the missing mount.
         away.replace(data)
+
+
+def _ending(strike: Callable[..., None], *arguments: object) -> Fault:
+    return Fault(partial(strike, *arguments), ends_a_role=True)
 
 
 def _lasting(

@@ -5,14 +5,18 @@ from dataclasses import dataclass
 from random import Random
 
 from roadie.model.keys import key_id
+from sandbox.youtube.catalogue import SONGS
 
 JOBS_PER_ROUND = 20
 UNPLAYABLE = ("private____", "removed____", "geoblocked_", "livestream_", "tenhours___")
+NO_SONG = "bring snacks!!"
 
 _KINDS = {"fetch": 45, "search": 35, "preview": 20}
 _CANCELLED_SHARE = 0.1
 _UNPLAYABLE_SHARE = 0.05
 _KEY_SHARE = 0.1
+_FILE_SHARE = 0.1
+_ROUNDS_PER_LIST = 4
 # Asked for a moment ago, so perhaps still downloading, or asked for at any time.
 _RECENT_SHARE = 0.2
 _REPEATED_SHARE = 0.15
@@ -32,20 +36,37 @@ class Wish:
 @dataclass(frozen=True)
 class Round:
     wishes: list[Wish]
+    lines: list[str]
+    """The owner's list, if there is one."""
     fault: str
     fault_seconds: float
     """From the round's start."""
 
 
-def plan(jobs: int, seed: int, faults: Sequence[str]) -> list[Round]:
+def plan(jobs: int, seed: int, faults: Sequence[str], gentle_faults: Sequence[str]) -> list[Round]:
+    """The last third has only faults that end no role, so that a leak of memory has time to show."""
     random = Random(seed)
     songs: list[str] = []
-    wishes = [_wish(random, songs) for _ in range(jobs)]
-    deck = _shuffled_again_and_again(random, faults)
-    return [
-        Round(wishes[start : start + JOBS_PER_ROUND], next(deck), random.uniform(0.2, 1))
-        for start in range(0, jobs, JOBS_PER_ROUND)
-    ]
+    deck, last_deck = (_shuffled_again_and_again(random, it) for it in (faults, gentle_faults))
+    rounds = []
+    for number, start in enumerate(range(0, jobs, JOBS_PER_ROUND)):
+        wishes = [_wish(random, songs) for _ in range(min(JOBS_PER_ROUND, jobs - start))]
+        lines = [] if number % _ROUNDS_PER_LIST else _lines(random, number, len(songs))
+        fault = next(deck if 3 * start < 2 * jobs else last_deck)
+        rounds.append(Round(wishes, lines, fault, random.uniform(0.2, 1)))
+    return rounds
+
+
+def file_name(number: int) -> str:
+    """Guests' wishes name files so. Each number below that of the jobs has one."""
+    return f"Shelf Band - Song {number}"
+
+
+def _lines(random: Random, number: int, songs: int) -> list[str]:
+    """A new video, one that guests may be asking for just now, words, a file, and no song at all."""
+    links = [f"https://youtu.be/{it}" for it in (f"list{number:07}", f"soak{max(songs - 1, 0):07}")]
+    words = random.choice([song.request for song in SONGS if "karaoke" in song.cuts])
+    return [*links, words, file_name(random.randrange(songs + 1)), NO_SONG]
 
 
 def _wish(random: Random, songs: list[str]) -> Wish:
@@ -66,6 +87,9 @@ def _song(random: Random, songs: list[str]) -> str:
         return random.choice(songs[-3:])
     if songs and random.random() < _REPEATED_SHARE:
         return random.choice(songs)
+    if random.random() < _FILE_SHARE:
+        songs.append(file_name(len(songs)))
+        return songs[-1]
     song = f"soak{len(songs):07}"
     songs.append(key_id(song, random.choice((-2, 3))) if random.random() < _KEY_SHARE else song)
     return songs[-1]

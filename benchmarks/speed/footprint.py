@@ -1,6 +1,8 @@
 """What Roadie costs when idle, and as its library grows."""
 
 import json
+import re
+import secrets
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -101,3 +103,25 @@ def large() -> Iterator[Row]:
         started_at = time.monotonic()
         stack.run("library", "list", "4711").check_returncode()
         yield Row("100,000 songs: library list WORD", time.monotonic() - started_at, "s", 1.5)
+        yield Row("100,000 songs: console search", _search_after_a_change(stack), "s", 0.2, detail="after a change")
+
+
+def _search_after_a_change(stack: Stack) -> float:
+    """The slowest of several, each after one title was corrected."""
+    with requests.Session() as browser:
+
+        def submit(page: str, **fields: str) -> requests.Response:
+            address = f"{stack.base_url}/console/{page}"
+            token = re.findall(r'name="csrf" value="([^"]+)"', browser.get(address).text)[0]
+            return browser.post(address, {"csrf": token, **fields})
+
+        submit("login", password=stack.console_password)
+        browser.get(f"{stack.base_url}/console/library?q=song")
+        times = []
+        for song in list(stack.letsdj.tracks)[:RUNS]:
+            submit(f"song?id={song}", title=(title := secrets.token_hex(6)), artist="Artist")
+            page = browser.get(f"{stack.base_url}/console/library?q={title}")
+            if song not in page.text:
+                raise RuntimeError(f"The search did not find {song} under its new title.")
+            times.append(page.elapsed.total_seconds())
+    return max(times)

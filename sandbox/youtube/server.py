@@ -108,7 +108,9 @@ class _Proxy(Handler):
 
     def do_POST(self) -> None:  # noqa: N802
         endpoint = urlsplit(self.path).path.rpartition("/")[2]
-        body = json.loads(self.read_body())
+        if not (content := self.read_body()):  # Its runner was killed.
+            return
+        body = json.loads(content)
         if endpoint != "player" or not self.fails(body["context"]["client"]["clientName"]):
             self.answer(200, json.dumps(self.innertube(endpoint, body)))
 
