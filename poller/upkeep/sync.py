@@ -28,6 +28,7 @@ class LibrarySync:
         self._services = services
         self._unit = services.timings.retry_seconds
         self._indexed_epoch: str | None = None
+        self._unindexed: set[str] = set()
         self._unsent: list[list[str]] = [[]]
         self._announced: Announcement | None = None
         self._not_before = 0.0
@@ -41,11 +42,13 @@ class LibrarySync:
         try:
             if epoch != self._indexed_epoch:
                 self._take_stock()
-                self._indexed_epoch = epoch
         finally:
             # Also without storage: lets.dj sends no job, not even a search, until it has the announcement.
             if time.monotonic() >= self._not_before:
                 self._send()
+        if epoch != self._indexed_epoch:
+            self._index_the_rest()
+            self._indexed_epoch = epoch
 
     def _send(self) -> None:
         try:
@@ -60,13 +63,17 @@ class LibrarySync:
 
     def _take_stock(self) -> None:
         """At start, and after Redis lost its data and with it the list of songs still to sync."""
-        library = self._services.library
-        ids = library.described_ids()
-        for page in pages(ids):
-            self._services.index.put(_descriptions(library, page))
+        ids = self._services.library.described_ids()
+        self._unsent, self._unindexed = [*map(list, pages(ids)), []], set(ids)
+
+    def _index_the_rest(self) -> None:
+        """A sync indexes what it sends. That leaves songs without a video, and all of them while lets.dj is away."""
+        for page in pages(list(self._unindexed)):
+            self._services.index.put(_descriptions(self._services.library, page))
+        self._services.storage.require_mounted()
         self._services.index.note_complete()
-        self._unsent = [*map(list, pages(ids)), []]
-        log.info("library read", songs=len(ids))
+        self._unindexed = set()
+        log.info("library read", songs=self._services.index.totals().songs)
 
     def _send_pages(self) -> None:
         """A refused page is halved until the song at fault stands alone, so that it holds up no other."""
@@ -74,7 +81,7 @@ class LibrarySync:
         while self._unsent:
             page = self._unsent[0]
             try:
-                catalogue.sync(page, recent=False)
+                self._unindexed.difference_update(it.external_id for it in catalogue.sync(page, recent=False))
             except Refused as refusal:
                 if refusal.is_about_token or not page or refused_songs == _MOST_REFUSED_SONGS:
                     raise
