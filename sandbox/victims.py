@@ -10,7 +10,16 @@ import psutil
 
 
 def runners_of(worker: Popen[bytes]) -> list[psutil.Process]:
-    return _living_children(psutil.Process(worker.pid))
+    """Each leads a group, and is the worker's child, or was forked by one."""
+    children = _living_children(psutil.Process(worker.pid))
+    family = children + [it for child in children for it in _living_children(child)]
+    return [it for it in family if _leads_group(it)]
+
+
+def _leads_group(process: psutil.Process) -> bool:
+    with suppress(ProcessLookupError):
+        return os.getpgid(process.pid) == process.pid
+    return False
 
 
 def ffmpegs_of(worker: Popen[bytes], argument: str | None = None) -> list[psutil.Process]:

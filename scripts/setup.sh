@@ -61,7 +61,8 @@ need_server_program() {
 
 find_python() {
   local name
-  for name in python3 python3.14 python3.13 python3.12 python3.11; do
+  # The system's own build is optimised, where pyenv's by default is not.
+  for name in /usr/bin/python3 python3 python3.14 python3.13 python3.12 python3.11; do
     if has $name && $name -c 'import sys, ensurepip; sys.exit(sys.version_info < (3, 11))' 2>/dev/null; then
       echo $name
       return

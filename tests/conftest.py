@@ -14,6 +14,9 @@ from tests.support import LOOPBACK_ONLY, QuickCluster, chromium_path, quick_clus
 
 pytest_plugins = ["tests.tiers"]
 
+# Measuring is one of a fetch's three ffmpegs. `tests/party` and the soak run with it.
+UNLEVELLED = {"ROADIE_EVEN_LOUDNESS": "false"}
+
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
 
@@ -59,7 +62,7 @@ def make_cluster(letsdj, youtube):
     with ExitStack() as stack:
 
         def make(**overrides):
-            cluster = stack.enter_context(QuickCluster(letsdj, youtube, QUICK_SETTINGS | overrides))
+            cluster = stack.enter_context(QuickCluster(letsdj, youtube, QUICK_SETTINGS | UNLEVELLED | overrides))
             stack.callback(lambda: print(cluster.log))
             return cluster
 
@@ -93,7 +96,7 @@ def services(cluster, services_of):
 @pytest.fixture(scope="module")
 def shared(processes):
     """A poller, a search slot and a fetch slot, for a module's tests to share."""
-    with quick_cluster() as cluster:
+    with quick_cluster(**UNLEVELLED) as cluster:
         cluster.letsdj.allow_replacement = True
         yield cluster.run_roles("fetch", "search")
 

@@ -1,13 +1,19 @@
 """Starts a role as a fork of one process that has the code loaded, as `roadie up` does. Loading is most of a start."""
 
+import ctypes
 import gc
 import multiprocessing
 import os
 import runpy
 import signal
+import socket
 import subprocess
 import sys
 from contextlib import suppress
+from pathlib import Path
+
+from roadie.host.supervisor import _PR_SET_PDEATHSIG
+from workers.runner import parent
 
 _FORKS = multiprocessing.get_context("forkserver")
 _FORKS.set_forkserver_preload(["tests.preloaded"])
@@ -56,5 +62,17 @@ def _run(module, folder, environment, log_file):
         for stream in (sys.stdout, sys.stderr):
             os.dup2(log.fileno(), stream.fileno())
     gc.freeze()
-    sys.argv = module
+    sys.argv = [*module, _start_runner_parent(environment)] if module[0] == "workers" else module
     runpy.run_module(module[0], run_name="__main__")
+
+
+def _start_runner_parent(environment):
+    """It ends with the pool, as it would with `roadie up`."""
+    theirs, ours = socket.socketpair(type=socket.SOCK_DGRAM)
+    if os.fork() == 0:
+        try:
+            ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+            parent.main(theirs, Path(environment["ROADIE_STATE_DIR"]), loaded="None")
+        finally:
+            os._exit(1)
+    return str(ours.detach())

@@ -3,7 +3,8 @@
 import importlib
 import sys
 
-for name in ("poller.__main__", "workers.__main__", "mediaserver.__main__", "celery.apps.worker", "tests.forked"):
+for name in ("celery.apps.worker", "kombu.transport.redis", "workers.sources.youtube.ytdlp", "tests.forked"):
     importlib.import_module(name)
-    if name.endswith("__main__"):
-        del sys.modules[name]  # Or runpy would warn that it has run before.
+for name in ("poller.__main__", "poller.forum.__main__", "workers.__main__", "mediaserver.__main__"):
+    importlib.import_module(name)
+    del sys.modules[name]  # Or runpy would warn that it has run before.

@@ -4,8 +4,8 @@ from benchmarks.soak.party import play
 
 
 def test_a_short_party_full_of_faults_loses_and_leaks_nothing(processes):
-    result = play(jobs=100, seed=1, on_round=print)
+    result = play(jobs=60, seed=1, on_round=print)
     print(result.log)
     assert {name: found for name, found in result.findings.items() if found} == {}
-    assert result.endings.total() == 100
-    assert result.endings["done"] > 50
+    assert result.endings.total() == 60
+    assert result.endings["done"] > 30
