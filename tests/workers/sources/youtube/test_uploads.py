@@ -17,7 +17,7 @@ from workers.sources.youtube.streams import choose
 
 SECONDS = 40
 LIMIT = 10**9
-DASH = ["-movflags", "dash+global_sidx+frag_keyframe", "-frag_duration", "5000000", "-f", "mp4"]
+DASH = ["-aac_coder", "fast", "-movflags", "dash+global_sidx+frag_keyframe", "-frag_duration", "5000000", "-f", "mp4"]
 
 
 @pytest.fixture(scope="module")
