@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import subprocess
-from contextlib import chdir, contextmanager
+from contextlib import chdir, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
@@ -76,7 +76,8 @@ class QuickCluster(QuickInstallation, Cluster):
         if prefix or not FORKS or words == super().command(*arguments):
             return super().role(*arguments, prefix=prefix, **settings)
         self.processes.append(role := Forked(words, self.folder, self.environment | settings, self.log_file))
-        wait_until(lambda: role.poll() is not None or os.getpgid(role.pid) == role.pid, "its process group")
+        with suppress(ProcessLookupError):  # It has ended already.
+            wait_until(lambda: os.getpgid(role.pid) == role.pid, "its process group")
         return role
 
 
@@ -129,6 +130,12 @@ def has_ended(process):
         return not process.is_running() or process.status() == psutil.STATUS_ZOMBIE
     except psutil.NoSuchProcess:
         return True
+
+
+def stopped_children():
+    with suppress(psutil.NoSuchProcess):
+        return [it for it in psutil.Process().children() if it.status() == psutil.STATUS_STOPPED]
+    return []
 
 
 def chromium_path():

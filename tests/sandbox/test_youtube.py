@@ -218,4 +218,4 @@ def test_processes_that_start_at_once_share_one_set_of_fixtures(tmp_path):
         for each in processes:
             each.terminate()
             each.communicate()
-    assert len(list(tmp_path.rglob("720.mp4"))) == 1
+    assert len(list(tmp_path.rglob("merged.mp4"))) == 1

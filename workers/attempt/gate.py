@@ -4,7 +4,7 @@ One order decides all three, across every kind of work. All see the same board, 
 """
 
 from roadie.board import Contender, Demand, Standing
-from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, Kind
+from roadie.model.jobs import LAST_PARTY_RANK, PREFETCH_RANK, PRELOAD_RANK, Kind
 
 # A holder that hasn't renewed for this long is dead or frozen, though its lease has yet to run out.
 _ABSENT_SECONDS = 1.5
@@ -16,6 +16,7 @@ _FINISHING_SECONDS = 1
 SLOW_PREPARATION_SECONDS = 3
 
 _ON_THE_LINK = (Demand.TRANSFERRING, Demand.LAGGING)
+_AT_THE_PROCESSOR = (Demand.COMPUTING, Demand.FINISHED)
 
 
 def may_transfer(work: str, standing: Standing) -> bool:
@@ -54,9 +55,14 @@ def may_compute(work: str, standing: Standing, most_at_once: int) -> bool:
 
 
 def may_finish(work: str, standing: Standing) -> bool:
-    """Whether a download's encoding may go on. A prefetch's stands still while this machine has other work."""
+    """Whether a download's encoding may go on. A preload's waits for a singer's, and a prefetch's for any work."""
     me = _find(work, standing)
-    return me.rank < PREFETCH_RANK or not any(other.host == me.host for other in _ahead_of(me, standing))
+    here = [other for other in _ahead_of(me, standing) if other.host == me.host]
+    if me.rank >= PREFETCH_RANK:
+        return not here
+    return me.rank < PRELOAD_RANK or not any(
+        it.rank <= LAST_PARTY_RANK and it.demand in _AT_THE_PROCESSOR for it in here
+    )
 
 
 def must_give_up_slot(work: str, standing: Standing) -> bool:
@@ -72,14 +78,19 @@ def _dispensability(contender: Contender) -> tuple[object, ...]:
     """A party's fetch that has bytes goes after one that has none, and work that is nearly done goes last."""
     is_the_partys = contender.rank < PRELOAD_RANK
     has_nothing = contender.demand in (Demand.PREPARING, Demand.WAITING)
-    return not is_the_partys, contender.demand is not Demand.FINISHED, is_the_partys and has_nothing, _place(contender)
+    return not is_the_partys, not _is_nearly_done(contender), is_the_partys and has_nothing, _place(contender)
 
 
 def _can_make_way(contender: Contender, waited_seconds: float) -> bool:
     if contender.rank >= PRELOAD_RANK:
-        return contender.demand is not Demand.FINISHED or waited_seconds > _FINISHING_SECONDS
+        return not _is_nearly_done(contender) or waited_seconds > _FINISHING_SECONDS
     # An extraction is left to end, since it is remembered.
     return contender.kind is Kind.FETCH and contender.demand not in (Demand.PREPARING, Demand.DELAYED, Demand.FINISHED)
+
+
+def _is_nearly_done(contender: Contender) -> bool:
+    """A prefetch never is, since it stands still beside other work."""
+    return contender.demand is Demand.FINISHED and contender.rank < PREFETCH_RANK
 
 
 def _is_outranked_by_queue(me: Contender, standing: Standing) -> bool:

@@ -31,19 +31,14 @@ def convert(tools: Toolbox, seconds: float, *runs: Arguments, share: range = ran
                 for place, log in enumerate(logs):
                     positions[place] = max(positions[place], seconds_written(log.read()))
                 tools.tell(Converted(share.start + int(len(share) * min(min(positions) / seconds, 1))))
-                wait_for_turn(tools, running)
+                obey_gate(tools, running)
             if any(it.process.returncode for it in programs):
                 break
         for program in sorted(programs, key=lambda it: not it.process.returncode):
             program.finish()
 
 
-def wait_for_turn(tools: Toolbox, programs: list[Program]) -> None:
+def obey_gate(tools: Toolbox, programs: list[Program]) -> None:
     # From here rather than the slot: a runner that was stopped too could not end them if its worker died.
-    if not tools.gate.is_set():
-        for program in programs:
-            program.process.send_signal(signal.SIGSTOP)
-        while not tools.gate.wait(60):
-            tools.tell(Converted(0))  # Or the runner would be taken for hung.
-        for program in programs:
-            program.process.send_signal(signal.SIGCONT)
+    for program in programs:
+        program.process.send_signal(signal.SIGCONT if tools.gate.is_set() else signal.SIGSTOP)

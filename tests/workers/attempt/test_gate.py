@@ -35,7 +35,7 @@ def test_the_link_goes_to_the_lowest_positions(running, limit):
     assert set(names(may_transfer, board)) == {str(at) for at in in_order[:limit]}
 
 
-RANKS = st.sampled_from([1, 2, 3, SEARCH_RANK, PREVIEW_RANK, OWNER_RANK, PRELOAD_RANK, IDLE_RANK])
+RANKS = st.sampled_from([1, 2, 3, SEARCH_RANK, PREVIEW_RANK, OWNER_RANK, PRELOAD_RANK, IDLE_RANK, PREFETCH_RANK])
 
 
 @given(st.lists(st.tuples(RANKS, st.sampled_from([Demand.WAITING, Demand.TRANSFERRING])), max_size=8), st.booleans())
@@ -108,3 +108,14 @@ def test_a_prefetch_encodes_only_while_its_machine_has_nothing_else_to_do():
     prefetch = (PREFETCH_RANK, Demand.FINISHED)
     assert names(may_finish, standing(prefetch, (SEARCH_RANK, Demand.PREPARING), (4, Demand.FINISHED))) == ["1", "2"]
     assert may_finish("0", standing(prefetch, (1, Demand.COMPUTING, 0, "there")))
+
+
+def test_a_preload_encodes_unless_a_singers_song_has_the_processor():
+    preload = (PRELOAD_RANK, Demand.FINISHED)
+    others = (Demand.TRANSFERRING, Demand.COMPUTING, Demand.FINISHED)
+    assert [may_finish("0", standing(preload, (1, it))) for it in others] == [True, False, False]
+
+
+def test_a_prefetch_that_is_encoding_is_the_first_to_give_up_its_slot():
+    board = standing((PRELOAD_RANK, Demand.TRANSFERRING), (PREFETCH_RANK, Demand.FINISHED), next_rank=1, waited=0.2)
+    assert names(must_give_up_slot, board) == ["1"]

@@ -1,9 +1,8 @@
 import threading
 import time
 
-import psutil
-
 from sandbox.cluster import wait_until
+from tests.support import stopped_children
 from workers.media.conversion import convert
 from workers.runner.toolbox import Toolbox
 
@@ -14,12 +13,9 @@ def test_a_conversion_stands_still_while_its_gate_is_shut_and_tells_its_percent(
     converting = threading.Thread(target=convert, args=(Toolbox("", gate, told.append, 10), 1.5, run, run), daemon=True)
     converting.start()
 
-    def stopped():
-        return [it for it in psutil.Process().children() if it.status() == psutil.STATUS_STOPPED]
-
-    wait_until(lambda: len(stopped()) == 2, "both runs to stop")
+    wait_until(lambda: len(stopped_children()) == 2, "both runs to stop")
     time.sleep(0.2)
-    assert (len(told), converting.is_alive()) == (1, True)
+    assert (len(stopped_children()), converting.is_alive()) == (2, True)
     gate.set()
     converting.join(60)
 

@@ -3,9 +3,11 @@
 import os
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import wait
+from functools import cache, partial
 from pathlib import Path
 
-from workers.media.conversion import wait_for_turn
+from roadie.model.failures import Failure
+from workers.media.conversion import obey_gate
 from workers.media.ffmpeg import (
     AS_WEB_MP4,
     BLOCK_BYTES,
@@ -14,19 +16,19 @@ from workers.media.ffmpeg import (
     ENCODE_PICTURE,
     QUIETLY,
     Program,
+    ffmpeg,
     started,
 )
 from workers.media.loudness import levelling, sound_options
 from workers.media.parts import encode_in_parts, parts_for
 from workers.media.verify import verifier
+from workers.runner.messages import Converted
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube.streams import Choice, Stream
 from workers.sources.youtube.transfer import Abandoned, Transfer, transferring
 
 _FOLLOW_SECONDS = 0.01
 _LOOK_SECONDS = 0.1
-# With its default of 8 packets, ffmpeg sleeps whenever a pipe's queue runs dry, and falls behind the download.
-_LONG_QUEUE = ("-thread_queue_size", "4096")
 
 
 def make_song(
@@ -48,21 +50,35 @@ def make_song(
             return _merge(picture, path, options, running)
 
         song = transfer.start(assemble)
-        transfer.watch(picture.whole, sound.whole)
+        transfer.watch(picture.whole, sound.whole, meanwhile=partial(obey_gate, tools, running))
         while wait([song], _LOOK_SECONDS).not_done:
-            wait_for_turn(tools, running)
+            obey_gate(tools, running)
+            if not tools.gate.is_set():
+                tools.tell(Converted(0))  # Or the runner would be taken for hung.
         return verified(song.result())
 
 
 def _merge(picture: "_Download", sound: Path, options: Sequence[str], running: list[Program]) -> Path:
     song = sound.with_name("song.mp4")
     source, feed = picture.as_input()
-    inputs = (*_LONG_QUEUE, "-i", str(source), *_LONG_QUEUE, "-i", str(sound), "-map", "0:v:0", "-map", "1:a:0")
+    queue = _long_queue() if feed else ()
+    inputs = (*queue, "-i", str(source), *queue, "-i", str(sound), "-map", "0:v:0", "-map", "1:a:0")
     coders = (*(COPY_PICTURE if picture.stream.is_h264 else ENCODE_PICTURE), *options)
     with started(*QUIETLY, *inputs, *coders, *AS_WEB_MP4, song) as program:
         running.append(program)
         program.finish(feed)
     return song
+
+
+@cache
+def _long_queue() -> tuple[str, ...]:
+    """ffmpeg 5 sleeps whenever a pipe's queue of 8 packets runs dry, and falls behind. 9.1 refuses the option."""
+    option = ("-thread_queue_size", "4096")
+    try:
+        ffmpeg(*option, "-f", "lavfi", "-i", "anullsrc", "-t", "0.01", "-f", "null", "-")
+    except Failure:
+        return ()
+    return option
 
 
 class _Download:

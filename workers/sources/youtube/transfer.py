@@ -84,11 +84,12 @@ class Transfer:
         if self.abandoned.is_set():
             raise Abandoned
 
-    def watch(self, *downloads: Future[Any]) -> None:
+    def watch(self, *downloads: Future[Any], meanwhile: Callable[[], object] = bool) -> None:
         """Tell the slot how the downloads go, and return when their last byte is in."""
         while wait(downloads, _TELL_SECONDS, FIRST_EXCEPTION).not_done:
             self._check()
             self._tools.tell(self._sum(finished=False))
+            meanwhile()
         self._check()
         self._tools.tell(self._sum(finished=True))
 

@@ -1,22 +1,33 @@
 """Videos as people really upload them: mono, with a click, or with a picture that ends early."""
 
+import os
 import re
+import shutil
 import subprocess
 import threading
+from concurrent.futures import ThreadPoolExecutor
+from functools import cache
 
 import pytest
 
 from roadie.library.verify import _probe
 from roadie.model.failures import Failure
-from tests.support import probe, quick_youtube
+from sandbox.cluster import wait_until
+from tests.support import probe, quick_youtube, stopped_children
 from workers.media.clips import cut_clip, window_for
+from workers.runner.messages import Transferred
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube import clip, questions
-from workers.sources.youtube.song import make_song
+from workers.sources.youtube.song import _long_queue, make_song
 from workers.sources.youtube.streams import choose
 
 SECONDS = 40
 LIMIT = 10**9
+# As 9.1 does.
+REFUSES_QUEUES = """#!/bin/sh
+case "$*" in *-thread_queue_size*) exit 234;; esac
+exec {real} "$@"
+"""
 DASH = ["-aac_coder", "fast", "-movflags", "dash+global_sidx+frag_keyframe", "-frag_duration", "5000000", "-f", "mp4"]
 
 
@@ -81,3 +92,30 @@ def test_a_picture_may_end_before_its_sound_but_not_before_its_own_length(standi
     (tmp_path / "cut").mkdir()
     with pytest.raises(Failure, match="video stream lasts 33"):
         make_song(tools, choice, SECONDS, tmp_path / "cut", LIMIT, None)
+
+
+def test_a_songs_encoders_stand_still_once_it_is_overtaken(standin, tmp_path):
+    def tell(news):
+        if isinstance(news, Transferred) and news.finished:
+            tools.gate.clear()
+
+    tools = Toolbox(standin.ytdlp_args, threading.Event(), tell, 10)
+    tools.gate.set()
+    choice = choose(questions.extract(tools, "quiet______").streams, 360)
+    with ThreadPoolExecutor(1) as background:
+        song = background.submit(make_song, tools, choice, SECONDS, tmp_path, LIMIT, -16)
+        try:
+            assert wait_until(stopped_children, "an encoder to stop")
+        finally:
+            tools.gate.set()
+        assert _probe(song.result(), SECONDS) is None
+
+
+def test_an_ffmpeg_that_has_no_queue_for_its_inputs_still_merges(standin, tools, tmp_path, monkeypatch):
+    (tmp_path / "ffmpeg").write_text(REFUSES_QUEUES.format(real=shutil.which("ffmpeg")))
+    (tmp_path / "ffmpeg").chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path), prepend=os.pathsep)
+    monkeypatch.setattr("workers.sources.youtube.song._long_queue", cache(_long_queue.__wrapped__))
+    monkeypatch.setattr(standin, "mbit", 20)
+    choice = choose(questions.extract(tools, "newffmpeg__").streams, 360)
+    assert _probe(make_song(tools, choice, SECONDS, tmp_path, LIMIT, None), SECONDS) is None
