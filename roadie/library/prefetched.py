@@ -44,8 +44,25 @@ class Prefetched:
             return track, path.rename(folder / path.name)
         return None
 
-    def spend(self, external_id: str, size: int, most_per_hour: int) -> bool:
-        """Whether the hour's bytes allow this one. It is counted first, so that two workers can't both squeeze in."""
+    def spend(self, external_id: str, size: int, most_per_hour: int) -> str | None:
+        """Its entry, if the hour's bytes allow it. It is counted first, so that two workers can't both squeeze in."""
+        entry, total = self._note(external_id, size)
+        if total > most_per_hour:
+            self._redis.zrem(_SPENT_KEY, entry)
+            return None
+        return entry
+
+    def correct(self, entry: str, size: int) -> None:
+        """What really came, in place of the estimate."""
+        self._note(entry.split()[0], size)
+        self._redis.zrem(_SPENT_KEY, entry)
+
+    def refund(self, external_id: str) -> int:
+        entries = [entry for entry, _ in self._redis.zscan_iter(_SPENT_KEY, f"{external_id} *")]
+        return sum(_size(entry) for entry in entries if self._redis.zrem(_SPENT_KEY, entry))
+
+    def _note(self, external_id: str, size: int) -> tuple[str, int]:
+        """Its entry, and the hour's bytes with it."""
         now = redis_time(self._redis)
         entry = f"{external_id} {now} {size}"
         with self._redis.pipeline() as pipeline:
@@ -53,14 +70,11 @@ class Prefetched:
             pipeline.zadd(_SPENT_KEY, {entry: now})
             pipeline.expire(_SPENT_KEY, _HOUR)
             pipeline.zrange(_SPENT_KEY, 0, -1)
-            entries = pipeline.execute()[-1]
-        if is_over := sum(int(it.split()[-1]) for it in entries) > most_per_hour:
-            self._redis.zrem(_SPENT_KEY, entry)
-        return not is_over
-
-    def refund(self, external_id: str) -> None:
-        for entry, _ in self._redis.zscan_iter(_SPENT_KEY, f"{external_id} *"):
-            self._redis.zrem(_SPENT_KEY, entry)
+            return entry, sum(map(_size, pipeline.execute()[-1]))
 
     def _path(self, external_id: str) -> Path:
         return self._folder / f"{file_stem(external_id)}.mp4"
+
+
+def _size(entry: str) -> int:
+    return int(entry.split()[-1])

@@ -75,14 +75,13 @@ def test_a_prefetch_gives_way_and_is_not_tried_again(cluster, services):
     assert job.wait(PATIENCE) == DONE
     wait_until(lambda: not services.board.overview().works, "the prefetch to be dropped")
     assert (services.prefetched.has("passed_over"), cluster.youtube.stats["watch:passed_over"]) == (False, 1)
+    assert services.prefetched.refund("passed_over") <= cluster.youtube.stats["bytes:passed_over"]
 
 
 def test_the_hours_bytes_bound_what_nobody_queues(cluster, services):
     cluster.redis.delete("roadie:prefetch:spent")
-    assert [services.prefetched.spend("unqueued___", size, 500_000_000) for size in (499_999_000, 2000)] == [
-        True,
-        False,
-    ]
+    assert services.prefetched.spend("unqueued___", 499_999_000, 500_000_000)
+    assert not services.prefetched.spend("unqueued___", 2000, 500_000_000)
     assert cluster.letsdj.preview("over_budget").wait(PATIENCE) == DONE
     wait_until(lambda: not services.board.overview().works, "the prefetch to be dropped")
     assert not services.prefetched.has("over_budget")

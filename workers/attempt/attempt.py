@@ -36,6 +36,7 @@ class Attempt:
         self.runner = runner
         self._heartbeat = heartbeat
         self._phase_began_at = time.monotonic()
+        self._charge: str | None = None
         runner.on_progress = self._on_progress
 
     def enter(self, phase: Phase | None) -> None:
@@ -62,9 +63,16 @@ class Attempt:
 
     def _charge_prefetch(self, size: int) -> None:
         services, most = self.services, self.settings.prefetch_mb_per_hour * MEGABYTE
-        if not self.despite_outages(lambda: services.prefetched.spend(self.lease.subject, size, most)):
+        self._charge = self.despite_outages(lambda: services.prefetched.spend(self.lease.subject, size, most))
+        if not self._charge:
             raise PrefetchOver
-        services.counters.add("prefetch_bytes", size, result="spent")
+
+    def settle_prefetch(self) -> None:
+        """One that was dropped costs only the bytes that it had."""
+        if self._charge:
+            self.services.counters.add("prefetch_bytes", self._heartbeat.done_bytes, result="spent")
+            with suppress(RedisError):
+                self.services.prefetched.correct(self._charge, self._heartbeat.done_bytes)
 
     def suggest_prefetch(self, external_id: str) -> None:
         if self.settings.prefetch_mb_per_hour and self.lease.reported_ids:

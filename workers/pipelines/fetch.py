@@ -49,9 +49,8 @@ def _prefetched(attempt: Attempt, folder: Path) -> tuple[Track, Path] | None:
     found = services.prefetched.take(external_id, folder)
     attempt.count_cache("prefetch", hit=found is not None)
     if found:
-        services.counters.add("prefetch_bytes", found[1].stat().st_size, result="queued")
         with suppress(RedisError):
-            services.prefetched.refund(external_id)
+            services.counters.add("prefetch_bytes", services.prefetched.refund(external_id), result="queued")
     return found
 
 

@@ -15,7 +15,10 @@ def prefetch(attempt: Attempt) -> NoReturn:
     if not (attempt.lease.restarts or services.prefetched.has(external_id) or services.library.find(external_id)):
         with attempt.scratch_folder() as folder:
             attempt.enter(Phase.STARTING)
-            track, song = source_of(external_id).make_song(attempt, external_id, folder)
+            try:
+                track, song = source_of(external_id).make_song(attempt, external_id, folder)
+            finally:
+                attempt.settle_prefetch()
             attempt.confirm_lease()
             services.prefetched.put(track, song, attempt.settings.prefetch_mb_per_hour * MEGABYTE)
     raise PrefetchOver

@@ -1,7 +1,10 @@
 -- Extends a lease, stores the work's progress, and shows it the competition for slots, the link and the processor.
 local work = leased_work()
 if not work then return nil end
-if is_prefetch(work.rank) and is_on('paused_until') then return drop_prefetch(args.work) end
+if is_prefetch(work.rank) then
+  local newer = redis.call('ZCOUNT', queue_key('fetch'), PREFETCH_RANK, '(' .. work.rank)
+  if is_on('paused_until') or (newer > 0 and args.demand ~= 'finished') then return drop_prefetch(args.work) end
+end
 redis.call('ZADD', RUNNING, now + args.lease_ms, args.work)
 save(work_key(args.work), {renewed_at = now, demand = args.demand, phase = args.phase or false, percent = args.percent or false})
 

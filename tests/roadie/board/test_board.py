@@ -127,6 +127,16 @@ def test_prefetches_go_one_at_a_time_newest_first_and_end_with_a_pause(services)
     assert board.renew(new, Progress(), Demand.TRANSFERRING) is None
 
 
+def test_a_prefetch_ends_for_a_newer_one_unless_its_bytes_are_in(services):
+    board = services.board
+    board.add([replace(Job.prefetch("old________"), rank=2 * PREFETCH_RANK)])
+    old = board.take(Kind.FETCH, "test")
+    board.add([Job.prefetch("new________")])
+    assert board.renew(old, Progress(), Demand.FINISHED)
+    assert board.renew(old, Progress(), Demand.TRANSFERRING) is None
+    assert board.take(Kind.FETCH, "test").subject == "new________"
+
+
 def test_the_usual_rate_is_forgotten_when_two_transfers_lag(services):
     board = services.board
     board.add([fetch("1", "a", 1), fetch("2", "b", 2)])
