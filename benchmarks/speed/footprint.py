@@ -3,6 +3,7 @@
 import json
 import re
 import secrets
+import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
@@ -91,12 +92,15 @@ def large() -> Iterator[Row]:
     with YouTube() as youtube, party(youtube, {"ROADIE_LIBRARY_MAX_MB": "1"}) as stack:
         stack.stop()
         _stock(stack, _LARGE, size_bytes=100)
-        stack.start()
-        search = seconds(stack.letsdj.search(new_id()))
-        wait_until(lambda: len(stack.letsdj.tracks) == _LARGE, "the library to be synced", 300)
-        [poller] = [it for it in psutil.Process(stack.pid).children() if it.name() == "roadie-poller"]
-        at_start = _cpu_seconds([poller])
-        yield Row("100,000 songs: start", at_start, "s of core", 15, detail=f"a search meanwhile took {search:.2f} s")
+        shutil.rmtree(stack.environment["ROADIE_STATE_DIR"])
+        for name in ("start, empty Redis", "start"):
+            stack.stop()
+            stack.letsdj.tracks.clear()
+            stack.start()
+            detail = f"a search meanwhile took {seconds(stack.letsdj.search(new_id())):.2f} s"
+            wait_until(lambda: len(stack.letsdj.tracks) == _LARGE, "the library to be synced", 300)
+            [poller] = [it for it in psutil.Process(stack.pid).children() if it.name() == "roadie-poller"]
+            yield Row(f"100,000 songs: {name}", at_start := _cpu_seconds([poller]), "s of core", 15, detail=detail)
         time.sleep(_IDLE_SECONDS)
         share = (_cpu_seconds([poller]) - at_start) / _IDLE_SECONDS
         yield Row("100,000 songs: over the ceiling", 100 * share, "% of core", 2)

@@ -27,8 +27,8 @@ class LibrarySync:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._unit = services.timings.retry_seconds
-        self._indexed_epoch: str | None = None
-        self._unindexed: set[str] = set()
+        self._listed_epoch: str | None = None
+        self._unindexed: set[str] | None = None
         self._unsent: list[list[str]] = [[]]
         self._announced: Announcement | None = None
         self._not_before = 0.0
@@ -40,15 +40,16 @@ class LibrarySync:
             self._unsent.append([])
         self._announced = announced
         try:
-            if epoch != self._indexed_epoch:
+            if epoch != self._listed_epoch:
                 self._take_stock()
+                self._listed_epoch = epoch
+            if self._unindexed is not None and not self._services.index.is_complete():
+                self._index_the_rest()  # Searches and repairs should not wait for lets.dj.
         finally:
             # Also without storage: lets.dj sends no job, not even a search, until it has the announcement.
             if time.monotonic() >= self._not_before:
                 self._send()
-        if epoch != self._indexed_epoch:
-            self._index_the_rest()
-            self._indexed_epoch = epoch
+        self._index_the_rest()
 
     def _send(self) -> None:
         try:
@@ -68,11 +69,13 @@ class LibrarySync:
 
     def _index_the_rest(self) -> None:
         """A sync indexes what it sends. That leaves songs without a video, and all of them while lets.dj is away."""
+        if self._unindexed is None:
+            return
         for page in pages(list(self._unindexed)):
             self._services.index.put(_descriptions(self._services.library, page))
         self._services.storage.require_mounted()
         self._services.index.note_complete()
-        self._unindexed = set()
+        self._unindexed = None
         log.info("library read", songs=self._services.index.totals().songs)
 
     def _send_pages(self) -> None:
@@ -81,7 +84,9 @@ class LibrarySync:
         while self._unsent:
             page = self._unsent[0]
             try:
-                self._unindexed.difference_update(it.external_id for it in catalogue.sync(page, recent=False))
+                sent = catalogue.sync(page, recent=False)
+                if self._unindexed:
+                    self._unindexed -= {track.external_id for track in sent}
             except Refused as refusal:
                 if refusal.is_about_token or not page or refused_songs == _MOST_REFUSED_SONGS:
                     raise

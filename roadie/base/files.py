@@ -41,22 +41,22 @@ def _draft_in(folder: Path) -> Iterator[Path]:
         draft.unlink(missing_ok=True)
 
 
-def open_fresh(path: Path) -> int:
+def open_fresh(path: Path | str) -> int:
     """Open a file for reading, even one that another machine created a moment ago."""
     try:
         return os.open(path, os.O_RDONLY)
     except FileNotFoundError:
         # NFS remembers "no such file" until it sees the folder change. Opening the folder makes it look.
-        os.close(os.open(path.parent, os.O_RDONLY))
+        os.close(os.open(Path(path).parent, os.O_RDONLY))
         return os.open(path, os.O_RDONLY)
 
 
-def read_fresh(path: Path) -> bytes:
+def read_fresh(path: Path | str) -> bytes:
     with os.fdopen(open_fresh(path), "rb", buffering=0) as file:
         return file.read()
 
 
-def stat_fresh(path: Path) -> os.stat_result:
+def stat_fresh(path: Path | str) -> os.stat_result:
     """Opening makes a network disk ask its server, where a plain stat may answer from a cache."""
     descriptor = open_fresh(path)
     try:

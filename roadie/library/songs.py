@@ -23,6 +23,7 @@ class UnreadableTrack(Trouble):
 class Library:
     def __init__(self, storage: Storage) -> None:
         self._storage = storage
+        self._folder = f"{storage.library}/"  # Making a Path takes longer than reading a description.
 
     def media_path(self, external_id: str) -> Path:
         return self._storage.library / f"{file_stem(external_id)}.mp4"
@@ -40,24 +41,24 @@ class Library:
 
     def size(self, external_id: str) -> int | None:
         """Of its video, if it has one."""
-        media = self.media_path(external_id)
+        name = f"{file_stem(external_id)}.mp4"
         try:
-            return stat_fresh(media).st_size
+            return stat_fresh(self._folder + name).st_size
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise UnreadableTrack(f"{media.name} can't be opened: {error.strerror}") from None
+            raise UnreadableTrack(f"{name} can't be opened: {error.strerror}") from None
 
     def description(self, external_id: str) -> Track:
-        path = self._storage.library / f"{file_stem(external_id)}.json"
+        name = f"{file_stem(external_id)}.json"
         try:
-            track = TRACK_JSON.validate_json(read_fresh(path))
+            track = TRACK_JSON.validate_json(read_fresh(self._folder + name))
         except OSError as error:
-            raise UnreadableTrack(f"{path.name} can't be read: {error.strerror}") from None
+            raise UnreadableTrack(f"{name} can't be read: {error.strerror}") from None
         except ValueError:
-            raise UnreadableTrack(f"{path.name} is damaged") from None
+            raise UnreadableTrack(f"{name} is damaged") from None
         if track.external_id != external_id:
-            raise UnreadableTrack(f"{path.name} describes another song")
+            raise UnreadableTrack(f"{name} describes another song")
         return track
 
     def is_described(self, external_id: str) -> bool:

@@ -11,6 +11,7 @@ from roadie.base.connection import may_pass
 from roadie.letsdj.announcement import addition, announcement
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import store_announcement
+from roadie.library.songs import Library
 from roadie.model.jobs import Job, Kind, Outcome
 from roadie.monitoring.troubles import explain
 from roadie.settings.groups import AnnouncementSettings, load
@@ -36,6 +37,21 @@ def test_a_refused_song_holds_up_no_other(services, letsdj, monkeypatch):
 
     assert set(letsdj.tracks) == set(songs) - {songs[3]}
     assert services.catalogue.owed(for_seconds=-3600) == [songs[3]]
+
+
+def test_an_empty_index_fills_before_any_sync_and_a_restart_reads_each_song_once(announced, letsdj, monkeypatch):
+    for song in ("first______", "second_____"):
+        shelve(announced, song)
+    announced.redis.delete(*announced.redis.keys("roadie:index:*"), "nothing")
+    announced.board.overview()
+    indexed, read, describe = [], [], Library.description
+    refuse(monkeypatch, letsdj, "answer_sync", lambda _: indexed.append(announced.index.is_complete()))
+    LibrarySync(announced).step()
+    assert set(indexed) == {True}
+
+    monkeypatch.setattr(Library, "description", lambda library, song: read.append(song) or describe(library, song))
+    LibrarySync(announced).step()
+    assert read == ["first______", "second_____"]
 
 
 def test_a_refused_answer_fails_its_job(services, letsdj, monkeypatch):
