@@ -126,7 +126,9 @@ def _quieten_celery() -> None:
     signals.setup_logging.connect(lambda **_: None, weak=False)
     # Our tickets carry no pickles, which is what Celery's warning about root is for.
     warnings.simplefilter("ignore", SecurityWarning)
-    # Each lost connection would bring advice about a setting that is already made.
-    warnings.simplefilter("ignore", CPendingDeprecationWarning)
+    # Each lost connection would bring advice about a setting that is already made. Its setup turns that back on.
+    signals.celeryd_after_setup.connect(
+        lambda **_: warnings.simplefilter("ignore", CPendingDeprecationWarning), weak=False
+    )
     # Celery announces its shutdown there, outside the log's format.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())

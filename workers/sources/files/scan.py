@@ -5,13 +5,16 @@ This runs in the runner.
 
 import hashlib
 import os
+import time
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import TypeVar
 from unicodedata import normalize
 
-from roadie.base.connection import connect, redis_time
+from redis import RedisError
+
+from roadie.base.connection import connect, may_pass, redis_time
 from roadie.base.text import one_line, printable
 from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Cause, Failure
@@ -27,6 +30,7 @@ from workers.sources.files.folders import GRAPHICS, Found, Skipped, suffix_of, w
 T = TypeVar("T")
 
 _BATCH = 500
+_AFTER_OUTAGE_SECONDS = 0.3
 _VIDEO_CD_OPENINGS = (b"RIFF", b"\0\0\1\xba")
 
 
@@ -35,13 +39,18 @@ def scan_folders(tools: Toolbox, folders: Sequence[Path], redis_address: str, ma
     with connect(redis_address) as redis:
         collection = Collection(redis)
         while True:
-            report = ScanReport(started_at=redis_time(redis))
-            if not Scan(tools, folders, collection, report).run(max_bytes):
-                return Failure(Cause.FILE_MISSING, " ".join(report.troubles))
-            # Unless Redis lost its data on the way.
-            if collection.count() >= report.songs:
-                collection.note_report(report)
-                return report
+            try:
+                report = ScanReport(started_at=redis_time(redis))
+                if not Scan(tools, folders, collection, report).run(max_bytes):
+                    return Failure(Cause.FILE_MISSING, " ".join(report.troubles))
+                # Unless Redis lost its data on the way.
+                if collection.count() >= report.songs:
+                    collection.note_report(report)
+                    return report
+            except RedisError as error:
+                if not may_pass(error):
+                    raise
+                time.sleep(_AFTER_OUTAGE_SECONDS)
 
 
 class Scan:

@@ -36,16 +36,13 @@ _ABOUT_THE_FILE = {
 
 class Files:
     def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
-        collection = attempt.services.collection
+        if youtube_link(term):
+            return []
+        if attempt.lease.is_preload:  # A line is settled for good, so it waits for the whole index.
+            attempt.despite_outages(partial(_last_scan, attempt))
+            return attempt.despite_outages(partial(_search, attempt, term, count))
         with suppress(RedisError):  # The other sources can still answer.
-            if attempt.lease.is_preload and not youtube_link(term):
-                _last_scan(attempt)
-            if youtube_link(term) or not (names := collection.names()) or _is_switched_off(attempt):
-                return []
-            if is_external_id(term) and (named := collection.get([term])):
-                return [replace(_result(term, named[term]), is_linked=True)]
-            file_ids = matching(names, term, count, for_a_list=attempt.lease.is_preload)
-            return [_result(file_id, file) for file_id, file in collection.get(file_ids).items()]
+            return _search(attempt, term, count)
         return []
 
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
@@ -57,6 +54,16 @@ class Files:
     def make_clip(self, attempt: Attempt, external_id: str, folder: Path) -> Path:
         with _opened(attempt, external_id, folder) as (_, streams):
             return attempt.runner.call(make_clip, streams, limits_of(attempt.settings), folder)
+
+
+def _search(attempt: Attempt, term: str, count: int) -> list[Result]:
+    collection = attempt.services.collection
+    if not (names := collection.names()) or _is_switched_off(attempt):
+        return []
+    if is_external_id(term) and (named := collection.get([term])):
+        return [replace(_result(term, named[term]), is_linked=True)]
+    file_ids = matching(names, term, count, for_a_list=attempt.lease.is_preload)
+    return [_result(file_id, file) for file_id, file in collection.get(file_ids).items()]
 
 
 def matching(names: NameSearch, term: str, count: int, *, for_a_list: bool) -> list[str]:

@@ -2,8 +2,10 @@ import os
 import shutil
 from types import SimpleNamespace
 from unicodedata import normalize
+from unittest.mock import Mock
 
 import pytest
+from redis import TimeoutError as RedisTimeout
 
 from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Failure
@@ -143,8 +145,8 @@ def test_a_worker_without_folders_also_suspects_the_mount():
     assert "mounted" in detour.value.failure.message
 
 
-def test_a_scan_during_which_redis_loses_its_data_is_done_again(cluster, collection, tmp_path, monkeypatch):
-    publish, losses = Collection.publish, [cluster.redis.flushall]
+def test_a_scan_is_done_again_if_redis_loses_its_data_or_is_away(cluster, collection, tmp_path, monkeypatch):
+    publish, losses = Collection.publish, [cluster.redis.flushall, Mock(side_effect=RedisTimeout)]
 
     def publish_after_loss(*arguments):
         while losses:
