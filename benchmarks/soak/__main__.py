@@ -29,7 +29,7 @@ def main() -> int:
             print(f"    {finding}")
     print("Memory (PSS)")
     for jobs, memory in result.memory.items():
-        print(f"{jobs:>10,} jobs: roles {memory.roles_mb:.0f} MB, Redis {memory.redis_mb:.0f} MB")
+        print(f"{jobs:>10,} jobs: {memory.total()} MB;", ", ".join(f"{role} {size}" for role, size in memory.items()))
     return int(any(result.findings.values()))
 
 

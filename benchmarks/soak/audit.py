@@ -3,21 +3,21 @@
 import json
 from collections import Counter
 from contextlib import suppress
-from typing import NamedTuple
+from typing import cast
 
 import psutil
 import requests
 
 from benchmarks.soak.home import Home
 from benchmarks.soak.plan import NO_SONG, UNPLAYABLE
+from roadie.base.files import MEGABYTE
 from roadie.library.storage import Storage
 from roadie.model.keys import original_of
 from roadie.preloads.batches import Preloads
 from roadie.preloads.records import PreloadState
 from roadie.settings.groups import StorageSettings
 from sandbox.cluster import Cluster
-from sandbox.leaks import processes_of
-from sandbox.letsdj import Job
+from sandbox.letsdj import Job, LetsDj
 from sandbox.youtube import YouTube
 
 # Only a fetch downloads this stream. A preview takes a smaller picture.
@@ -39,20 +39,25 @@ def why_lost(job: Job, fails_with: str | None) -> str | None:
     return None if is_right else f"{job} ended with {job.outcome}"
 
 
+def lost_previews(letsdj: LetsDj, jobs: list[Job]) -> list[str]:
+    """Of one round, since older previews make room for newer ones."""
+    songs = {job.payload["externalId"] for job in jobs if (job.kind, job.status) == ("preview", "done")}
+    with requests.Session() as session:
+        session.trust_env = False
+        lost = [song for song in songs if not session.head(letsdj.media_url(song, preview=True), timeout=30).ok]
+    return [f"the preview of {song} isn't served" for song in lost]
+
+
 def lost_media(cluster: Cluster) -> list[str]:
-    """Songs that lets.dj knows but can't play whole, finished previews that are gone, and songs that it wasn't told."""
+    """Songs that lets.dj knows but can't play whole, and songs that it wasn't told."""
     letsdj, lost = cluster.letsdj, []
     stored = [json.loads(path.read_text()) for path in cluster.data_dir.glob("library/*.json")]
     sizes = {track["external_id"]: track["size_bytes"] for track in stored}
-    previews = {it.payload["externalId"] for it in letsdj.jobs.values() if (it.kind, it.status) == ("preview", "done")}
     with requests.Session() as session:
         session.trust_env = False
         for song in letsdj.tracks:
             if len(session.get(letsdj.media_url(song), timeout=30).content) != sizes.get(song):
                 lost.append(f"the song {song} isn't served whole")
-        for song in previews:
-            if not session.head(letsdj.media_url(song, preview=True), timeout=30).ok:
-                lost.append(f"the preview of {song} isn't served")
         for song in sizes.keys() - letsdj.tracks.keys():
             if session.head(letsdj.media_url(song), timeout=30).ok:
                 lost.append(f"the song {song} was never synced")
@@ -85,21 +90,17 @@ def duplicate_downloads(cluster: Cluster, youtube: YouTube, when_stored: dict[st
     ]
 
 
-class Memory(NamedTuple):
-    roles_mb: float
-    redis_mb: float
-
-
-def memory(cluster: Cluster) -> Memory:
-    """Where the system doesn't measure PSS, each process's own pages. An ffmpeg that happens to run doesn't count."""
-    sizes = {}
-    for process in {*processes_of(cluster), psutil.Process(cluster.redis_server.pid)}:
-        with suppress(psutil.Error):
-            if process.name() not in ("ffmpeg", "ffprobe"):
-                pages = process.memory_full_info()
-                sizes[process.pid] = getattr(pages, "pss", pages.uss) / 1e6
-    redis_mb = sizes.pop(cluster.redis_server.pid)
-    return Memory(sum(sizes.values()), redis_mb)
+def memory_mb(cluster: Cluster) -> Counter[str]:
+    """Of each role with its runners, but no ffmpeg. Where the system doesn't measure PSS, a process's own pages."""
+    sizes = Counter[str]()
+    for started in (it for it in cluster.processes if it.poll() is None):
+        role, name = psutil.Process(started.pid), str(cast(list[str], started.args)[-1])
+        for process in (role, *role.children(recursive=True)):
+            with suppress(psutil.Error):
+                if process.name() not in ("ffmpeg", "ffprobe"):
+                    pages = process.memory_full_info()
+                    sizes[name] += getattr(pages, "pss", pages.uss)
+    return Counter({name: size // MEGABYTE for name, size in sorted(sizes.items())})
 
 
 def _attempts_cut_short(cluster: Cluster) -> Counter[str]:

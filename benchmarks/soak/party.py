@@ -29,8 +29,8 @@ class Result:
     endings: Counter[str]
     faults: int
     seconds: float
-    memory: dict[int, audit.Memory]
-    """By the jobs played so far."""
+    memory: dict[int, Counter[str]]
+    """Each role's megabytes, by the jobs played so far."""
     log: str
 
 
@@ -43,7 +43,7 @@ def play(jobs: int, seed: int, on_round: Callable[[str], None]) -> Result:
         saboteur = Saboteur(cluster, seed)
         wait_until(lambda: letsdj.polls and cluster.is_serving() and cluster.slots() >= saboteur.slots, "the roles", 90)
         file_ids = cluster.file_ids()
-        started_at, memory = time.monotonic(), {0: audit.memory(cluster)}
+        started_at, memory = time.monotonic(), {0: audit.memory_mb(cluster)}
         rounds = plan(
             jobs, seed, list(saboteur.faults), [name for name, it in saboteur.faults.items() if not it.ends_a_role]
         )
@@ -52,11 +52,13 @@ def play(jobs: int, seed: int, on_round: Callable[[str], None]) -> Result:
         for number, round_ in enumerate(rounds, start=1):
             fault = saboteur.faults[round_.fault]
             played = _play_round(cluster, round_, fault, file_ids)
-            lost += (found := list(filter(None, (audit.why_lost(job, fault.fails_with) for job in played))))
+            found = list(filter(None, (audit.why_lost(job, fault.fails_with) for job in played)))
+            found += audit.lost_previews(letsdj, played)
+            lost += found
             stored = {song: count for song, count in audit.downloads(youtube).items() if song in letsdj.tracks}
             downloads_when_stored = stored | downloads_when_stored
             if number * _MEMORY_SAMPLES % len(rounds) < _MEMORY_SAMPLES:
-                memory[len(letsdj.jobs)] = audit.memory(cluster)
+                memory[len(letsdj.jobs)] = audit.memory_mb(cluster)
             seconds = time.monotonic() - started_at
             on_round("\n    ".join([f"{seconds:4.0f} s  round {number} of {len(rounds)}: {round_.fault}", *found]))
 
