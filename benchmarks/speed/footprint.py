@@ -97,8 +97,10 @@ def large() -> Iterator[Row]:
             stack.stop()
             stack.letsdj.tracks.clear()
             stack.start()
-            detail = f"a search meanwhile took {seconds(stack.letsdj.search(new_id())):.2f} s"
-            wait_until(lambda: len(stack.letsdj.tracks) == _LARGE, "the library to be synced", 300)
+            searches = []
+            while len(stack.letsdj.tracks) < _LARGE:
+                searches.append(seconds(stack.letsdj.search(new_id())))
+            detail = f"searches meanwhile: the first {searches[0]:.2f} s, then at most {max(searches[1:]):.2f} s"
             [poller] = [it for it in psutil.Process(stack.pid).children() if it.name() == "roadie-poller"]
             yield Row(f"100,000 songs: {name}", at_start := _cpu_seconds([poller]), "s of core", 15, detail=detail)
         time.sleep(_IDLE_SECONDS)
