@@ -30,7 +30,8 @@ def search(attempt: Attempt) -> Outcome:
         results, is_unsure = _for_a_guest(attempt, words, semitones), False
     tracks, index = [in_key(it.track, semitones) for it in results], attempt.services.index
     with suppress(RedisError):
-        tracks = index.named([in_key(track, semitones) for track in index.named([it.track for it in results])])
+        originals = index.named([it.track for it in results])
+        tracks = index.named([in_key(track, semitones) for track in originals]) if semitones else originals
         attempt.services.titles.note(tracks)
     return Outcome("done", results=tuple(tracks), is_unsure=is_unsure)
 

@@ -154,5 +154,7 @@ def test_a_scan_is_done_again_if_redis_loses_its_data_or_is_away(cluster, collec
         publish(*arguments)
 
     monkeypatch.setattr(Collection, "publish", publish_after_loss)
-    scan_folders(toolbox(), [fill(tmp_path, "Toto - Africa.mp4")], cluster.environment["ROADIE_REDIS_URL"], 10**6)
+    folder = fill(tmp_path, "Toto - Africa.mp4", "lone.cdg")
+    report = scan_folders(toolbox(), [folder], cluster.environment["ROADIE_REDIS_URL"], 10**6)
+    assert (collection.report(), len(report.skipped)) == (report, 1)
     assert (collection.report().songs, len(collection.find("africa"))) == (1, 1)
