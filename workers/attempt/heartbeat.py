@@ -32,6 +32,8 @@ _REPORT_CHECK = 0.05
 # After this long without Redis the job has surely gone to another, and holding on would only keep it from expiring.
 _LONGEST_OUTAGE_SECONDS = 300
 
+LEASE_LOST = "cancelled, expired or given to another worker"
+
 
 class Heartbeat:
     """The attempt writes `progress`, `demand` and `done_bytes`, and reads `admitted` and `interrupted`."""
@@ -103,8 +105,11 @@ class Heartbeat:
             elif self._is_ending:
                 self.interrupted.set()
             else:
-                self._interrupt("cancelled, expired or given to another worker")
+                self._interrupt(LEASE_LOST)
             return not self.interrupted.is_set()
+
+    def log_stop(self, reason: str) -> None:
+        log.info("work stopped", reason=reason, phase=self.progress.phase)
 
     def _run(self, loop: Callable[[], None]) -> None:
         try:
@@ -165,7 +170,7 @@ class Heartbeat:
             self._services.tickets.send([self._lease.kind] if self._is_stopping() else [])
 
     def _interrupt(self, reason: str) -> None:
-        log.info("work stopped", reason=reason, phase=self.progress.phase)
+        self.log_stop(reason)
         self.interrupted.set()
         self._runner.interrupt()
 

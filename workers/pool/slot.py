@@ -23,7 +23,7 @@ from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
 from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed, PrefetchOver
-from workers.attempt.heartbeat import Heartbeat
+from workers.attempt.heartbeat import LEASE_LOST, Heartbeat
 from workers.pipelines.fetch import fetch
 from workers.pipelines.prefetch import prefetch
 from workers.pipelines.preview import preview
@@ -113,6 +113,8 @@ class Slot:
                 if _is_scan(lease) and isinstance(result, Failure):
                     result = end_failed_scan(attempt, result)
                 ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
+                if ending is None:
+                    heartbeat.log_stop(LEASE_LOST)
             # The heartbeat has ended, so none of its reports can arrive after the outcome.
             for job_id in ending.to_report if ending else ():
                 self._reporter.deliver(job_id)
