@@ -50,7 +50,7 @@ class Saboteur:
             "two pollers": _ending(self._overlap_pollers),
             "Redis restarted": _ending(self._restart_redis),
             "Redis's file damaged": _ending(self._damage_redis),
-            "Redis frozen": _lasting(lambda: frozen(cluster.redis_server), _PAST_LEASE_SECONDS),
+            "Redis frozen": Fault(self._freeze_redis),
             "Redis flushed": Fault(self._flush_redis),
             "lets.dj down": _lasting(letsdj.down),
             "lets.dj slow": _lasting(partial(letsdj.slow, 0.5)),
@@ -94,9 +94,14 @@ class Saboteur:
         self._poller = second
 
     def _restart_redis(self) -> None:
-        kill(self._cluster.redis_server)
-        time.sleep(self._random.uniform(0, _LEASE_SECONDS))
-        self._cluster.start_redis()
+        with self._cluster.letsdj.faults.provider_divided():
+            kill(self._cluster.redis_server)
+            time.sleep(self._random.uniform(0, _LEASE_SECONDS))
+            self._cluster.start_redis()
+
+    def _freeze_redis(self) -> None:
+        with self._cluster.letsdj.faults.provider_divided(), frozen(self._cluster.redis_server):
+            time.sleep(_PAST_LEASE_SECONDS)
 
     def _damage_redis(self) -> None:
         """As a power cut may."""

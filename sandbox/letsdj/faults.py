@@ -36,6 +36,7 @@ class Faults:
         self._recovery_seconds = recovery_seconds
         self._unplugged = unplugged
         self._excuses: dict[object, Excuse] = {}
+        self.outages: list[Excuse] = []
         self.answer: Answer | None = None
         self.sync_answer: Answer | None = None
         self.hold: Hold | None = None
@@ -54,6 +55,13 @@ class Faults:
             yield
         finally:
             self._excuses[key] = Excuse(start, time.monotonic() + self._recovery_seconds + extra_seconds)
+
+    @contextmanager
+    def provider_divided(self) -> Iterator[None]:
+        """Its parts can't tell each other of a cancel. That excuses no silence."""
+        start = time.monotonic()
+        yield
+        self.outages.append(Excuse(start, time.monotonic()))
 
     @contextmanager
     def down(self) -> Iterator[None]:

@@ -42,7 +42,9 @@ class Excuse:
     end: float = math.inf
 
 
-def check_job(job: Job, pace: Pace, excuses: Sequence[Excuse], now: float) -> list[Violation]:
+def check_job(
+    job: Job, pace: Pace, excuses: Sequence[Excuse], outages: Sequence[Excuse], now: float
+) -> list[Violation]:
     working = [report for report in job.reports if not report.is_outcome]
     found = [
         *_spacing(working, pace.report_seconds),
@@ -50,7 +52,7 @@ def check_job(job: Job, pace: Pace, excuses: Sequence[Excuse], now: float) -> li
         *_phases(working),
         *_percents(working),
         *_outcome(job),
-        *_after_cancel(job, excuses),
+        *_after_cancel(job, excuses, outages),
     ]
     return [Violation(each.rule, f"{job}: {each.detail}") for each in found]
 
@@ -176,12 +178,14 @@ def _results(results: object) -> Iterator[Violation]:
             yield Violation("bad result", f"{result!r:.200} lacks an externalId or a title")
 
 
-def _after_cancel(job: Job, excuses: Sequence[Excuse]) -> Iterator[Violation]:
-    told_at = next((at for at in job.told_at if not _is_excused(at, excuses)), None)
-    if told_at is not None and job.reports:
-        last_at = job.reports[-1].at
-        if unexcused_seconds(told_at, last_at, excuses) > CANCEL_GRACE_SECONDS:
+def _after_cancel(job: Job, excuses: Sequence[Excuse], outages: Sequence[Excuse]) -> Iterator[Violation]:
+    """In an outage, the part that hears a cancel can't tell the part that works. That one learns it by reporting."""
+    tellings = [at for at in job.told_at if not _is_excused(at, excuses)]
+    last_at = job.reports[-1].at if job.reports else -math.inf
+    for told_at, allowed in zip(tellings, ([*excuses, *outages], excuses), strict=False):
+        if unexcused_seconds(told_at, last_at, allowed) > CANCEL_GRACE_SECONDS:
             yield Violation("cancel ignored", f"still reporting {last_at - told_at:.1f} s after being told to stop")
+            return
 
 
 def is_choosable(song: object) -> bool:

@@ -113,8 +113,8 @@ class LetsDj(Records):
     def violations(self) -> list[rules.Violation]:
         """Every rule broken up to now, a silence that still lasts included."""
         with self.lock:
-            check = partial(rules.check_job, pace=self._pace, excuses=self.faults.excuses, now=time.monotonic())
-            return [*self.bad_requests, *(each for job in self.jobs.values() for each in check(job))]
+            facts = (self._pace, self.faults.excuses, self.faults.outages, time.monotonic())
+            return [*self.bad_requests, *(each for job in self.jobs.values() for each in rules.check_job(job, *facts))]
 
     def _raise(self, fields: Json, room: str | None = None, person: str | None = None, guest: bool = False) -> Job:
         job_id = fields["id"] if isinstance(fields.get("id"), str) and fields["id"] else f"j{secrets.token_hex(8)}"

@@ -14,12 +14,12 @@ def working(phase=None, **fields):
     return {"state": "working"} | ({"phase": phase} if phase else {}) | fields
 
 
-def broken(bodies=(), at=None, kind="preview", synced=False, excuses=(), now=None, **history):
+def broken(bodies=(), at=None, kind="preview", synced=False, excuses=(), outages=(), now=None, **history):
     """The rules broken by a job claimed at 0, whose reports come 2 s apart unless `at` says when."""
     times = at or [2 * index for index in range(1, len(bodies) + 1)]
     reports = [Report(body, when, synced) for body, when in zip(bodies, times, strict=True)]
     job = Job("j1", {"id": "j1", "kind": kind}, reports=reports, **{"handed_out_at": [0]} | history)
-    return [each.rule for each in rules.check_job(job, Pace(2, 20), excuses, now or times[-1])]
+    return [each.rule for each in rules.check_job(job, Pace(2, 20), excuses, outages, now or times[-1])]
 
 
 @pytest.mark.parametrize(
@@ -94,6 +94,13 @@ def test_reports_stop_soon_after_a_cancel():
     assert broken([working()], at=[3], told_at=[1]) == []
     assert broken([working()], at=[5], told_at=[1]) == ["cancel ignored"]
     assert broken([working()], at=[9], told_at=[1, 9], excuses=[Excuse(0, 2)]) == []
+
+
+def test_a_provider_whose_parts_are_divided_may_need_a_second_telling_and_no_third():
+    outages = [Excuse(1.1, 30)]
+    assert broken([working()], at=[10], told_at=[1, 10], outages=outages) == []
+    assert broken([working()] * 2, at=[10, 20], told_at=[1, 10, 20], outages=outages) == ["cancel ignored"]
+    assert broken([working()], at=[25], outages=outages) == ["silence"]
 
 
 def broken_by_sync(body, previous=None, allow=False):
