@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 @dataclass(frozen=True)
 class Stored:
-    external_id: str
+    name: str
     size_bytes: int
     used_at: float
 
@@ -19,6 +19,6 @@ def choose_evictions(stored: Iterable[Stored], ceiling: int) -> list[str]:
     for item in by_age[:-1]:
         if excess <= 0:
             break
-        evicted.append(item.external_id)
+        evicted.append(item.name)
         excess -= item.size_bytes
     return evicted

@@ -27,21 +27,22 @@ class Prefetched:
         path = self._path(track.external_id)
         write_atomically(path.with_suffix(".json"), TRACK_JSON.dump_json(track), song.parent)
         move_into_place(song, path)
+        # File by file, so that half a pair, which a crash may leave, goes in its turn.
         stored = []
-        for other in self._folder.glob("*.mp4"):
+        for other in self._folder.iterdir():
             with suppress(FileNotFoundError):
-                stored.append(Stored(other.stem, (status := other.stat()).st_size, status.st_mtime))
-        for stem in choose_evictions(stored, ceiling):
-            for suffix in (".mp4", ".json"):
-                (self._folder / f"{stem}{suffix}").unlink(missing_ok=True)
+                stored.append(Stored(other.name, (status := other.stat()).st_size, status.st_mtime))
+        for name in choose_evictions(stored, ceiling):
+            (self._folder / name).unlink(missing_ok=True)
 
     def take(self, external_id: str, folder: Path) -> tuple[Track, Path] | None:
         """Move the song into `folder`, if it is here."""
         path = self._path(external_id)
         with suppress(FileNotFoundError, ValueError):
             track = TRACK_JSON.validate_json(read_fresh(path.with_suffix(".json")))
-            path.with_suffix(".json").unlink()
-            return track, path.rename(folder / path.name)
+            song = path.rename(folder / path.name)
+            path.with_suffix(".json").unlink(missing_ok=True)
+            return track, song
         return None
 
     def spend(self, external_id: str, size: int, most_per_hour: int) -> str | None:

@@ -42,7 +42,7 @@ class Previews:
         for external_id in evicted:
             self.path(external_id).unlink(missing_ok=True)
         self.last_used.forget(evicted)
-        self._redis.set(_SIZE_KEY, sum(item.size_bytes for item in stored if item.external_id not in evicted))
+        self._redis.set(_SIZE_KEY, sum(item.size_bytes for item in stored if item.name not in evicted))
 
     def size_bytes(self) -> int:
         """As the last eviction left it, so that asking costs no listing."""
