@@ -28,18 +28,18 @@ class Sounds:
     def correct(self, file_id: str, youtube_id: str | None, sound: Sound) -> list[str]:
         """Returns the library's songs that were made of the file, in any key, which now need a fetch."""
         self._storage.require_mounted()
-        self._path(file_id).parent.mkdir(exist_ok=True)
         write_atomically(self._path(file_id), sound.encode())
         library, outdated = Library(self._storage), []
         keys = range(-MOST_SEMITONES, MOST_SEMITONES + 1)
-        for song_id in (key_id(it, semitones) for it in (file_id, youtube_id) if it for semitones in keys):
-            self._previews.path(song_id).unlink(missing_ok=True)
+        song_ids = [key_id(it, semitones) for it in (file_id, youtube_id) if it for semitones in keys]
+        for song_id in song_ids:
             with suppress(UnreadableTrack):
                 # With the wrong size it counts as lost, yet its video plays until the new one is in.
                 outdated.append(replace(library.description(song_id), size_bytes=0))
                 library.describe(outdated[-1])
+        self._previews.delete(song_ids)
         self._index.put(outdated)
         return [track.external_id for track in outdated]
 
     def _path(self, file_id: str) -> Path:
-        return self._storage.root / "sounds" / f"{file_stem(file_id)}.txt"
+        return self._storage.sounds / f"{file_stem(file_id)}.txt"

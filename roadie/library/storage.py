@@ -29,6 +29,7 @@ class Storage:
         self.forum = self.root / "forum"
         self.history = self.root / "history"
         self.removals = self.root / "removals"
+        self.sounds = self.root / "sounds"
         self.scratch = self.root / "scratch"
         self.leaders = self.root / "leaders"
         # Backups drop empty folders, and owners delete these to free space. A missing `library` may be a missing disk.
@@ -40,6 +41,7 @@ class Storage:
             self.forum,
             self.history,
             self.removals,
+            self.sounds,
             self.scratch,
             self.leaders,
         )

@@ -157,3 +157,4 @@ def test_files_are_answered_while_youtube_hangs(party):
     party.youtube.latency = 30
     results = party.letsdj.search("toto pamela").wait(PATIENCE)["results"]
     assert [it["title"] for it in results] == ["Pamela"]
+    assert "no answer within 4 s" in party.log

@@ -12,7 +12,7 @@ from redis import RedisError
 from roadie.base.connection import may_pass
 from roadie.base.files import MEGABYTE
 from roadie.board import Demand, Lease
-from roadie.model.failures import Failure
+from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind, Phase, Progress
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
@@ -104,10 +104,14 @@ class Attempt:
     @contextmanager
     def runner_limited_to(self, seconds: float) -> Iterator[None]:
         """After that, the runner's calls fail for the rest of the attempt."""
-        timer = threading.Timer(seconds, self.runner.interrupt)
+        give_up_at, timer = time.monotonic() + seconds, threading.Timer(seconds, self.runner.interrupt)
         timer.start()
         try:
             yield
+        except Failure:
+            if time.monotonic() < give_up_at:
+                raise
+            raise Failure(Cause.TIMEOUT, detail=f"no answer within {seconds:g} s") from None
         finally:
             timer.cancel()
             timer.join()
