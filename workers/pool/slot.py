@@ -8,29 +8,19 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
 from importlib.metadata import version
 
 import structlog
 from redis import RedisError
 
-from roadie.board import Lease
-from roadie.library.collection import SCAN
 from roadie.model.failures import Failure
-from roadie.model.jobs import Kind, Outcome
+from roadie.model.jobs import Kind
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
-from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed, PrefetchOver
-from workers.attempt.heartbeat import LEASE_LOST, Heartbeat
-from workers.pipelines.fetch import fetch
-from workers.pipelines.prefetch import prefetch
-from workers.pipelines.preview import preview
-from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
+from workers.pool.leases import carry_out
 from workers.runner.handle import Runner
-from workers.sources.files.scan_work import end_failed_scan, scan
 from workers.sources.youtube import questions
 
 log = structlog.get_logger()
@@ -38,8 +28,6 @@ log = structlog.get_logger()
 _AFTER_OUTAGE_SECONDS = 0.3
 # A spare slot that has rested this long gives back its runner's memory. In units of ROADIE_RETRY_SECONDS.
 _REST = 10
-
-PIPELINES: dict[Kind, Callable[[Attempt], Outcome]] = {Kind.FETCH: fetch, Kind.SEARCH: search, Kind.PREVIEW: preview}
 
 
 class Slot:
@@ -85,7 +73,7 @@ class Slot:
                 self._lease = lease.token
                 with structlog.contextvars.bound_contextvars(job=",".join(lease.job_ids), subject=lease.subject):
                     self._refresh_runner()
-                    self._attempt(lease)
+                    carry_out(lease, self._services, self._settings, self._runner, self._is_stopping)
                 self._worked_at = time.monotonic()
             if not self._is_stopping():
                 self._refresh_runner()
@@ -95,49 +83,6 @@ class Slot:
         self._services.counters.flush()
         with suppress(RedisError):
             self._services.workers.check_out(self._id)
-
-    def _attempt(self, lease: Lease) -> None:
-        services, started_at = self._services, time.monotonic()
-        preload = str(lease.is_preload).lower()
-        services.counters.observe("wait_seconds", lease.waited_seconds, kind=lease.kind, preload=preload)
-        with suppress(Interrupted):
-            with Heartbeat(services, lease, self._runner, self._is_stopping) as heartbeat:
-                attempt = Attempt(services, self._settings, lease, self._runner, heartbeat)
-                result = _run_pipeline(attempt)
-                attempt.sleep(0)  # An interruption shows up as a dead runner, which is no failure of the work.
-                heartbeat.begin_ending()
-                if isinstance(result, Detour):
-                    if (failure := attempt.despite_outages(partial(self._take_detour, lease, result))) is None:
-                        return
-                    result = failure
-                if _is_scan(lease) and isinstance(result, Failure):
-                    result = end_failed_scan(attempt, result)
-                ending = attempt.despite_outages(lambda: services.board.finish(lease, result))
-                if ending is None:
-                    heartbeat.log_stop(LEASE_LOST)
-            # The heartbeat has ended, so none of its reports can arrive after the outcome.
-            for job_id in ending.to_report if ending else ():
-                self._reporter.deliver(job_id)
-            attempt.enter(None)
-            services.counters.observe("run_seconds", time.monotonic() - started_at, kind=lease.kind)
-            if ending and isinstance(result, Failure):
-                _log_failure(result, retried=ending.retried)
-
-    def _take_detour(self, lease: Lease, detour: Detour) -> Failure | None:
-        board = self._services.board
-        match detour:
-            case Postponed(seconds):
-                board.postpone(lease, seconds)
-            case Needs(external_id):
-                board.wait_for(lease, external_id)
-            case PrefetchOver():
-                board.end_prefetch(lease)
-            case Elsewhere(failure):
-                slots = [it for it, worker in self._services.workers.slots().items() if worker.kind is self._kind]
-                if not board.decline(lease, slots):
-                    return failure
-                self._services.tickets.send([self._kind] * len(slots))
-        return None
 
     def _refresh_runner(self) -> None:
         if self._runner.refresh():
@@ -175,28 +120,3 @@ class Slot:
                 self._worked_at = math.inf
         except (Failure, OSError) as error:
             log.error("the runner can't start", reason=str(error))
-
-
-def _is_scan(lease: Lease) -> bool:
-    return lease.kind is Kind.FETCH and lease.subject == SCAN
-
-
-def _run_pipeline(attempt: Attempt) -> Outcome | Failure | Detour:
-    try:
-        if _is_scan(attempt.lease):
-            return scan(attempt)
-        return (prefetch if attempt.lease.is_prefetch else PIPELINES[attempt.lease.kind])(attempt)
-    except Interrupted:
-        raise
-    except Detour as detour:
-        return detour
-    except Exception as error:
-        return Failure.of(error)
-
-
-def _log_failure(failure: Failure, *, retried: bool) -> None:
-    if retried:
-        # Not the message, which is worded for the last try.
-        log.warning("attempt failed; it will be retried", cause=failure.cause, reason=failure.detail)
-    else:
-        log.warning("work failed", cause=failure.cause, reason=str(failure), remedy=failure.policy.remedy)

@@ -11,7 +11,8 @@ from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.victims import runners_of
 from tests.support import PATIENCE
-from workers.pool.slot import PIPELINES, Slot
+from workers.pool.leases import PIPELINES
+from workers.pool.slot import Slot
 from workers.runner.handle import Runner
 
 
