@@ -72,6 +72,7 @@ groups:
             {{- if eq $labels.kind "fetch" }} If the connection has room, raise ROADIE_MAX_TRANSFERS too.{{ end }}
 
       # Causes that lie in the chosen video are left out, and so are those of RoadieBotCheck.
+      # no_stream, damaged and restricted_mode count, since many of them at once point at yt-dlp or the network.
       - alert: RoadieFailuresRising
         expr: |
           (

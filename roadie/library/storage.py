@@ -84,7 +84,8 @@ class Storage:
                 note.touch()
 
     def free_bytes(self) -> int:
-        return shutil.disk_usage(self.root).free
+        """On the fuller disk, if the library has its own."""
+        return min(shutil.disk_usage(folder).free for folder in (self.root, self.library))
 
     def require_room(self, size: int) -> None:
         if (free := self.free_bytes()) < size + self._reserve:

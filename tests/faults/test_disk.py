@@ -4,6 +4,10 @@ from contextlib import ExitStack
 
 import pytest
 
+from roadie.base.files import MEGABYTE
+from roadie.library.storage import Storage
+from roadie.model.failures import Failure
+from roadie.settings.groups import StorageSettings
 from sandbox.victims import kill
 from tests.faults.disks import MountedDisk, PlainDisk
 from tests.faults.rig import song
@@ -13,7 +17,7 @@ CAUSES = {"unmounted": "not mounted", "unwritable": "read-only or failing", "ful
 
 
 @pytest.fixture
-def mounted(tmp_path):
+def mounted(tmp_path, processes):
     with MountedDisk(tmp_path) as disk:
         yield disk
 
@@ -53,6 +57,15 @@ def test_a_real_mount_that_fails_at_start_and_later(mounted, make_rig, letsdj):
     assert letsdj.fetch(song("midway")).wait(PATIENCE) == DONE
     assert set(letsdj.tracks) == {song("kept"), song("midway")}
     rig.assert_sound()
+
+
+def test_a_library_on_a_disk_of_its_own_keeps_its_free_space(mounted, tmp_path):
+    storage = Storage(StorageSettings(data_dir=tmp_path / "roomy", min_free_mb=10))
+    storage.root.mkdir()
+    storage.library.symlink_to(mounted.path)
+    storage.require_room(0)
+    with pytest.raises(Failure, match="disk is full"):
+        storage.require_room(20 * MEGABYTE)
 
 
 def test_a_plain_folder_that_fails_at_start_and_later(plain, make_rig, letsdj):
