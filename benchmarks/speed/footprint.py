@@ -7,14 +7,17 @@ import shutil
 import time
 from collections.abc import Iterator
 from dataclasses import asdict, dataclass
+from pathlib import Path
 from statistics import median
 
 import psutil
 import requests
+from redis import Redis
 
 from benchmarks.speed.bench import RUNS, Row, new_id, party, ratio, seconds
 from benchmarks.speed.serving import first_byte_seconds
 from roadie.model.tracks import Track, file_stem
+from roadie.settings.groups import MachineSettings
 from sandbox.cluster import wait_until
 from sandbox.demo import Stack
 from sandbox.youtube import YouTube
@@ -40,8 +43,13 @@ def idle() -> Iterator[Row]:
         time.sleep(_IDLE_SECONDS)
         share = (_cpu_seconds(processes) - before) / _IDLE_SECONDS
         memory = sum(process.memory_full_info().pss for process in processes)
+        # Previews last, as their prefetches would slow the rest.
+        asks = (letsdj.search, letsdj.fetch, letsdj.preview)
+        times = {ask.__name__: [seconds(ask(new_id())) for _ in range(1 + RUNS)] for ask in asks}
     yield Row("Idle memory", memory / 1e6, "MB PSS", 350, detail=f"{len(processes)} processes")
     yield Row("Idle processor", 100 * share, "% of core", 2)
+    for kind, (first, *later) in times.items():
+        yield ratio(f"First {kind} after that rest", first, median(later), "later")
 
 
 def _cpu_seconds(processes: list[psutil.Process]) -> float:
@@ -103,6 +111,7 @@ def large() -> Iterator[Row]:
             detail = f"searches meanwhile: the first {searches[0]:.2f} s, then at most {max(searches[1:]):.2f} s"
             [poller] = [it for it in psutil.Process(stack.pid).children() if it.name() == "roadie-poller"]
             yield Row(f"100,000 songs: {name}", at_start := _cpu_seconds([poller]), "s of core", 15, detail=detail)
+        yield Row("100,000 songs: start's Redis commands", _redis_commands(stack) / 1000, "thousand")
         time.sleep(_IDLE_SECONDS)
         share = (_cpu_seconds([poller]) - at_start) / _IDLE_SECONDS
         yield Row("100,000 songs: over the ceiling", 100 * share, "% of core", 2)
@@ -110,6 +119,13 @@ def large() -> Iterator[Row]:
         stack.run("library", "list", "4711").check_returncode()
         yield Row("100,000 songs: library list WORD", time.monotonic() - started_at, "s", 1.5)
         yield Row("100,000 songs: console search", _search_after_a_change(stack), "s", 0.2, detail="after a change")
+
+
+def _redis_commands(stack: Stack) -> int:
+    """Since `roadie up` started, with those inside scripts."""
+    machine = MachineSettings(data_dir=stack.data_dir, state_dir=Path(stack.environment["ROADIE_STATE_DIR"]))
+    with Redis.from_url(machine.redis_address) as redis:
+        return int(redis.info()["total_commands_processed"])
 
 
 def _search_after_a_change(stack: Stack) -> float:
