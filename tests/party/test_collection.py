@@ -155,6 +155,16 @@ def test_a_guests_file_and_a_lists_line_wait_for_the_scan_that_redis_needs(party
 
 def test_files_are_answered_while_youtube_hangs(party):
     party.youtube.latency = 30
-    results = party.letsdj.search("toto pamela").wait(PATIENCE)["results"]
-    assert [it["title"] for it in results] == ["Pamela"]
+    results = party.letsdj.search("adele hello").wait(PATIENCE)["results"]
+    assert [it["title"] for it in results] == ["Hello [SF360-01]"]
     assert "no answer within 4 s" in party.log
+
+
+def test_a_cancelled_search_is_not_logged_as_a_source_that_failed(party):
+    party.youtube.latency, calls = 30, party.youtube.stats["search"]
+    job = party.letsdj.search("adele hello karaoke")
+    wait_until(lambda: party.youtube.stats["search"] > calls, "the call to YouTube")
+    party.letsdj.cancel(job)
+    party.youtube.latency = 0
+    party.letsdj.search("the next one").wait(PATIENCE)
+    assert [line for line in party.log.splitlines() if job.id in line and "a source failed" in line] == []

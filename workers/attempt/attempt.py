@@ -109,6 +109,7 @@ class Attempt:
         try:
             yield
         except Failure:
+            self.sleep(0)  # A cancellation kills the runner too.
             if time.monotonic() < give_up_at:
                 raise
             raise Failure(Cause.TIMEOUT, detail=f"no answer within {seconds:g} s") from None
