@@ -1,6 +1,8 @@
 """What every role's process does first and last."""
 
+import ctypes
 import os
+import platform
 import signal
 import sys
 import threading
@@ -11,10 +13,13 @@ from typing import NoReturn
 from roadie.base import logs
 from roadie.settings.groups import LogSettings, SettingsError, load
 
+_M_ARENA_MAX = -8
+
 
 @contextmanager
 def running_as(role: str) -> Iterator[None]:
     """Set up logging, and turn a wrong setting into one line and an exit code that no supervisor retries."""
+    share_one_heap()
     try:
         settings = load(LogSettings)
         logs.configure(role, as_json=settings.log_format == "json", level=settings.log_level)
@@ -22,6 +27,12 @@ def running_as(role: str) -> Iterator[None]:
     except SettingsError as error:
         print(f"roadie: {error}", file=sys.stderr)
         sys.exit(os.EX_CONFIG)
+
+
+def share_one_heap() -> None:
+    """glibc would give each thread a heap of its own and keep its holes, though Python's threads take turns anyway."""
+    if platform.libc_ver()[0] == "glibc":
+        ctypes.CDLL(None).mallopt(_M_ARENA_MAX, 1)
 
 
 def stop_on_signals() -> threading.Event:

@@ -8,6 +8,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
+from roadie.host.role import share_one_heap
 from roadie.model.failures import Failure
 from workers.runner.messages import Call, Gate, Reply
 from workers.runner.toolbox import Toolbox
@@ -43,7 +44,13 @@ def answer(call: Call, tools: Toolbox) -> Reply:
 
 
 def serve(descriptor: int) -> None:
-    slot = Connection(descriptor)
+    share_one_heap()
+    with suppress(EOFError, ConnectionError):  # The slot has gone.
+        _answer_calls(Connection(descriptor))
+    os.killpg(0, signal.SIGKILL)
+
+
+def _answer_calls(slot: Connection) -> None:
     ytdlp_args, stall_seconds, warm_up = slot.recv()
     calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
     gate = threading.Event()

@@ -27,11 +27,6 @@ _LONGEST_SILENCE_SECONDS = 1800
 _FORK_SECONDS = 30
 
 
-def runner_environment(upgrade: Path | None) -> dict[str, str]:
-    # glibc would give each download thread a heap of its own, and keep it.
-    return {"MALLOC_ARENA_MAX": "1"} | environment_for(upgrade)
-
-
 def _stay_cold(_tools: Toolbox) -> None:
     """For a runner that makes one call."""
 
@@ -171,7 +166,7 @@ class Runner:
                 command("workers.runner", str(theirs.fileno())),
                 stdin=subprocess.DEVNULL,
                 pass_fds=[theirs.fileno(), *held],
-                env=runner_environment(upgrade),
+                env=environment_for(upgrade),
                 start_new_session=True,
             )
         self._pid = self._process.pid

@@ -12,9 +12,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from roadie.host.role import command
-from roadie.host.ytdlp_releases import holding, installed_upgrade
+from roadie.host.ytdlp_releases import environment_for, holding, installed_upgrade
 from workers.runner.answering import serve
-from workers.runner.handle import runner_environment
 from workers.runner.toolbox import Toolbox
 
 _LARGEST_REQUEST = 1 << 16
@@ -31,7 +30,7 @@ def main(requests: socket.socket, state_dir: Path, loaded: str | None = None) ->
     upgrade = installed_upgrade(state_dir)
     requests.set_inheritable(True)
     arguments = command("workers.runner.parent", str(requests.fileno()), str(state_dir), str(upgrade))
-    os.execve(arguments[0], arguments, runner_environment(upgrade))
+    os.execve(arguments[0], arguments, environment_for(upgrade))
 
 
 def _fork_runner(requests: socket.socket) -> None:

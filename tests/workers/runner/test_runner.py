@@ -1,9 +1,13 @@
 """A call to a runner that is broken off."""
 
+import signal
+import socket
+import subprocess
 from contextlib import closing
 
 import pytest
 
+from roadie.host.role import command
 from roadie.model.failures import Failure
 from tests.faults.rig import song
 from workers.runner.handle import Runner
@@ -29,3 +33,12 @@ def test_a_call_keeps_its_keyword_arguments(youtube, tmp_path):
     with closing(Runner(youtube.ytdlp_args, 10, tmp_path)) as runner:
         runner.refresh()
         assert runner.call(extract, video_id=song("keyword")).id == song("keyword")
+
+
+def test_a_runner_whose_slot_has_gone_ends_without_a_word():
+    ours, theirs = socket.socketpair()
+    with theirs:
+        ours.close()
+        arguments = command("workers.runner", str(theirs.fileno()))
+        ended = subprocess.run(arguments, pass_fds=[theirs.fileno()], start_new_session=True, capture_output=True)
+    assert (ended.returncode, ended.stderr) == (-signal.SIGKILL, b"")
