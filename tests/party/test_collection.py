@@ -35,7 +35,7 @@ def folder(processes, tmp_path_factory):
 @pytest.fixture(scope="module")
 def shared_party(folder):
     """The search worker, like every role but two, knows nothing of the folder."""
-    with quick_cluster() as cluster:
+    with quick_cluster(ROADIE_STALL_SECONDS="10") as cluster:  # Longer than a search's patience.
         for kind in ("fetch", "preview"):
             cluster.role("worker", kind, ROADIE_COLLECTION=str(folder))
         cluster.run_roles("search", "serve")
