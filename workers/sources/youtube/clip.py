@@ -1,8 +1,8 @@
 """Makes a preview's verified file from as few bytes as possible."""
 
-from collections.abc import Callable, Iterator
-from concurrent.futures import Future, wait
-from dataclasses import dataclass
+from collections.abc import Iterator
+from concurrent.futures import Future
+from itertools import chain
 from pathlib import Path
 
 from workers.media.clips import Window, cut
@@ -12,18 +12,11 @@ from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube.segment_index import SegmentIndex, read_index
 from workers.sources.youtube.streams import Choice, Stream
-from workers.sources.youtube.transfer import Abandoned, Transfer, transferring
+from workers.sources.youtube.transfer import Transfer, transferring
 from workers.sources.youtube.warm import ytdlp_of
 
-_LOOK_SECONDS = 0.05
 # Holds the index of a video of about an hour and a half.
 _HEAD_BYTES = 16 * 1024
-
-
-@dataclass(frozen=True)
-class _Excerpt:
-    path: Path
-    skip_seconds: float = 0
 
 
 def make_clip(
@@ -32,59 +25,55 @@ def make_clip(
     clip = folder / "clip.mp4"
     lengths = choice.lengths(window.start + window.seconds).within(window.start, window.seconds)
     with transferring(tools, max_bytes) as transfer, verifier(tools, lengths) as verified:
-        # ffmpeg takes longer to start than to measure a clip, so it starts now.
-        sound = Future[Path]()
-        filters = transfer.start(levelling, "pipe:0", target_lufs, _once_whole(transfer, sound))
-        download = transfer.start(_download_inputs, tools, transfer, choice, window, folder, sound.set_result)
+        download = transfer.start(_download_inputs, tools, transfer, choice, window, folder, target_lufs)
         transfer.watch(download)
-        inputs = download.result()
+        inputs, filters = download.result()
         picture = COPY_PICTURE if choice.picture.is_h264 else ENCODE_PICTURE
         ffmpeg(*inputs, *picture, *sound_options(filters.result(), is_aac=choice.sound.is_aac), *AS_WEB_MP4, clip)
         return verified(clip)
 
 
-def _once_whole(transfer: Transfer, file: Future[Path]) -> Iterator[bytes]:
-    while wait([file], _LOOK_SECONDS).not_done:
-        if transfer.abandoned.is_set():
-            raise Abandoned
-    yield file.result().read_bytes()
-
-
 def _download_inputs(
-    tools: Toolbox, transfer: Transfer, choice: Choice, window: Window, folder: Path, on_sound: Callable[[Path], None]
-) -> list[str | Path]:
-    """ffmpeg's arguments for reading the window from what was downloaded."""
+    tools: Toolbox, transfer: Transfer, choice: Choice, window: Window, folder: Path, target_lufs: float | None
+) -> tuple[list[str | Path], Future[list[str]]]:
+    """ffmpeg's arguments for reading the window from what was downloaded, and the filters that level it."""
     sound_head = transfer.start(_download_index, transfer, choice.sound, folder / "sound.head")
     picture_index = _download_index(transfer, choice.picture, folder / "picture.head")
     sound_index = sound_head.result()
     if not picture_index or not sound_index:
         download = _download_section if ytdlp_of(tools).ffmpeg_can_use_proxy else _download_whole_and_cut
         section = download(transfer, choice, window, folder / "section.mkv")
-        on_sound(section)
-        return ["-i", section]
+        return ["-i", section], transfer.start(levelling, section, target_lufs)
     # A segment begins with a key frame, so a clip that starts with one needs no encoding.
     window = Window(picture_index.start_of_segment_at(window.start), window.seconds)
-    picture = transfer.start(_download_segments, transfer, choice.picture, picture_index, window, folder / "picture")
-    sound = _download_segments(transfer, choice.sound, sound_index, window, folder / "sound")
-    on_sound(sound.path)
-    return [
-        *("-i", picture.result().path, "-ss", f"{sound.skip_seconds:.3f}", "-i", sound.path),
-        *("-map", "0:v:0", "-map", "1:a:0", "-t", str(window.seconds)),
-    ]
+    picture = _Excerpt(transfer, choice.picture, picture_index, window, folder / "picture")
+    sound = _Excerpt(transfer, choice.sound, sound_index, window, folder / "sound")
+    filters = transfer.start(levelling, "pipe:0", target_lufs, sound.as_it_arrives())
+    inputs: list[str | Path] = ["-i", picture.whole(), "-ss", f"{sound.skip_seconds:.3f}", "-i", sound.whole()]
+    return [*inputs, "-map", "0:v:0", "-map", "1:a:0", "-t", str(window.seconds)], filters
+
+
+class _Excerpt:
+    """The segments that cover a window. Behind the stream's header, they are a file."""
+
+    def __init__(self, transfer: Transfer, stream: Stream, index: SegmentIndex, window: Window, path: Path) -> None:
+        span = index.covering(window.start, window.start + window.seconds)
+        self.skip_seconds = max(window.start - span.start, 0)
+        self._transfer, self._header, self._path = transfer, index.header, path
+        self._segments = transfer.start(_download_range, transfer, stream, span.first_byte, span.end_byte, path)
+
+    def as_it_arrives(self) -> Iterator[bytes]:
+        return chain([self._header], self._transfer.follow(self._path, self._segments))
+
+    def whole(self) -> Path:
+        (file := self._path.with_suffix(".mp4")).write_bytes(self._header + self._segments.result())
+        return file
 
 
 def _download_index(transfer: Transfer, stream: Stream, target: Path) -> SegmentIndex | None:
     if not stream.is_direct or stream.format.get("container") not in ("mp4_dash", "m4a_dash"):
         return None
     return read_index(_download_range(transfer, stream, 0, _HEAD_BYTES, target))
-
-
-def _download_segments(
-    transfer: Transfer, stream: Stream, index: SegmentIndex, window: Window, target: Path
-) -> _Excerpt:
-    span = index.covering(window.start, window.start + window.seconds)
-    target.write_bytes(index.header + _download_range(transfer, stream, span.first_byte, span.end_byte, target))
-    return _Excerpt(target, max(window.start - span.start, 0))
 
 
 def _download_range(transfer: Transfer, stream: Stream, first_byte: int, end_byte: int, target: Path) -> bytes:

@@ -1,7 +1,6 @@
 """Makes a song's verified file. The sound is measured as it arrives, and merged while the picture does."""
 
-import os
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from concurrent.futures import wait
 from functools import cache, partial
 from pathlib import Path
@@ -10,7 +9,6 @@ from roadie.model.failures import Failure
 from workers.media.conversion import obey_gate
 from workers.media.ffmpeg import (
     AS_WEB_MP4,
-    BLOCK_BYTES,
     COPY_PICTURE,
     COPY_SOUND,
     ENCODE_PICTURE,
@@ -25,9 +23,8 @@ from workers.media.verify import verifier
 from workers.runner.messages import Converted
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube.streams import Choice, Stream
-from workers.sources.youtube.transfer import Abandoned, Transfer, transferring
+from workers.sources.youtube.transfer import Transfer, transferring
 
-_FOLLOW_SECONDS = 0.01
 _LOOK_SECONDS = 0.1
 
 
@@ -90,19 +87,5 @@ class _Download:
         """What ffmpeg should read, and what to feed it."""
         # Only DASH promises to keep its index in front, so that it can be read without seeking.
         if str(self.stream.format.get("container")).endswith("_dash") and not self.whole.done():
-            return "pipe:0", self._follow()
+            return "pipe:0", self._transfer.follow(self._path, self.whole)
         return self.whole.result(), ()
-
-    def _follow(self) -> Iterator[bytes]:
-        """Its bytes as they are written."""
-        with os.fdopen(os.open(self._path, os.O_RDONLY | os.O_CREAT, 0o666), "rb", buffering=0) as file:
-            while not self._transfer.abandoned.is_set():
-                was_complete = self.whole.done()
-                if block := file.read(BLOCK_BYTES):
-                    yield block
-                elif was_complete:
-                    self.whole.result()
-                    return
-                else:
-                    wait([self.whole], _FOLLOW_SECONDS)
-        raise Abandoned

@@ -1,5 +1,6 @@
 """Downloads several streams at once through yt-dlp, watching them as one."""
 
+import os
 import threading
 import time
 from collections.abc import Callable, Iterator
@@ -11,6 +12,7 @@ from typing import Any, TypeVar
 
 from roadie.base.files import MEGABYTE
 from roadie.model.failures import Cause, Failure
+from workers.media.ffmpeg import BLOCK_BYTES
 from workers.runner.messages import Transferred
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube.warm import ytdlp_of
@@ -18,6 +20,7 @@ from workers.sources.youtube.warm import ytdlp_of
 T = TypeVar("T")
 
 _TELL_SECONDS = 0.1
+_FOLLOW_SECONDS = 0.01
 
 
 class Abandoned(Exception):
@@ -77,6 +80,20 @@ class Transfer:
                 part.moved_at = time.monotonic() + ytdlp_of(self._tools).longest_sleep
         finally:
             part.is_active = False
+
+    def follow(self, path: Path, download: Future[Any]) -> Iterator[bytes]:
+        """Its bytes as they are written."""
+        with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb", buffering=0) as file:
+            while not self.abandoned.is_set():
+                was_complete = download.done()
+                if block := file.read(BLOCK_BYTES):
+                    yield block
+                elif was_complete:
+                    download.result()
+                    return
+                else:
+                    wait([download], _FOLLOW_SECONDS)
+        raise Abandoned
 
     def _wait_for_gate(self) -> None:
         while not self.abandoned.is_set() and not self._tools.gate.wait(_TELL_SECONDS):
