@@ -11,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 import yt_dlp
+from yt_dlp.downloader import get_suitable_downloader
 from yt_dlp.downloader.http import HttpFD
 from yt_dlp.extractor import youtube
 from yt_dlp.networking.exceptions import RequestError, TransportError
@@ -20,6 +21,7 @@ from roadie.model.failures import Cause, Failure
 from workers.sources.youtube.cookies import Account, SignIn
 from workers.sources.youtube.errors import classify
 from workers.sources.youtube.plugins import load_plugins
+from workers.sources.youtube.ranges import open_in_ranges
 
 Info = dict[str, Any]
 
@@ -88,7 +90,9 @@ class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
         if self.has_enough():
             raise _Enough
         try:
-            self._of_thread.response = response = super().urlopen(req)
+            range_bytes = getattr(self._of_thread, "range_bytes", None)
+            response = open_in_ranges(super().urlopen, req, range_bytes) if range_bytes else super().urlopen(req)
+            self._of_thread.response = response
             return response
         except TransportError as error:
             # Left alone, yt-dlp would sit out the same timeout for each of its remaining requests.
@@ -96,9 +100,18 @@ class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
                 raise DownloadCancelled(str(error)) from error
             raise
 
-    def hang_up(self) -> None:
-        if response := vars(self._of_thread).pop("response", None):
-            response.close()
+    @contextmanager
+    def downloading(self, stream: Info) -> Iterator[Info]:
+        """The stream as this thread should hand it to a downloader. Afterwards it hangs up."""
+        if get_suitable_downloader(stream, self.params) is HttpFD:
+            self._of_thread.range_bytes = stream.get("downloader_options", {}).get("http_chunk_size")
+            stream = stream | {"downloader_options": {}}
+        try:
+            yield stream
+        finally:
+            self._of_thread.range_bytes = None
+            if response := vars(self._of_thread).pop("response", None):
+                response.close()
 
 
 class Ytdlp:
@@ -175,10 +188,9 @@ class Ytdlp:
         """Safe to call for several streams at once. It hangs up if `on_progress` raises. Only plain HTTP resumes."""
         self._progress[str(target)] = on_progress
         try:
-            with self._failures():
-                succeeded, _ = self._resume(stream, target) if resume else self._ydl.dl(str(target), stream)
+            with self._failures(), self._ydl.downloading(stream) as ready:
+                succeeded, _ = self._resume(ready, target) if resume else self._ydl.dl(str(target), ready)
         finally:
-            self._ydl.hang_up()
             del self._progress[str(target)]
         if not succeeded:
             raise Failure(Cause.NETWORK, detail="yt-dlp gave up on a stream")
