@@ -63,7 +63,8 @@ class _Ranges:
             self._next.add_done_callback(lambda opened: opened.exception() or opened.result().close())
 
     def _is_nearly_through(self) -> bool:
-        rate = (self._position - self._start) / max(time.monotonic() - self._started_at, 0.001)
+        # The first blocks come out of a buffer, and say nothing of the link.
+        rate = (self._position - self._start) / max(time.monotonic() - self._started_at, 0.1)
         return self._last - self._position < rate * _AHEAD_SECONDS
 
     def _move_on(self, response: Response) -> None:

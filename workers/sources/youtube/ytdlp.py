@@ -90,10 +90,12 @@ class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
         if self.has_enough():
             raise _Enough
         try:
-            range_bytes = getattr(self._of_thread, "range_bytes", None)
-            response = open_in_ranges(super().urlopen, req, range_bytes) if range_bytes else super().urlopen(req)
-            self._of_thread.response = response
-            return response
+            if range_bytes := getattr(self._of_thread, "range_bytes", None):
+                self._hang_up()  # After a dropped connection, the next range may still be open.
+                self._of_thread.response = open_in_ranges(super().urlopen, req, range_bytes)
+            else:
+                self._of_thread.response = super().urlopen(req)
+            return self._of_thread.response
         except TransportError as error:
             # Left alone, yt-dlp would sit out the same timeout for each of its remaining requests.
             if "timed out" in str(error):
@@ -110,8 +112,11 @@ class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
             yield stream
         finally:
             self._of_thread.range_bytes = None
-            if response := vars(self._of_thread).pop("response", None):
-                response.close()
+            self._hang_up()
+
+    def _hang_up(self) -> None:
+        if response := vars(self._of_thread).pop("response", None):
+            response.close()
 
 
 class Ytdlp:

@@ -1,9 +1,13 @@
 """A stream in ranges, through the real yt-dlp."""
 
+import gc
+import io
 import threading
 from contextlib import suppress
 
 import pytest
+from yt_dlp import YoutubeDL
+from yt_dlp.networking import Request, Response
 
 from roadie.model.failures import Cause, Failure
 from sandbox.cluster import wait_until
@@ -11,6 +15,7 @@ from sandbox.youtube.server import _Proxy
 from tests.support import quick_youtube
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube import questions
+from workers.sources.youtube.ranges import open_in_ranges
 from workers.sources.youtube.warm import ytdlp_of
 
 SONG, ITAG, RANGE_BYTES = "anysong____", 136, 200_000
@@ -91,9 +96,9 @@ def hang_up(request, start, whole):
     request.close_connection = True
 
 
-def stop_short(request, start, whole):
-    request.send_head(206, 1000, {"Content-Range": f"bytes {start}-{start + 999}/{len(whole)}"})
-    request.wfile.write(whole[start : start + 10])
+def stop_short(request, start, whole, size=10):
+    request.send_head(206, size + 1000, {"Content-Range": f"bytes {start}-{start + size + 999}/{len(whole)}"})
+    request.wfile.write(whole[start : start + size])
     request.close_connection = True
 
 
@@ -130,3 +135,34 @@ def test_an_address_that_expires_midway_is_named_as_refused(download):
     with pytest.raises(Failure) as failure:
         download.run()
     assert failure.value.cause is Cause.URL_REFUSED
+
+
+@pytest.mark.parametrize("ending", ["overtaken", "dropped"])
+def test_a_range_that_was_opened_early_is_hung_up(download, monkeypatch, ending):
+    opened, urlopen = [], YoutubeDL.urlopen
+    monkeypatch.setattr("workers.sources.youtube.ranges._AHEAD_SECONDS", 1000)
+    monkeypatch.setattr(YoutubeDL, "urlopen", lambda *call: opened.append(response := urlopen(*call)) or response)
+
+    def on_progress(done_bytes, _):
+        if 0.5 < done_bytes / RANGE_BYTES < 0.9:
+            wait_until(lambda: len(opened) > 1, "the second range to be opened", 10)
+            if ending == "overtaken":
+                raise Stop
+
+    download.trouble = lambda request, start: start == 0 and [stop_short(request, 0, download.whole, 150_000)]
+    gc.disable()
+    try:
+        with suppress(Stop):
+            download.run(on_progress)
+        assert wait_until(lambda: all(response.closed for response in opened), "every range to be closed", 5)
+    finally:
+        gc.enable()
+
+
+def test_one_quick_block_does_not_open_the_next_range():
+    def urlopen(request):
+        return Response(io.BytesIO(bytes(1 << 17)), request.url, {"Content-Range": f"bytes 0-9999999/{10**8}"}, 206)
+
+    with open_in_ranges(urlopen, Request("http://127.0.0.1/"), 10**7) as response:
+        assert [len(response.read(1 << 16)) for _ in range(2)] == [1 << 16] * 2
+        assert response.fp._next is None
