@@ -29,7 +29,7 @@ class Prefetched:
         move_into_place(song, path)
         # File by file, so that half a pair, which a crash may leave, goes in its turn.
         stored = []
-        for other in self._folder.iterdir():
+        for other in (it for it in self._folder.iterdir() if it.suffix in (".mp4", ".json")):
             with suppress(FileNotFoundError):
                 stored.append(Stored(other.name, (status := other.stat()).st_size, status.st_mtime))
         for name in choose_evictions(stored, ceiling):

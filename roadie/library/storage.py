@@ -88,7 +88,11 @@ class Storage:
         return min(shutil.disk_usage(folder).free for folder in (self.root, self.library))
 
     def require_room(self, size: int) -> None:
-        if (free := self.free_bytes()) < size + self._reserve:
+        """For a song."""
+        self._require_free(self.free_bytes(), size)
+
+    def _require_free(self, free: int, size: int) -> None:
+        if free < size + self._reserve:
             needed = f"{size // MEGABYTE} MB needed, and ROADIE_MIN_FREE_MB to spare"
             raise Failure(Cause.DISK_FULL, detail=f"{free // MEGABYTE} MB free; {needed}")
 
@@ -108,7 +112,7 @@ class Storage:
         folder = self.scratch / name
         folder.mkdir()
         try:
-            self.require_room(0)
+            self._require_free(shutil.disk_usage(folder).free, 0)
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)

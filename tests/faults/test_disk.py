@@ -4,7 +4,6 @@ from contextlib import ExitStack
 
 import pytest
 
-from roadie.base.files import MEGABYTE
 from roadie.library.storage import Storage
 from roadie.model.failures import Failure
 from roadie.settings.groups import StorageSettings
@@ -60,12 +59,12 @@ def test_a_real_mount_that_fails_at_start_and_later(mounted, make_rig, letsdj):
 
 
 def test_a_library_on_a_disk_of_its_own_keeps_its_free_space(mounted, tmp_path):
-    storage = Storage(StorageSettings(data_dir=tmp_path / "roomy", min_free_mb=10))
+    storage = Storage(StorageSettings(data_dir=tmp_path / "roomy", min_free_mb=30))
     storage.root.mkdir()
     storage.library.symlink_to(mounted.path)
-    storage.require_room(0)
-    with pytest.raises(Failure, match="disk is full"):
-        storage.require_room(20 * MEGABYTE)
+    storage.create()
+    with storage.scratch_folder("a-preview"), pytest.raises(Failure, match="disk is full"):
+        storage.require_room(0)
 
 
 def test_a_plain_folder_that_fails_at_start_and_later(plain, make_rig, letsdj):

@@ -1,6 +1,7 @@
 """The owner's own files at a party, through real processes."""
 
 import json
+import re
 
 import pytest
 
@@ -165,6 +166,7 @@ def test_a_cancelled_search_is_not_logged_as_a_source_that_failed(party):
     job = party.letsdj.search("adele hello karaoke")
     wait_until(lambda: party.youtube.stats["search"] > calls, "the call to YouTube")
     party.letsdj.cancel(job)
+    wait_until(lambda: re.search(f"work stopped.*{job.id}", party.log), "the search to be stopped")
     party.youtube.latency = 0
     party.letsdj.search("the next one").wait(PATIENCE)
     assert [line for line in party.log.splitlines() if job.id in line and "a source failed" in line] == []

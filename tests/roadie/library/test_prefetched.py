@@ -43,3 +43,10 @@ def test_what_a_crash_left_goes_in_its_turn(storage):
     for song_id in ("first______", "second_____"):
         put(storage, song_id, songs_at_most=1)
     assert not orphan.exists()
+
+
+def test_a_folder_that_a_nas_keeps_there_holds_up_no_eviction(storage):
+    (storage.prefetched / "@eaDir").mkdir()
+    for song_id in ("first______", "second_____"):
+        put(storage, song_id, songs_at_most=1)
+    assert [path.name for path in storage.prefetched.glob("*.mp4")] == ["second_____.0.mp4"]
