@@ -50,13 +50,12 @@ def carry_out(
                 result = end_failed_scan(attempt, result)
             if (ending := attempt.despite_outages(lambda: services.board.finish(lease, result))) is None:
                 heartbeat.log_stop(LEASE_LOST)
-                return
         # The heartbeat has ended, so none of its reports can arrive after the outcome.
-        for job_id in ending.to_report:
+        for job_id in ending.to_report if ending else ():
             services.reporter.deliver(job_id)
         attempt.enter(None)
         services.counters.observe("run_seconds", time.monotonic() - started_at, kind=lease.kind)
-        if isinstance(result, Failure):
+        if ending and isinstance(result, Failure):
             _log_failure(result, retried=ending.retried)
 
 
