@@ -1,6 +1,9 @@
 """The connection to Redis, and what its errors mean."""
 
-from typing import Any
+import math
+import time
+from collections.abc import Callable
+from typing import Any, TypeVar
 
 import structlog
 from redis import Redis, RedisError, ResponseError
@@ -10,6 +13,8 @@ from redis.exceptions import NoScriptError, OutOfMemoryError, ReadOnlyError
 from redis.retry import Retry
 
 log = structlog.get_logger()
+
+T = TypeVar("T")
 
 # A frozen Redis must fail a call quickly, well within a lease.
 TIMEOUT_SECONDS = 1.5
@@ -55,6 +60,18 @@ def may_pass(error: RedisError) -> bool:
     """Whether the same call can work later, unlike one that fails in a script."""
     is_overloaded = isinstance(error, OutOfMemoryError | ReadOnlyError) or str(error).startswith("BUSY")
     return not isinstance(error, ResponseError) or is_overloaded or cannot_save(error)
+
+
+def despite_outages(call: Callable[[], T], pause: Callable[[], object], seconds: float = math.inf) -> T:
+    """Repeat a call while Redis is away, for at most so long. `pause` may raise, to give up sooner."""
+    give_up_at = time.monotonic() + seconds
+    while True:
+        try:
+            return call()
+        except RedisError as error:
+            if not may_pass(error) or time.monotonic() > give_up_at:
+                raise
+            pause()
 
 
 def redis_time(redis: Redis) -> float:

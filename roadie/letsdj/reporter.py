@@ -12,7 +12,7 @@ import structlog
 from redis import RedisError
 
 from roadie.base.backoff import backoff
-from roadie.base.connection import may_pass
+from roadie.base.connection import despite_outages
 from roadie.board import Board, Lease, Turn
 from roadie.letsdj.client import ANSWER_SECONDS, CONNECT_SECONDS, LetsDj, LetsDjError, Refused
 from roadie.model.failures import Cause, Failure
@@ -144,12 +144,4 @@ class Reporter:
 
 
 def _despite_outage(call: Callable[[], None]) -> None:
-    give_up_at = time.monotonic() + _LONGEST_OUTAGE_SECONDS
-    while True:
-        try:
-            call()
-            return
-        except RedisError as error:
-            if not may_pass(error) or time.monotonic() > give_up_at:
-                raise
-            time.sleep(0.1)
+    despite_outages(call, lambda: time.sleep(0.1), _LONGEST_OUTAGE_SECONDS)

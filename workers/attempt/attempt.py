@@ -9,7 +9,7 @@ from typing import TypeVar
 
 from redis import RedisError
 
-from roadie.base.connection import may_pass
+from roadie.base.connection import despite_outages
 from roadie.base.files import MEGABYTE
 from roadie.board import Demand, Lease
 from roadie.model.failures import Cause, Failure
@@ -127,13 +127,7 @@ class Attempt:
             self.sleep(_REDIS_RETRY_SECONDS)
 
     def despite_outages(self, call: Callable[[], T]) -> T:
-        while True:
-            try:
-                return call()
-            except RedisError as error:
-                if not may_pass(error):
-                    raise
-                self.sleep(_REDIS_RETRY_SECONDS)
+        return despite_outages(call, lambda: self.sleep(_REDIS_RETRY_SECONDS))
 
     def sleep(self, seconds: float) -> None:
         if self._heartbeat.interrupted.wait(seconds):

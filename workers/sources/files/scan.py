@@ -12,9 +12,7 @@ from pathlib import Path
 from typing import TypeVar
 from unicodedata import normalize
 
-from redis import RedisError
-
-from roadie.base.connection import connect, may_pass, redis_time
+from roadie.base.connection import connect, despite_outages, redis_time
 from roadie.base.text import one_line, printable
 from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Cause, Failure
@@ -38,8 +36,9 @@ def scan_folders(tools: Toolbox, folders: Sequence[Path], redis_address: str, ma
     """It writes as it goes, so a scan that made way for a song loses little."""
     with connect(redis_address) as redis:
         collection = Collection(redis)
-        while True:
-            try:
+
+        def scan_until_stored() -> ScanReport | Failure:
+            while True:
                 report = ScanReport(started_at=redis_time(redis))
                 if not Scan(tools, folders, collection, report).run(max_bytes):
                     return Failure(Cause.FILE_MISSING, " ".join(report.troubles))
@@ -47,10 +46,8 @@ def scan_folders(tools: Toolbox, folders: Sequence[Path], redis_address: str, ma
                 if collection.count() >= report.songs:
                     collection.note_report(report)
                     return report
-            except RedisError as error:
-                if not may_pass(error):
-                    raise
-                time.sleep(_AFTER_OUTAGE_SECONDS)
+
+        return despite_outages(scan_until_stored, lambda: time.sleep(_AFTER_OUTAGE_SECONDS))
 
 
 class Scan:

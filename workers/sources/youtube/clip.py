@@ -78,7 +78,7 @@ def _download_index(transfer: Transfer, stream: Stream, target: Path) -> Segment
 
 def _download_range(transfer: Transfer, stream: Stream, first_byte: int, end_byte: int, target: Path) -> bytes:
     headers = {**stream.format.get("http_headers", {}), "Range": f"bytes={first_byte}-{end_byte - 1}"}
-    # yt-dlp's own chunking would carry on to the end of the file.
+    # With a range size, the download would carry on to the end of the file.
     return transfer.download(stream.format | {"http_headers": headers, "downloader_options": {}}, target).read_bytes()
 
 
