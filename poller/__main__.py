@@ -51,7 +51,7 @@ def main() -> None:
         leading,
         repeat("sweep", sweeper.step, beat, stop),
         repeat("library", unless_another_leads(LibrarySync(services).step), beat, stop),
-        repeat("repairs", unless_another_leads(Repairs(services).step), beat, stop),
+        repeat("repairs", unless_another_leads(Repairs(services, settings).step), beat, stop),
         repeat("removals", unless_another_leads(Removing(services).step), beat, stop),
         repeat("clean-up", unless_another_leads(Cleanup(services, settings).step), beat * 2, stop),
         repeat("collection", unless_another_leads(Scanning(services).step), beat * 2, stop),

@@ -78,7 +78,7 @@ class Lead:
         return self._storage.leaders / f"{self._duty}-{self._urgency:020}-{secrets.token_hex(4)}"
 
     def _claims(self) -> list[Path]:
-        return list(self._storage.leaders.glob(f"{self._duty}-*"))
+        return list(self._storage.leaders.glob(f"{self._duty}-{'[0-9]' * 20}-{'[0-9a-f]' * 8}"))
 
     def _living_rivals(self) -> list[Path]:
         """A claim is dead once we have watched it stand still for a lease, so the machines' clocks may differ."""

@@ -11,20 +11,19 @@ from roadie.base.counters import Counters
 from roadie.board import Board
 from roadie.board.events import Events
 from roadie.board.tickets import Tickets
-from roadie.board.titles import Titles
+from roadie.board.titles import Titles, Unplayable
 from roadie.letsdj.client import LetsDj
 from roadie.letsdj.reporter import Reporter
 from roadie.letsdj.sync import Catalogue
+from roadie.library.caches import LastUsed, Prefetched, Previews
 from roadie.library.collection import Collection
 from roadie.library.index import Index
-from roadie.library.last_used import LastUsed
-from roadie.library.prefetched import Prefetched
-from roadie.library.previews import Previews
 from roadie.library.removals import Removals
 from roadie.library.songs import Library
 from roadie.library.sounds import Sounds
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
+from roadie.model.files import Disk
 from roadie.model.jobs import Job, Outcome
 from roadie.monitoring.checks import Checks
 from roadie.monitoring.history import History
@@ -45,6 +44,7 @@ class Services:
         self.counters = Counters(self.redis)
         self.events = Events(self.redis)
         self.titles = Titles(self.redis)
+        self.unplayable = Unplayable(self.redis)
         self.index = Index(self.redis)
         self.collection = Collection(self.redis)
         self.workers = Workers(self.redis)
@@ -107,6 +107,16 @@ class Services:
         """Build parts now, so that a wrong setting stops the role at its start."""
         for part in parts:
             getattr(self, part)
+
+    def disks_away(self) -> set[Disk]:
+        return self.collection.away(self.workers.with_collection())
+
+    def make_room(self, size: int, *, spare_previews: bool = False) -> None:
+        """Delete what nobody has queued, prefetched songs first, until so many bytes fit or nothing is left."""
+        for cache in (self.prefetched,) if spare_previews else (self.prefetched, self.previews):
+            for stored in cache.stored() if self.storage.shortfall(size) else ():
+                if self.storage.shortfall(size):
+                    cache.delete([stored.name])
 
     def as_it_stands(self, batch: Batch) -> Batch:
         return with_true_states(with_true_origin(batch, self.index, self.titles), self.index, self.library)

@@ -15,7 +15,7 @@ BOUNDED_KEYS = (
     "roadie:catalogue:announcement",
     "roadie:catalogue:recent",
     "roadie:catalogue:obstacle",
-    *(f"roadie:collection:{part}" for part in ("files", "report", "version", "written", "youtube")),
+    *(f"roadie:collection:{part}" for part in ("disks", "files", "report", "version", "written", "youtube")),
     "roadie:counters",
     "roadie:index:changes",
     "roadie:index:names",
@@ -60,7 +60,7 @@ def leaked_files(cluster: Cluster) -> list[str]:
     """Anything in scratch, and any file on shared storage but the marker, a preview or a whole song."""
     root = cluster.data_dir
     leaked = list((root / "scratch").iterdir())
-    leaked += [path for path in root.iterdir() if path.is_file() and path.name != "roadie.json"]
+    leaked += [path for path in root.iterdir() if path.is_file() and path.name not in ("roadie.json", "file-ids.json")]
     leaked += [path for path in (root / "previews").iterdir() if path.suffix != ".mp4"]
     leaked += [path for path in (root / "library").iterdir() if not _is_part_of_whole_song(path)]
     return [str(path.relative_to(root)) for path in leaked]

@@ -8,8 +8,9 @@ import structlog
 from roadie.base.files import MEGABYTE
 from roadie.letsdj.client import LetsDjError
 from roadie.letsdj.sync import Busy
-from roadie.library.eviction import Stored, choose_evictions
+from roadie.library.caches import Stored, choose_evictions
 from roadie.library.songs import UnreadableTrack
+from roadie.library.storage import lease_of_folder
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings
 
@@ -27,16 +28,17 @@ class Cleanup:
     def step(self) -> None:
         self._services.storage.require_mounted()
         self._clear_scratch()
+        self._services.make_room(0)
         if self._settings.library_max_mb and time.monotonic() > self._not_before:
             self._enforce_ceiling(self._settings.library_max_mb * MEGABYTE)
 
     def _clear_scratch(self) -> None:
         """This also fences a worker that lost its lease: with its folder gone, it has nothing to publish."""
         # Listed before the leases are read, since a lease always exists before its folder does.
-        if folders := list(self._services.storage.scratch.iterdir()):
+        if folders := [it for it in self._services.storage.scratch.iterdir() if lease_of_folder(it.name)]:
             leases = {work.lease for work in self._services.board.overview().works}
             for folder in folders:
-                if folder.name not in leases:
+                if lease_of_folder(folder.name) not in leases:
                     shutil.rmtree(folder, ignore_errors=True)
 
     def _enforce_ceiling(self, ceiling: int) -> None:

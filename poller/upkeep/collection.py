@@ -1,9 +1,10 @@
-"""Has a worker read the owner's folders: at start, now and then, and when Redis has lost the index."""
+"""Has the owner's folders read: at start, now and then, when a disk goes or comes, and when Redis has lost them."""
 
 import time
 
 from roadie.library.collection import scan_job
-from roadie.model.jobs import Job, Kind
+from roadie.model.files import Disk
+from roadie.model.jobs import Job
 from roadie.services import Services
 
 # In units of ROADIE_RETRY_SECONDS.
@@ -16,6 +17,7 @@ class Scanning:
         self._services = services
         self._job: Job | None = None
         self._due_at = 0.0
+        self._away: set[Disk] = set()
 
     def step(self) -> None:
         services, now = self._services, time.monotonic()
@@ -25,8 +27,9 @@ class Scanning:
             report, self._job = services.collection.report(), None
             wait = _BETWEEN_SCANS if report and not report.troubles else _AFTER_TROUBLE
             self._due_at = now + wait * services.timings.retry_seconds
-        is_due = now >= self._due_at or not services.collection.has_report()
-        if is_due and services.workers.have_collection(Kind.FETCH):
+        away_before, self._away = self._away, services.disks_away()
+        is_due = now >= self._due_at or self._away != away_before or not services.collection.has_report()
+        if is_due and services.workers.with_collection():
             job = scan_job()
             services.submit([job])
             self._job = job

@@ -17,7 +17,7 @@ from roadie.services import Services
 
 log = structlog.get_logger()
 
-_WATCHED = (Topic.REDIS, Topic.STORAGE, Topic.POLLER, Topic.WORKERS, Topic.SYNC, Topic.PAUSE)
+_WATCHED = (Topic.REDIS, Topic.STORAGE, Topic.POLLER, Topic.WORKERS, Topic.SYNC, Topic.PAUSE, Topic.COLLECTION)
 _MOST_UNSENT = 10
 
 

@@ -1,4 +1,4 @@
-"""Finds listed songs whose video is missing or has the wrong size, and has them fetched again."""
+"""Has songs fetched again that lets.dj lists, but whose video is missing or has the wrong size."""
 
 import math
 import secrets
@@ -10,9 +10,11 @@ from itertools import islice
 import structlog
 
 from roadie.library.songs import UnreadableTrack
-from roadie.model.jobs import OWNER_RANK, PRELOAD_RANK, Job, Kind
+from roadie.model.jobs import OWNER_RANK, PRELOAD_RANK, Job, Kind, is_song_id
+from roadie.model.keys import original_of
 from roadie.model.tracks import Track
 from roadie.services import Services
+from roadie.settings.groups import PollerSettings
 
 log = structlog.get_logger()
 
@@ -22,8 +24,9 @@ _REPAIRS_AT_ONCE = 2
 
 
 class Repairs:
-    def __init__(self, services: Services) -> None:
+    def __init__(self, services: Services, settings: PollerSettings) -> None:
         self._services = services
+        self._guests_may_ask = settings.guest_requests
         self._round: Iterator[Track] = iter(())
         self._next_round_at = 0.0
         self._resting_until = 0.0
@@ -35,17 +38,19 @@ class Repairs:
         self._services.storage.require_mounted()
         requested = index.take_requests()
         listed = index.get(requested)
-        index.note_unknown(it for it in requested if it not in listed and not self._size(it))
+        adopted = self._adopt([it for it in requested if it not in listed])
         self._check([*listed.values(), *self._next_in_round(now)])
         self._follow_jobs(now)
 
         lost = index.lost()
+        wanted = {*lost, *(index.unknown() if adopted or self._jobs or self._failed_at else ())}
         # A fetch would keep a song that the owner wants gone.
-        for external_id in self._services.removals.pending() if lost else ():
+        for external_id in self._services.removals.pending() if wanted else ():
             lost.pop(external_id, None)
-        self._failed_at = {it: at for it, at in self._failed_at.items() if it in lost}
-        self._cancel([external_id for external_id in self._jobs if external_id not in lost])
-        for external_id in lost.keys() & listed:
+            wanted.discard(external_id)
+        self._failed_at = {it: at for it, at in self._failed_at.items() if it in wanted}
+        self._cancel([external_id for external_id in self._jobs if external_id not in wanted])
+        for external_id in wanted & {*listed, *adopted}:
             # Someone is trying to sing it.
             if now - self._failed_at.get(external_id, -math.inf) > self._services.timings.pause_seconds:
                 self._fetch(external_id, OWNER_RANK)
@@ -54,6 +59,15 @@ class Repairs:
         if now >= self._resting_until:
             for external_id in list(islice(untried, max(_REPAIRS_AT_ONCE - len(self._jobs), 0))):
                 self._fetch(external_id, PRELOAD_RANK)
+
+    def _adopt(self, unlisted: list[str]) -> set[str]:
+        """Which to fetch, of the songs that lets.dj lists and Roadie has forgotten, as after an old backup."""
+        index, was_removed = self._services.index, self._services.removals.was_asked
+        unknown = [it for it in unlisted if is_song_id(it) and not self._size(it) and not was_removed(it)]
+        index.note_unknown(unknown)
+        # A key would bring its original back.
+        allowed = [it for it in unknown if not was_removed(original_of(it)[0])] if self._guests_may_ask else []
+        return index.adopt(allowed) if allowed else set()
 
     def _next_in_round(self, now: float) -> list[Track]:
         if now >= self._next_round_at:

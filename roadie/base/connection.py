@@ -18,6 +18,8 @@ T = TypeVar("T")
 
 # A frozen Redis must fail a call quickly, well within a lease.
 TIMEOUT_SECONDS = 1.5
+CLOCK_LEAD = "roadie:clock-lead"
+"""The milliseconds by which Redis's clock has been set back. The board notices that, and keeps the count."""
 
 
 class _Client(Redis):
@@ -75,6 +77,9 @@ def despite_outages(call: Callable[[], T], pause: Callable[[], object], seconds:
 
 
 def redis_time(redis: Redis) -> float:
-    """The one clock that all machines share."""
-    seconds, microseconds = redis.time()
-    return seconds + microseconds / 1e6
+    """The one clock that all machines share. It goes on from where it was if Redis's own is set back."""
+    with redis.pipeline(transaction=False) as together:
+        together.time()
+        together.get(CLOCK_LEAD)
+        (seconds, microseconds), lead = together.execute()
+    return float(seconds + microseconds / 1e6 + int(lead or 0) / 1000)

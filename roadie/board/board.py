@@ -119,8 +119,9 @@ class Board:
         """Count a video against the pace, and return 0; or return the seconds that this preload must wait."""
         return float(self._run("ask", **_lease_fields(lease), video=video_id))
 
-    def unplayable(self, external_ids: Iterable[str]) -> set[str]:
-        return set(self._run("unplayable", ids=list(external_ids)) or ())
+    def pause(self) -> None:
+        """Spare YouTube the previews and the preloads for a while."""
+        self._run("pause", pause_ms=milliseconds(self._timings.pause_seconds))
 
     def take_turn(self, job_id: str, lease: Lease | None, seconds: float) -> Turn | None:
         reply = self._run(
@@ -179,7 +180,7 @@ def _outcome_fields(outcome: Outcome) -> dict[str, object]:
 
 
 def _failure_fields(failure: Failure) -> dict[str, object]:
-    return _outcome_fields(Outcome.failed(failure)) | {"is_the_songs": failure.cause.is_the_songs}
+    return _outcome_fields(Outcome.failed(failure))
 
 
 def _job_fields(job: Job) -> dict[str, object]:

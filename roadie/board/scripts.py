@@ -8,6 +8,7 @@ from typing import Any
 
 from redis import Redis, RedisError
 
+from roadie.base.connection import CLOCK_LEAD
 from roadie.board.events import MOST_EVENTS, STREAM
 from roadie.board.news import CHANNEL
 from roadie.board.outage import Outage
@@ -47,7 +48,7 @@ class Scripts:
     def run(self, script: str, /, **arguments: object) -> Any:
         """The script's result. Lua can't tell an empty list from an empty table, so both are left out."""
         arguments |= {"epoch": self.epoch, "lease_ms": self._lease_ms, "caller": self._caller, "channel": CHANNEL}
-        arguments |= {"events": STREAM, "most_events": MOST_EVENTS}
+        arguments |= {"clock_lead": CLOCK_LEAD, "events": STREAM, "most_events": MOST_EVENTS}
         called_at = time.monotonic()
         try:
             reply = json.loads(

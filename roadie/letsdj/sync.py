@@ -16,9 +16,8 @@ from roadie.base.trouble import Trouble
 from roadie.board import Board
 from roadie.letsdj.announcement import TRACKS_PER_SYNC, Announcement, addition, replacement
 from roadie.letsdj.client import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable
+from roadie.library.caches import LastUsed, Previews
 from roadie.library.index import Index
-from roadie.library.last_used import LastUsed
-from roadie.library.previews import Previews
 from roadie.library.removals import Obstacle, Removals
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.library.storage import Storage
@@ -168,6 +167,8 @@ class Catalogue:
                 raise
             _once_redis_can_save(lambda: self._index.drop(gone))
             self.owe(set(leaving) - set(gone))
+            with suppress(OSError):  # The disk may still be full.
+                self._removals.note_done(filter(self._removals.has, gone))
             self._removals.withdraw(gone)
             LastUsed(self._redis, "library").forget(gone)
             with suppress(OSError):  # The previews' own ceiling will see to them.

@@ -3,13 +3,13 @@
 import json
 import secrets
 import threading
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
 from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.model.files import File
+from roadie.model.files import Disk, File
 from roadie.model.jobs import IDLE_RANK, Job, Kind
 from roadie.model.name_search import NameSearch, folded
 
@@ -19,6 +19,9 @@ SCAN = "collection scan"
 _FILES = "roadie:collection:files"
 _BY_YOUTUBE_ID = "roadie:collection:youtube"
 _REPORT = "roadie:collection:report"
+_DISKS = "roadie:collection:disks"
+_UNSEEN = "roadie:collection:unseen:{}"  # the disks that one worker can't read
+_UNSEEN_SECONDS = 60
 _WRITTEN = "roadie:collection:written"  # changes before every write
 _VERSION = "roadie:collection:version"  # follows that at the end of a scan, so that the names are loaded once
 
@@ -37,6 +40,12 @@ class ScanReport:
 
 
 _REPORT_JSON = TypeAdapter(ScanReport)
+
+
+def _disks_in(text: str | bytes | None) -> list[Disk]:
+    # Not with pydantic, which refuses a path that isn't UTF-8.
+    disks = [Disk(*fields) for fields in json.loads(text or "[]")]
+    return [disk._replace(samples=tuple(File(*it) for it in disk.samples)) for disk in disks]
 
 
 def scan_job() -> Job:
@@ -105,6 +114,24 @@ class Collection:
             if by_youtube_id:
                 together.hset(_BY_YOUTUBE_ID, items=[text for pair in by_youtube_id.items() for text in pair])
             together.execute()
+
+    def disks(self) -> list[Disk]:
+        return _disks_in(self._redis.get(_DISKS))
+
+    def note_disks(self, disks: Iterable[Disk]) -> None:
+        self._redis.set(_DISKS, json.dumps(list(disks)))
+
+    def note_unseen(self, worker: str, disks: Iterable[Disk]) -> None:
+        text = json.dumps([disk._replace(samples=()) for disk in disks])
+        self._redis.set(_UNSEEN.format(worker), text, ex=_UNSEEN_SECONDS)
+
+    def away(self, workers: set[str]) -> set[Disk]:
+        """The disks that none of these workers can read."""
+        unseen = [set(_disks_in(text)) for text in self._redis.mget(map(_UNSEEN.format, workers))] if workers else []
+        return set.intersection(*unseen) if unseen else set()
+
+    def forget(self, disks: set[Disk]) -> None:
+        self.drop([file_id for file_id, file in self.files() if any(disk.holds(file) for disk in disks)])
 
     def note_report(self, report: ScanReport) -> None:
         self._redis.set(_REPORT, _REPORT_JSON.dump_json(report))

@@ -24,10 +24,12 @@ _CHANGES = "roadie:index:changes"  # a stream of the ids that changed lately
 _LOST = "roadie:index:lost"  # songs without a whole video, and why each can't be fetched again, if it can't
 _REQUESTED = "roadie:index:requested"  # songs that players asked for, until the poller has checked them
 _UNKNOWN = "roadie:index:unknown"  # those of them that nothing here knows, by when
+_ADOPTED = "roadie:index:adopted"  # those of them that were allowed a fetch in the last hour, by when
 
 # Any guest can ask for any id.
 _MOST_IDS_KEPT = 200
 _KEPT_SECONDS = 86400
+ADOPTED_PER_HOUR = 20
 # Lua can unpack only so many.
 _CHANGED_AT_ONCE = 1000
 
@@ -129,6 +131,15 @@ class Index:
         """In the last day, the latest first."""
         since = redis_time(self._redis) - _KEPT_SECONDS
         return [str(external_id) for external_id in self._redis.zrevrangebyscore(_UNKNOWN, "+inf", since)]
+
+    def adopt(self, external_ids: Sequence[str]) -> set[str]:
+        """Those that may be fetched although nothing here knows them, as far as the hour's allowance goes."""
+        now = redis_time(self._redis)
+        self._redis.zremrangebyscore(_ADOPTED, "-inf", now - 3600)
+        adopted = set(map(str, self._redis.zrange(_ADOPTED, 0, -1)))
+        new = [it for it in external_ids if it not in adopted][: max(ADOPTED_PER_HOUR - len(adopted), 0)]
+        self._keep_latest(_ADOPTED, new)
+        return adopted.intersection(external_ids).union(new)
 
     def _keep_latest(self, key: str, external_ids: Iterable[str]) -> None:
         if ids := list(external_ids):

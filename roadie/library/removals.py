@@ -1,4 +1,4 @@
-"""Songs that the owner has asked to remove: an empty file each, until lets.dj has let them go."""
+"""Songs that the owner has asked to remove: an empty file each, and one in `done/` once lets.dj has let it go."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -42,6 +42,14 @@ class Removals:
         # Looking first, since a read-only disk refuses even to delete what isn't there.
         for external_id in filter(self.has, external_ids):
             self._path(external_id).unlink(missing_ok=True)
+
+    def note_done(self, external_ids: Iterable[str]) -> None:
+        """So that a player which still asks for one doesn't bring it back."""
+        for external_id in external_ids:
+            (self._storage.done_removals / file_stem(external_id)).touch()
+
+    def was_asked(self, external_id: str) -> bool:
+        return self.has(external_id) or exists_fresh(self._storage.done_removals / file_stem(external_id))
 
     def has(self, external_id: str) -> bool:
         return exists_fresh(self._path(external_id))

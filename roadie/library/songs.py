@@ -1,7 +1,6 @@
 """The songs on shared storage: an MP4 and a JSON description each. These files are the library's truth."""
 
 import os
-import shutil
 import time
 from contextlib import suppress
 from dataclasses import replace
@@ -18,6 +17,12 @@ class UnreadableTrack(Trouble):
     """The song is there, but its description is missing or damaged."""
 
     remedy = "Run `roadie library verify`."
+
+
+def _unreadable(what: str, error: OSError) -> Trouble:
+    """A share that is down, or a machine that is short of memory, says nothing about the song."""
+    failure = Failure.of(error)
+    return failure if failure.policy.tries > 1 else UnreadableTrack(f"{what}: {error.strerror}")
 
 
 class Library:
@@ -47,14 +52,14 @@ class Library:
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise UnreadableTrack(f"{name} can't be opened: {error.strerror}") from None
+            raise _unreadable(f"{name} can't be opened", error) from None
 
     def description(self, external_id: str) -> Track:
         name = f"{file_stem(external_id)}.json"
         try:
             track = TRACK_JSON.validate_json(read_fresh(self._folder + name))
         except OSError as error:
-            raise UnreadableTrack(f"{name} can't be read: {error.strerror}") from None
+            raise _unreadable(f"{name} can't be read", error) from None
         except ValueError:
             raise UnreadableTrack(f"{name} is damaged") from None
         if track.external_id != external_id:
@@ -105,8 +110,10 @@ class Library:
         media = self.media_path(external_id)
         for path in (media, media.with_suffix(".json")):
             if path.is_dir() and not path.is_symlink():
-                shutil.rmtree(path)
-            path.unlink(missing_ok=True)
+                with suppress(OSError):  # Whatever is in it is not ours.
+                    path.rmdir()
+            else:
+                path.unlink(missing_ok=True)
 
     def _ids(self, suffix: str) -> list[str]:
         """Raises Failure if the mount is missing, which must never read as an empty library."""

@@ -5,8 +5,8 @@ from dataclasses import replace
 from pathlib import Path
 
 from roadie.base.files import read_fresh, write_atomically
+from roadie.library.caches import Previews
 from roadie.library.index import Index
-from roadie.library.previews import Previews
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.library.storage import Storage
 from roadie.model.files import Sound

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -13,6 +14,13 @@ from roadie.model.failures import Cause, Failure
 from roadie.settings.groups import StorageSettings
 
 FORMAT_VERSION = 1
+
+_SCRATCH_FOLDER = re.compile(r"roadie-([0-9a-f]{16}-\d+)")
+
+
+def lease_of_folder(name: str) -> str | None:
+    """None unless Roadie made this scratch folder."""
+    return found[1] if (found := _SCRATCH_FOLDER.fullmatch(name)) else None
 
 
 class Storage:
@@ -29,7 +37,9 @@ class Storage:
         self.forum = self.root / "forum"
         self.history = self.root / "history"
         self.removals = self.root / "removals"
+        self.done_removals = self.removals / "done"
         self.sounds = self.root / "sounds"
+        self.file_ids = self.root / "file-ids.json"
         self.scratch = self.root / "scratch"
         self.leaders = self.root / "leaders"
         # Backups drop empty folders, and owners delete these to free space. A missing `library` may be a missing disk.
@@ -41,6 +51,7 @@ class Storage:
             self.forum,
             self.history,
             self.removals,
+            self.done_removals,
             self.sounds,
             self.scratch,
             self.leaders,
@@ -61,7 +72,7 @@ class Storage:
             marker = json.loads(read_fresh(self.marker))
             version, identity = marker["format"], str(marker["id"])
         except OSError as error:
-            raise Failure.of_disk(error) from None
+            raise Failure.of(error) from None
         except (ValueError, LookupError, TypeError):
             raise Failure(Cause.STORAGE_UNWRITABLE, detail=f"{self.marker} is damaged") from None
         if version != FORMAT_VERSION:
@@ -87,12 +98,12 @@ class Storage:
         """On the fuller disk, if the library has its own."""
         return min(shutil.disk_usage(folder).free for folder in (self.root, self.library))
 
-    def require_room(self, size: int) -> None:
-        """For a song."""
-        self._require_free(self.free_bytes(), size)
+    def shortfall(self, size: int) -> int:
+        """The bytes to free on the working folders' disk, before it can take so many more."""
+        return max(size + self._reserve - shutil.disk_usage(self.root).free, 0)
 
-    def _require_free(self, free: int, size: int) -> None:
-        if free < size + self._reserve:
+    def require_room(self, size: int, *, in_library: bool = True) -> None:
+        if (free := self.free_bytes() if in_library else shutil.disk_usage(self.root).free) < size + self._reserve:
             needed = f"{size // MEGABYTE} MB needed, and ROADIE_MIN_FREE_MB to spare"
             raise Failure(Cause.DISK_FULL, detail=f"{free // MEGABYTE} MB free; {needed}")
 
@@ -106,13 +117,12 @@ class Storage:
             probe.unlink()
 
     @contextmanager
-    def scratch_folder(self, name: str) -> Iterator[Path]:
-        """A folder on shared storage, so that publishing is a rename. Name it for a lease, or it is swept."""
+    def scratch_folder(self, lease: str) -> Iterator[Path]:
+        """A folder on shared storage, so that publishing is a rename. It is swept once its lease has ended."""
         self.require_mounted()
-        folder = self.scratch / name
+        folder = self.scratch / f"roadie-{lease}"
         folder.mkdir()
         try:
-            self._require_free(shutil.disk_usage(folder).free, 0)
             yield folder
         finally:
             shutil.rmtree(folder, ignore_errors=True)

@@ -1,6 +1,7 @@
 """Why work fails: what the singer reads, what the owner can do, and whether to try again."""
 
 import errno
+import os
 from dataclasses import dataclass
 from enum import StrEnum, auto
 from traceback import format_exception
@@ -35,7 +36,10 @@ class Cause(StrEnum):
     DISK_FULL = auto()
     STORAGE_MISSING = auto()
     STORAGE_UNWRITABLE = auto()
+    STORAGE_SILENT = auto()
     FILE_MISSING = auto()
+    MACHINE = auto()
+    FFMPEG = auto()
     SYNC_REFUSED = auto()
     TIMEOUT = auto()
     CRASHED = auto()
@@ -130,6 +134,24 @@ POLICIES = {
         "The provider's disk is read-only or failing.",
         "Check the mount options and the owner of ROADIE_DATA_DIR.",
     ),
+    Cause.STORAGE_SILENT: Policy(
+        "The provider's network disk is not answering.",
+        "Check that the machine that shares ROADIE_DATA_DIR is running, and can be reached.",
+        tries=4,
+        wait=2,
+    ),
+    Cause.MACHINE: Policy(
+        "The provider's machine ran into an error.",
+        "Check that machine's free memory, and read its log.",
+        tries=3,
+        wait=2,
+    ),
+    Cause.FFMPEG: Policy(
+        "The provider's converter, ffmpeg, failed on this song.",
+        "Run `roadie doctor`. The worker's log has ffmpeg's own words.",
+        tries=2,
+        wait=1,
+    ),
     Cause.FILE_MISSING: Policy(
         "The provider can't reach this song's file just now.",
         "Mount the folders in ROADIE_COLLECTION, then run `roadie collection scan`.",
@@ -144,6 +166,19 @@ POLICIES = {
     ),
     Cause.INTERNAL: Policy("The provider ran into a bug of its own.", "Report it, with the worker's log.", tries=2),
 }
+
+_OF_A_DISK = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT), Cause.DISK_FULL),
+    **dict.fromkeys((errno.EROFS, errno.EIO), Cause.STORAGE_UNWRITABLE),
+    **dict.fromkeys((errno.ESTALE, errno.EHOSTDOWN), Cause.STORAGE_SILENT),
+}
+# A socket or a process can give these too.
+_OF_A_FILE = {
+    errno.ENOENT: Cause.STORAGE_MISSING,
+    **dict.fromkeys((errno.EACCES, errno.EPERM, errno.ENOTDIR, errno.EISDIR), Cause.STORAGE_UNWRITABLE),
+    **dict.fromkeys((errno.ENOTCONN, errno.ETIMEDOUT, errno.EHOSTUNREACH), Cause.STORAGE_SILENT),
+}
+_SHORTAGES = (errno.ENOMEM, errno.EAGAIN, errno.EMFILE, errno.ENFILE)
 
 
 class Failure(Trouble):
@@ -162,14 +197,22 @@ class Failure(Trouble):
 
     @classmethod
     def of(cls, error: Exception) -> "Failure":
+        if isinstance(error, MemoryError):
+            error = OSError(errno.ENOMEM, os.strerror(errno.ENOMEM))
         if isinstance(error, OSError):
-            return cls.of_disk(error)
+            return cls._of_system(error.errno, str(error), names_a_file=error.filename is not None)
         return error if isinstance(error, cls) else cls(Cause.INTERNAL, detail="".join(format_exception(error)))
 
     @classmethod
-    def of_disk(cls, error: OSError) -> "Failure":
-        if error.errno in (errno.ENOSPC, errno.EDQUOT):
-            return cls(Cause.DISK_FULL, detail=str(error))
-        if error.errno in (errno.ENOENT, errno.ESTALE, errno.ENOTCONN):
-            return cls(Cause.STORAGE_MISSING, detail=str(error))
-        return cls(Cause.STORAGE_UNWRITABLE, detail=str(error))
+    def in_output(cls, text: str) -> "Failure | None":
+        """The system's error that another program has put in words, if it is the disk's or the machine's."""
+        number = next((it for it in (*_OF_A_DISK, *_SHORTAGES) if os.strerror(it) in text), None)
+        return None if number is None else cls._of_system(number, text, names_a_file=True)
+
+    @classmethod
+    def _of_system(cls, number: int | None, detail: str, *, names_a_file: bool) -> "Failure":
+        """The disk is blamed only for an error that is surely a disk's."""
+        if cause := (_OF_A_DISK | _OF_A_FILE if names_a_file else _OF_A_DISK).get(number or 0):
+            return cls(cause, detail=detail)
+        message = f"The provider's machine ran into an error: {os.strerror(number).lower()}." if number else ""
+        return cls(Cause.MACHINE, message, detail)

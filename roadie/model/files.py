@@ -23,10 +23,27 @@ class File(NamedTuple):
     is_multiplex: bool
     seconds: int | None
     folded_name: str
+    stamp: int = 0
+    """Changes when the file does, or the sound beside it."""
 
     def as_track(self, external_id: str) -> Track:
         title = with_remark(self.title, self.disc) if self.disc else self.title
         return Track(external_id, title, self.artist, self.seconds)
+
+
+class Disk(NamedTuple):
+    """What can go missing as a whole: a folder of ROADIE_COLLECTION, or a share below one."""
+
+    folder: int
+    within: str
+    """How the paths of its files begin."""
+    path: str
+    is_mount: bool = False
+    samples: tuple[File, ...] = ()
+    """A worker that can open one of these sees the disk."""
+
+    def holds(self, file: File) -> bool:
+        return file.folder == self.folder and file.path.startswith(self.within)
 
 
 class Sound(StrEnum):

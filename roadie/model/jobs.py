@@ -113,7 +113,7 @@ class Outcome:
 def check_subject(kind: Kind, subject: object) -> str:
     """The subject in its clean form. Raises Failure if no job of this kind can have it."""
     if kind is not Kind.SEARCH:
-        if not isinstance(subject, str) or not _is_song_id(subject):
+        if not isinstance(subject, str) or not is_song_id(subject):
             raise Failure(Cause.BAD_REQUEST, "That is not the id of a YouTube video.")
         return subject
     if not isinstance(subject, str):
@@ -127,7 +127,7 @@ def check_subject(kind: Kind, subject: object) -> str:
     return term
 
 
-def _is_song_id(text: str) -> bool:
+def is_song_id(text: str) -> bool:
     original_id = original_of(text)[0]
     return is_youtube_id(original_id) or (original_id.startswith("file.") and is_external_id(text))
 

@@ -12,7 +12,8 @@ from roadie.base.files import MEGABYTE
 from roadie.base.probe import Probe
 from roadie.base.text import counted, span
 from roadie.board import Board
-from roadie.library.index import Index
+from roadie.library.collection import Collection
+from roadie.library.index import ADOPTED_PER_HOUR, Index
 from roadie.library.storage import Storage
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Kind
@@ -45,6 +46,7 @@ class Topic(StrEnum):
     WORKERS = auto()
     SYNC = auto()
     PAUSE = auto()
+    COLLECTION = auto()
     LIBRARY = auto()
     CERTIFICATE = auto()
     DIFFERENCES = auto()
@@ -66,6 +68,7 @@ class Checks:
             Topic.WORKERS: self.check_workers,
             Topic.SYNC: self._check_sync,
             Topic.PAUSE: self._check_pause,
+            Topic.COLLECTION: self._check_collection,
             Topic.LIBRARY: self._check_library,
             Topic.CERTIFICATE: lambda: judge_playback(read_playback(redis))[Topic.CERTIFICATE],
             Topic.DIFFERENCES: self._check_differences,
@@ -151,6 +154,16 @@ class Checks:
             fix = f"They go on within {counted(minutes, 'minute')}. The party's songs are still fetched."
             yield Finding("warn", "YouTube is limiting Roadie, so previews and preloads are paused.", fix)
 
+    def _check_collection(self) -> Iterator[Finding]:
+        collection, workers = Collection(self._redis), Workers(self._redis).with_collection()
+        fix = "Connect or mount the disk. If its songs are gone for good, run `roadie collection scan --forget`."
+        if away := sorted(disk.path for disk in collection.away(workers)):
+            text = "Some of your own karaoke files can't be read, so guests are not offered them."
+            yield Finding("warn", text, fix, ", ".join(away))
+        elif workers and not collection.disks() and (report := collection.report()) and report.troubles:
+            text = "None of your own karaoke files can be read, so guests are not offered them."
+            yield Finding("warn", text, "Check ROADIE_COLLECTION, and mount its folders.", " ".join(report.troubles))
+
     def _check_library(self) -> Iterator[Finding]:
         lost = self._index.lost()
         if coming := [external_id for external_id, error in lost.items() if not error]:
@@ -160,7 +173,10 @@ class Checks:
             fix = "Restore the files, or run `roadie library remove ID`. `roadie library verify` lists them all."
             yield Finding("fail", f"Lost from the disk, and can't be fetched again: {songs}. {error}", fix)
         if unknown := self._index.unknown():
-            fix = "Fetch each with `roadie add https://youtu.be/ID`, or unlist it with `roadie library remove ID`."
+            fix = (
+                f"Where guests may ask for songs, Roadie fetches up to {ADOPTED_PER_HOUR} of these an hour by itself. "
+                "Fetch the rest with `roadie add https://youtu.be/ID`, or unlist them with `roadie library remove ID`."
+            )
             yield Finding("warn", f"A party asked for songs that Roadie has no record of: {self._some(unknown)}.", fix)
 
     def _some(self, external_ids: list[str]) -> str:

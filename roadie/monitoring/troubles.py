@@ -44,7 +44,7 @@ def explain(error: Exception) -> Finding:
         case Trouble():
             return Finding("fail", str(error), error.remedy)
         case OSError():
-            return explain(Failure.of_disk(error))
+            return explain(Failure.of(error))
         case RedisError():
             return _explain_redis(error)
     return Finding("fail", "Roadie ran into a bug of its own.", "Report it, with the log.", repr(error))

@@ -97,8 +97,8 @@ class Workers:
                 slots[str(slot_id)] = worker
         return slots
 
-    def have_collection(self, kind: Kind) -> bool:
-        return any(worker.kind is kind and worker.has_collection for worker in self.slots().values())
+    def with_collection(self, kind: Kind = Kind.FETCH) -> set[str]:
+        return {worker.name for worker in self.slots().values() if worker.kind is kind and worker.has_collection}
 
     def abandoned(self, overview: Overview) -> list[Work]:
         """Work that still counts as running though its slot is gone, as only a poller takes it back."""

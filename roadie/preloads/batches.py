@@ -109,8 +109,10 @@ class Preloads:
 
     def forget_old(self) -> None:
         for path in self._finished.glob("*.json"):
-            if time.time() - path.stat().st_mtime > KEEP_FINISHED_SECONDS:
-                path.unlink(missing_ok=True)
+            with suppress(ValueError):  # It is no list, and so not ours to delete.
+                if time.time() - path.stat().st_mtime > KEEP_FINISHED_SECONDS:
+                    _BATCH.validate_json(read_fresh(path))
+                    path.unlink(missing_ok=True)
 
     def _read(self, batch_id: str) -> Batch | None:
         for path in (folder / f"{batch_id}.json" for folder in (self._open, self._finished)):

@@ -14,7 +14,7 @@ Treatment = Literal["challenge", "withhold", "withhold all"]
 @dataclass
 class Mood:
     outages: dict[str, int] = field(default_factory=dict)
-    """A status or HANG_UP, for "script", "manifest" or a player's name. Pages still load."""
+    """A status or HANG_UP, for "script", "manifest", "search" or a player's name. Pages still load."""
     failures_left: float = math.inf
     """The outages end once this many requests have failed."""
     treatments: dict[str, Treatment] = field(default_factory=dict)

@@ -111,7 +111,7 @@ class _Proxy(Handler):
         if not (content := self.read_body()):  # Its runner was killed.
             return
         body = json.loads(content)
-        if endpoint != "player" or not self.fails(body["context"]["client"]["clientName"]):
+        if not self.fails(body["context"]["client"]["clientName"] if endpoint == "player" else endpoint):
             self.answer(200, json.dumps(self.innertube(endpoint, body)))
 
     def do_GET(self) -> None:  # noqa: N802

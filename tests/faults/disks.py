@@ -28,6 +28,11 @@ class MountedDisk:
             with suppress(subprocess.CalledProcessError):
                 _run("umount", "--lazy", mount)
 
+    def move_to(self, path):
+        _run("umount", self.path)
+        self.path = self.path.rename(path)
+        _run("mount", "--bind", self.device, self.path)
+
     @contextmanager
     def unmounted(self):
         _run("umount", "--lazy", self.path)

@@ -63,7 +63,8 @@ def test_a_library_on_a_disk_of_its_own_keeps_its_free_space(mounted, tmp_path):
     storage.root.mkdir()
     storage.library.symlink_to(mounted.path)
     storage.create()
-    with storage.scratch_folder("a-preview"), pytest.raises(Failure, match="disk is full"):
+    storage.require_room(0, in_library=False)
+    with pytest.raises(Failure, match="disk is full"):
         storage.require_room(0)
 
 

@@ -28,7 +28,7 @@ def folder(processes, tmp_path_factory):
     write_zip(folder / "SF360-01 - Adele - Hello", 6)
     write_pair(folder / "Björk - Jóga (Multiplex)", 4, right_hertz=SINGER_HERTZ)
     write_video(folder / "Toto - Africa---ownedcopy01.mp4", 4)
-    for name in ("Toto - Rosanna---brokencopy1.mp4", "Queen - Innuendo.cdg"):
+    for name in ("Toto - Rosanna---brokencopy1.mp4", "Yes - Roundabout.mp4", "Queen - Innuendo.cdg"):
         (folder / name).write_text("not a song")
     return folder
 
@@ -83,7 +83,7 @@ def test_a_file_with_a_videos_id_serves_it_unless_it_is_damaged(party):
 
 
 def test_failures_speak_of_the_file_and_show_no_path(party):
-    damaged, unknown = (party.letsdj.fetch(it) for it in (listed(party, "rosanna")[0]["id"], "file.etc-passwd"))
+    damaged, unknown = (party.letsdj.fetch(it) for it in (listed(party, "roundabout")[0]["id"], "file.etc-passwd"))
     assert damaged.wait(PATIENCE)["error"].startswith("This song's file is damaged, or in a format that")
     assert unknown.wait(PATIENCE)["error"] == "This song's file is no longer in the provider's collection."
 
@@ -113,12 +113,13 @@ def test_an_unmounted_folder_keeps_its_songs_and_fails_no_scan_on_the_board(part
     folder.rename(aside)
     try:
         result = run_here(party, "collection", "scan")
-        error = party.letsdj.fetch(listed(party, "africa")[0]["id"]).wait(PATIENCE)["error"]
+        error = party.letsdj.fetch(listed(party, "roundabout")[0]["id"]).wait(PATIENCE)["error"]
     finally:
         aside.rename(folder)
     assert (result.exit_code, "Is it mounted?" in result.stderr) == (1, True)
     assert error == "The provider can't reach this song's file just now."
     assert listed(party) == songs
+    assert run_here(party, "collection", "scan").exit_code == 0
     assert "scan-" not in str(json.loads(run_here(party, "status", "--json").stdout)["failures"])
 
 
@@ -129,7 +130,7 @@ def test_a_worker_without_the_folder_leaves_the_work_to_one_with_it(party, folde
     result = run_here(party, "collection", "scan")
     assert result.stdout.splitlines() == [
         f"Skipped {folder}/Queen - Innuendo.cdg: half a pair: there is no .mp3 beside it",
-        "5 songs in the collection: 1 new, 0 removed, 1 file skipped.",
+        "6 songs in the collection: 1 new, 0 removed, 1 file skipped.",
     ]
     with party.letsdj.together():
         jobs = [party.letsdj.fetch(it) for it in ("ownedcopy02", *(it["id"] for it in listed(party, "toto pamela")))]

@@ -24,6 +24,9 @@ from workers.runner.messages import Converted, News, Transferred
 T = TypeVar("T")
 
 _REDIS_RETRY_SECONDS = 0.1
+_PREFETCH_ENDS_SECONDS = 1
+# Any longer, and the clock has been set back.
+_LONGEST_ADVERT_SECONDS = 120
 
 
 class Attempt:
@@ -56,10 +59,28 @@ class Attempt:
         with storage.scratch_folder(self.lease.token) as folder:
             try:
                 yield folder
-            except (Failure, OSError):
+            except (Failure, OSError) as error:
                 # yt-dlp and ffmpeg describe a mount that has gone as a failed write or a damaged file.
                 storage.require_mounted()
+                if Failure.of(error).cause is Cause.STORAGE_MISSING:
+                    raise Failure(Cause.MACHINE, "A file went missing on the provider's machine.", str(error)) from None
                 raise
+
+    def make_room(self, size: int, *, in_library: bool = True) -> None:
+        """Raises Failure if the disk is too full even without what nobody has queued."""
+        services, is_prefetch = self.services, self.lease.is_prefetch
+        self.despite_outages(lambda: services.make_room(size, spare_previews=is_prefetch))
+        if not is_prefetch and services.storage.shortfall(size):
+            self.despite_outages(self._end_prefetches)
+        services.storage.require_room(size, in_library=in_library)
+
+    def _end_prefetches(self) -> None:
+        """One that is under way holds up to two copies of its song."""
+        services = self.services
+        for work in services.board.overview().running:
+            if work.purpose == "prefetch" and work.name != self.lease.work:
+                services.board.cancel(work.job_ids)
+                self.sleep(_PREFETCH_ENDS_SECONDS)
 
     def _charge_prefetch(self, size: int) -> None:
         services, most = self.services, self.settings.prefetch_mb_per_hour * MEGABYTE
@@ -81,7 +102,7 @@ class Attempt:
 
     def wait_until_available(self, available_at: float) -> None:
         """Sit out a wait that the source imposes, without holding up the connection."""
-        if (seconds := available_at - time.time()) > 0:
+        if (seconds := min(available_at - time.time(), _LONGEST_ADVERT_SECONDS)) > 0:
             self._heartbeat.demand = Demand.DELAYED if seconds > 1 else Demand.PREPARING
             self.sleep(seconds)
 

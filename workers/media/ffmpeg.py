@@ -15,11 +15,13 @@ from roadie.model.failures import Cause, Failure
 BLOCK_BYTES = 1 << 20
 _POSITION = re.compile(r"out_time_us=(\d+)\n")
 
-_DISK_SIGNS = {
-    "No space left": Cause.DISK_FULL,
-    "quota exceeded": Cause.DISK_FULL,
-    "Read-only file system": Cause.STORAGE_UNWRITABLE,
-}
+_DAMAGE = re.compile(
+    r"invalid data|invalid nal|moov atom|corrupt|truncat|partial file|end of file|ended prematurely|header missing"
+    r"|error while decoding|codec parameters|not on whitelist|decoder.* not found|no decoder found|unsupported codec"
+    r"|(not contain any|matches no) stream|failed to (find two|read frame size)"
+    r'|"error": \{',  # ffprobe can't make the file out.
+    re.IGNORECASE,
+)
 
 COPY_PICTURE = ("-c:v", "copy")
 COPY_SOUND = ("-c:a", "copy")
@@ -31,6 +33,7 @@ AS_WEB_MP4 = ("-map_metadata", "-1", "-movflags", "+faststart", "-f", "mp4")
 
 
 QUIETLY = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", "error", "-y")
+PROBE = ("ffprobe", "-v", "quiet", "-of", "json", "-show_error")
 
 
 @dataclass(frozen=True)
@@ -61,7 +64,7 @@ def seconds_written(progress: str) -> float:
 
 
 def probe(*arguments: str | Path) -> Any:
-    with started("ffprobe", "-v", "quiet", "-of", "json", *arguments) as program:
+    with started(*PROBE, *arguments) as program:
         return json.loads(program.finish())
 
 
@@ -85,6 +88,7 @@ def _checked(program: str, code: int, output: str) -> str:
         raise Failure(Cause.CRASHED, detail=f"{program} died of signal {-code}")
     # ffmpeg can run out of disk while it moves the index, and still exit with 0.
     if code or "No space left" in output:
-        cause = next((cause for sign, cause in _DISK_SIGNS.items() if sign in output), Cause.DAMAGED)
-        raise Failure(cause, detail=output[-2000:])
+        detail = output[-2000:]
+        cause = Cause.DAMAGED if _DAMAGE.search(detail) else Cause.FFMPEG
+        raise Failure.in_output(detail) or Failure(cause, detail=detail)
     return output

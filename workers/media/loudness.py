@@ -48,7 +48,7 @@ def measure_input(source: Sequence[str | Path], *filters: str, feed: Iterable[by
     log = ffmpeg("-progress", "pipe:1", *source, "-af", meter, "-f", "null", "-", feed=feed, log_level="info")
     # ffmpeg prints an empty summary whenever it rebuilds its filters, so the last one counts.
     if not (summaries := _SUMMARY.findall(log)):
-        raise Failure(Cause.DAMAGED, detail=f"no loudness in: {log[-500:]}")
+        raise Failure(Cause.FFMPEG, detail=f"no loudness in: {log[-500:]}")
     lufs, peak_db = map(float, summaries[-1])
     return Loudness(lufs, peak_db, seconds_written(log))
 

@@ -10,7 +10,7 @@ from roadie.base.files import flush
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Phase
 from roadie.model.soundness import PROBE_ARGUMENTS, Lengths, find_problem
-from workers.media.ffmpeg import BLOCK_BYTES, started
+from workers.media.ffmpeg import BLOCK_BYTES, PROBE, started
 from workers.runner.toolbox import Toolbox
 
 
@@ -21,7 +21,7 @@ def verifier(tools: Toolbox, lengths: Lengths) -> Iterator[Callable[[Path], Path
     ffprobe takes as long to start as to read a song, so it starts while the file is still being made.
     Reading from a pipe, it also fails unless the index comes first.
     """
-    with started("ffprobe", "-v", "quiet", "-of", "json", *PROBE_ARGUMENTS, "pipe:0") as probe:
+    with started(*PROBE, *PROBE_ARGUMENTS, "pipe:0") as probe:
 
         def verified(media: Path) -> Path:
             tools.tell(Phase.VERIFYING)

@@ -69,5 +69,5 @@ def _sync(attempt: Attempt, track: Track) -> None:
             raise Failure(Cause.SYNC_REFUSED, message, str(refusal)) from None
         else:
             if not synced:
-                raise Failure(Cause.DAMAGED, detail="the song left the library before it was synced")
+                raise Failure(Cause.MACHINE, "The song left the provider's library before lets.dj was told of it.")
             return

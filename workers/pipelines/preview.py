@@ -9,6 +9,8 @@ from roadie.model.jobs import Outcome, Phase
 from workers.attempt.attempt import Attempt
 from workers.sources.registry import clip_of
 
+_CLIP_BYTES = 5 * MEGABYTE
+
 
 def preview(attempt: Attempt) -> Outcome:
     previews, external_id = attempt.services.previews, attempt.lease.subject
@@ -18,6 +20,7 @@ def preview(attempt: Attempt) -> Outcome:
     previews.last_used.note(external_id)
     if not is_stored:
         with attempt.scratch_folder() as folder:
+            attempt.make_room(_CLIP_BYTES, in_library=False)
             attempt.enter(Phase.STARTING)
             clip = clip_of(attempt, external_id, folder)
             attempt.confirm_lease()

@@ -61,6 +61,8 @@ def _for_a_guest(attempt: Attempt, words: str, semitones: int) -> list[Result]:
                 results += _enough_from(attempt, source, words, semitones)
         except Failure as failure:
             log.warning("a source failed or was slow; answering without it", reason=str(failure))
+            if failure.policy.pauses_speculation:
+                attempt.despite_outages(attempt.services.board.pause)
     copied = {it.copy_of for it in results}
     return [it for it in results if it.track.external_id not in copied]
 
@@ -71,7 +73,7 @@ def _enough_from(attempt: Attempt, source: Source, words: str, semitones: int) -
     count = wanted
     for _ in range(2):
         found = source.search(attempt, words, count)
-        dead = _among(services.board.unplayable, found)
+        dead = _among(services.unplayable.among, found)
         results = [it for it in _unblocked(attempt, found) if it.is_linked or it not in dead]
         owned = _among(services.index.present, results, semitones)
         if (missing := wanted + len(owned) - len(results)) <= 0 or len(found) < count:

@@ -65,7 +65,7 @@ class _Examination:
         if self._handles_media:
             yield self._check_ffmpeg(folder)
             yield self._check_storage()
-            if self._settings.collection or self._services.workers.have_collection(Kind.FETCH):
+            if self._settings.collection or self._services.workers.with_collection():
                 yield self._check_collection()
         if self._checkup.asks_youtube:
             yield from check_youtube(self._runner, self._settings, folder if self._handles_media else None)

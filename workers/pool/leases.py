@@ -6,6 +6,7 @@ from contextlib import suppress
 from functools import partial
 
 import structlog
+from redis import RedisError
 
 from roadie.board import Lease
 from roadie.library.collection import SCAN
@@ -48,6 +49,7 @@ def carry_out(
                 result = failure
             if pipeline is scan and isinstance(result, Failure):
                 result = end_failed_scan(attempt, result)
+            _note_whether_playable(services, lease, result)
             if (ending := attempt.despite_outages(lambda: services.board.finish(lease, result))) is None:
                 heartbeat.log_stop(LEASE_LOST)
         # The heartbeat has ended, so none of its reports can arrive after the outcome.
@@ -91,6 +93,14 @@ def _take_detour(services: Services, lease: Lease, detour: Detour) -> Failure | 
                 return failure
             services.tickets.send([lease.kind] * len(slots))
     return None
+
+
+def _note_whether_playable(services: Services, lease: Lease, result: Outcome | Failure) -> None:
+    with suppress(RedisError):
+        if isinstance(result, Outcome) and result.track:
+            services.unplayable.forget([lease.subject])
+        elif isinstance(result, Failure) and result.cause.is_the_songs and lease.kind is not Kind.SEARCH:
+            services.unplayable.note(lease.subject)
 
 
 def _log_failure(failure: Failure, *, retried: bool) -> None:

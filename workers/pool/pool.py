@@ -10,6 +10,7 @@ import sys
 import threading
 import time
 import warnings
+from contextlib import suppress
 from typing import Any
 
 import structlog
@@ -19,13 +20,16 @@ from celery.worker.consumer import Consumer
 from celery.worker.state import maybe_shutdown
 from kombu import Connection
 from kombu.asynchronous import set_event_loop
+from redis import RedisError
 
 from roadie.board.tickets import TASK, celery_app
 from roadie.model.jobs import Kind
+from roadie.monitoring.workers import CHECK_IN_SECONDS
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.pool.slot import Slot
 from workers.runner.handle import Runner
+from workers.sources.files.disks import look_at_disks
 
 log = structlog.get_logger()
 
@@ -42,6 +46,7 @@ class Pool:
     def __init__(self, kind: Kind, settings: WorkerSettings, services: Services, runners: list[Runner]) -> None:
         self._kind = kind
         self._services = services
+        self._folders = settings.collection
         self._is_stopping = False
         self._slots = [
             Slot(kind, settings, services, runner, lambda: self._is_stopping, is_spare=place > 0)
@@ -55,6 +60,8 @@ class Pool:
         threads = [threading.Thread(target=self._serve, args=it, daemon=True) for it in enumerate(self._slots)]
         for thread in threads:
             thread.start()
+        if self._kind is Kind.FETCH and self._folders:
+            threading.Thread(target=self._watch_disks, daemon=True).start()
         _quieten_celery()
         signals.worker_shutting_down.connect(self._stop)
         while self._take_tickets() and not self._is_stopping:
@@ -69,6 +76,12 @@ class Pool:
 
     def _stop(self, *_: object, **__: Any) -> None:
         self._is_stopping = True
+
+    def _watch_disks(self) -> None:
+        while True:
+            with suppress(RedisError):
+                look_at_disks(self._services.collection, self._folders)
+            time.sleep(CHECK_IN_SECONDS)
 
     def _serve(self, place: int, slot: Slot) -> None:
         while not self._is_stopping:

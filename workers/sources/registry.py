@@ -27,7 +27,7 @@ def clip_of(attempt: Attempt, external_id: str, folder: Path) -> Path:
 
 
 SOURCES: dict[str, Source] = {
-    "file": Files(),
-    "": CopyFirst(Files(), YouTube()),
+    "file": CopyFirst(Files(), Files(), YouTube()),
+    "": CopyFirst(YouTube(), Files(), YouTube()),
     "key": Keys(clip_of),
 }

@@ -3,7 +3,8 @@
 
 local args = cjson.decode(ARGV[1])
 local clock = redis.call('TIME')
-local now = clock[1] * 1000 + math.floor(clock[2] / 1000)
+local lead = tonumber(redis.call('GET', args.clock_lead)) or 0
+local now = clock[1] * 1000 + math.floor(clock[2] / 1000) + lead
 
 local STATE = 'roadie:board:state'        -- hash: what the whole board shares
 local DEADLINES = 'roadie:board:deadlines' -- jobs without an outcome, by when they expire
@@ -14,7 +15,6 @@ local SYNCS = 'roadie:board:syncs'        -- syncs under way, by when they must 
 local TALLY = 'roadie:board:tally'        -- hash: how jobs and leases ended
 local FAILURES = 'roadie:board:failures'  -- list: the latest failures
 local ASKED = 'roadie:board:asked'        -- videos that YouTube was asked for in the last hour, by when
-local function unplayable_key(id) return 'roadie:board:unplayable:' .. id end
 local function job_key(id) return 'roadie:board:job:' .. id end
 local function work_key(name) return 'roadie:board:work:' .. name end
 local function jobs_key(name) return 'roadie:board:jobs-of:' .. name end
@@ -58,15 +58,22 @@ local function set_state(fields)
   for name, value in pairs(fields) do state[name] = value or nil end
 end
 
+-- The board's time never runs backwards. A gap between calls means that Redis was away and nobody could renew
+-- anything, or that a clock which was set back has been put right.
+local gap = now - (state.pulse_at or now)
+if gap < 0 or gap > args.lease_ms / 2 then
+  local shift = math.min(gap, lead)
+  now = now - shift
+  if shift ~= 0 then redis.call('SET', args.clock_lead, string.format('%d', lead - shift)) end
+  set_state({awake_at = now})
+end
+if now - number(state.pulse_at) > 100 then set_state({pulse_at = now}) end
+
 -- A caller that knew another epoch has outlived the board's data.
 if not state.epoch then set_state({epoch = clock[1] .. '.' .. clock[2], born_at = now, party_at = now}) end
 if args.epoch and args.epoch ~= state.epoch and not state.amnesia_until then
   set_state({amnesia_until = state.born_at + AMNESIA_MS, awake_at = now})
 end
-
--- A gap between calls means that Redis was away, and nobody could renew anything.
-if state.pulse_at and now - state.pulse_at > args.lease_ms / 2 then set_state({awake_at = now}) end
-if now - number(state.pulse_at) > 100 then set_state({pulse_at = now}) end
 
 -- A process that has made no call for a lease period is dead or frozen, and its turns are free again.
 redis.call('SET', caller_key(args.caller), 1, 'PX', args.lease_ms)
@@ -157,13 +164,8 @@ function detach(id, job)
   follow_jobs(job.work)
 end
 
--- Gives a job its one outcome: {text, state, cause, error, is_the_songs}.
+-- Gives a job its one outcome: {text, state, cause, error}.
 local function settle(id, job, outcome, send_at)
-  if outcome.is_the_songs and (job.kind == 'fetch' or job.kind == 'preview') then
-    redis.call('SET', unplayable_key(job.subject), 1, 'PX', HOUR_MS)
-  elseif outcome.state == 'done' and job.kind == 'fetch' then
-    redis.call('DEL', unplayable_key(job.subject))
-  end
   if job.needed_by then
     remove_job(id)
     if outcome.state == 'done' then return wake(job.needed_by) end

@@ -8,11 +8,13 @@ app = typer.Typer(help="Read and list your own karaoke files.", no_args_is_help=
 
 
 @app.command()
-def scan() -> None:
+def scan(
+    forget: Annotated[bool, typer.Option("--forget", help="Forget the songs on disks that are missing.")] = False,
+) -> None:
     """Have a worker read the folders now, and wait for the result."""
     from roadie.cli.collection.files import scan_folders
 
-    scan_folders()
+    scan_folders(forget=forget)
 
 
 @app.command("list")

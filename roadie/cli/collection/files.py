@@ -11,14 +11,15 @@ from roadie.base.connection import redis_time
 from roadie.base.text import counted
 from roadie.cli.terminal import fail, say, troubles_in_one_line, warn
 from roadie.library.collection import ScanReport, scan_job
-from roadie.model.jobs import Kind
 from roadie.monitoring.workers import CHECK_IN_SECONDS
 from roadie.services import Services
 
 
-def scan_folders() -> None:
+def scan_folders(*, forget: bool) -> None:
     with troubles_in_one_line():
         services = Services()
+        if forget:
+            services.collection.forget(services.disks_away())
         asked_at = redis_time(services.redis)
         # A scan that was already under way may have passed the newest files.
         while not (report := services.collection.report()) or report.started_at < asked_at:
@@ -49,7 +50,7 @@ def _scan_once(services: Services) -> None:
 
 def _require_worker(services: Services) -> None:
     give_up_at = time.monotonic() + CHECK_IN_SECONDS + 1  # One that has just started may not have checked in.
-    while not services.workers.have_collection(Kind.FETCH):
+    while not services.workers.with_collection():
         if time.monotonic() > give_up_at:
             fail("No fetch worker with ROADIE_COLLECTION is running. Set it, then start Roadie again.")
         time.sleep(0.1)

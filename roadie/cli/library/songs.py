@@ -75,6 +75,8 @@ def _remove_or_leave_to_the_poller(services: Services, external_ids: list[str]) 
         services.removals.ask(external_ids)
     except OSError:  # Removing songs is how the owner frees a disk that is too full even for this.
         services.catalogue.remove(external_ids)
+        with suppress(OSError):
+            services.removals.note_done(external_ids)
         return ""
     try:
         services.catalogue.remove_pending(wait_seconds=_WAIT * services.timings.retry_seconds)

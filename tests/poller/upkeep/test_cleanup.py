@@ -93,5 +93,5 @@ def test_a_lost_song_that_waits_to_be_removed_is_not_fetched_again(services):
     for external_id in SONGS[:2]:
         services.library.delete(external_id)
     services.removals.ask(SONGS[:1])
-    Repairs(services).step()
+    Repairs(services, load(PollerSettings)).step()
     assert [work.subject for work in services.board.overview().works] == [SONGS[1]]

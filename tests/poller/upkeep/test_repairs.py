@@ -6,7 +6,6 @@ from dataclasses import replace
 from pathlib import Path
 
 import pytest
-import requests
 
 from roadie.letsdj.sync import correct
 from roadie.model.failures import Failure
@@ -63,15 +62,6 @@ def test_a_song_that_cannot_be_fetched_again_is_never_synced_and_the_owner_is_to
 
     services.catalogue.remove(["private____"])
     assert services.index.lost() == {}
-
-
-def test_a_request_for_an_unknown_song_is_told_and_downloads_nothing(cluster, services, roadie):
-    assert requests.get(cluster.letsdj.media_url("unheardof__")).status_code == 404
-    wait_until(services.index.unknown, "the poller to hear of it")
-    assert "unheardof__" in roadie(cluster, "status").stdout
-    assert not cluster.youtube.stats["watch:unheardof__"]
-    assert cluster.letsdj.fetch("unheardof__").wait(PATIENCE) == DONE
-    assert services.index.unknown() == []
 
 
 def test_folders_that_a_backup_dropped_come_back(cluster):

@@ -4,9 +4,11 @@ from dataclasses import replace
 
 import pytest
 
+from roadie.base.connection import CLOCK_LEAD, redis_time
 from roadie.board import Demand
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, PREVIEW_RANK, Job, Kind, Outcome, Phase, Progress
+from sandbox.cluster import wait_until
 
 
 def fetch(name, song, position):
@@ -188,13 +190,34 @@ def test_urgent_work_waits_afresh_once_a_slot_has_made_way_for_it(services):
     assert waited < time.monotonic() - before + 0.01
 
 
-def test_a_song_that_failed_for_good_under_a_key_is_unplayable(services):
+def test_a_key_fails_as_its_original_does(services):
     board = services.board
     board.add([Job("key", Kind.FETCH, "key.up1-a__________", 1)])
     board.wait_for(board.take(Kind.FETCH, "test"), "a__________")
     board.finish(board.take(Kind.FETCH, "test"), Failure(Cause.PRIVATE))
     assert board.follow(["key"])["key"].outcome.cause is Cause.PRIVATE
-    assert board.unplayable(["a__________"]) == {"a__________"}
+
+
+def test_reports_and_leases_go_on_when_the_clock_is_set_back(services):
+    board, redis, hour_ms = services.board, services.redis, 3_600_000
+    redis.set(CLOCK_LEAD, hour_ms)  # As if Redis's clock were an hour fast.
+    board.add([fetch("1", "a", 1)])
+    board.take(Kind.FETCH, "dead")
+    redis.hset("roadie:board:state", "awake_at", int(board.overview().now * 1000))
+    before = redis_time(redis)
+    redis.delete(CLOCK_LEAD)
+
+    wait_until(lambda: board.take_turn("1", None, 13), "a turn to report", 10)
+    assert redis_time(redis) == pytest.approx(before, abs=60)
+    wait_until(lambda: board.sweep({}, polled=True).waiting, "the lease to be taken back", 20)
+
+
+def test_no_job_times_out_when_the_clock_is_put_right_again(services):
+    board, redis, hour_ms = services.board, services.redis, 3_600_000
+    board.add([fetch("1", "a", 1)])
+    redis.set(CLOCK_LEAD, hour_ms)  # The hour that it had been set back, which it has just made up.
+    assert board.sweep({}, polled=True).due == ()
+    assert redis_time(redis) == pytest.approx(time.time(), abs=60)
 
 
 def test_a_key_and_its_original_may_crash_in_the_same_sweep(services):

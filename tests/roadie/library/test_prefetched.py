@@ -2,7 +2,7 @@ import os
 
 import pytest
 
-from roadie.library.prefetched import Prefetched
+from roadie.library.caches import Prefetched
 from roadie.library.storage import Storage
 from roadie.model.tracks import Track
 from roadie.settings.groups import StorageSettings

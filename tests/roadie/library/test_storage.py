@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.library.eviction import Stored, choose_evictions
+from roadie.library.caches import Stored, choose_evictions
 from roadie.model.tracks import file_stem, id_of_stem
 
 ids = st.text("aAbB-_0", min_size=11, max_size=11)

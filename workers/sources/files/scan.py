@@ -4,25 +4,31 @@ This runs in the runner.
 """
 
 import hashlib
+import json
 import os
 import time
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
 from unicodedata import normalize
 
+from redis import Redis
+
 from roadie.base.connection import connect, despite_outages, redis_time
+from roadie.base.files import read_fresh, write_atomically
 from roadie.base.text import one_line, printable
+from roadie.board.titles import Unplayable
 from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Cause, Failure
-from roadie.model.files import File
+from roadie.model.files import Disk, File
 from roadie.model.name_search import folded
 from workers.names.files import name_of_file
 from workers.runner.messages import Converted
 from workers.runner.toolbox import Toolbox
 from workers.sources.files import zips
 from workers.sources.files.conversion import GRAPHICS_BYTES_PER_SECOND
+from workers.sources.files.disks import Disks, find_missing, with_samples
 from workers.sources.files.folders import GRAPHICS, Found, Skipped, suffix_of, walk
 
 T = TypeVar("T")
@@ -32,7 +38,9 @@ _AFTER_OUTAGE_SECONDS = 0.3
 _VIDEO_CD_OPENINGS = (b"RIFF", b"\0\0\1\xba")
 
 
-def scan_folders(tools: Toolbox, folders: Sequence[Path], redis_address: str, max_bytes: int) -> ScanReport | Failure:
+def scan_folders(
+    tools: Toolbox, folders: Sequence[Path], redis_address: str, id_list: Path, max_bytes: int
+) -> ScanReport | Failure:
     """It writes as it goes, so a scan that made way for a song loses little."""
     with connect(redis_address) as redis:
         collection = Collection(redis)
@@ -40,7 +48,7 @@ def scan_folders(tools: Toolbox, folders: Sequence[Path], redis_address: str, ma
         def scan_until_stored() -> ScanReport | Failure:
             while True:
                 report = ScanReport(started_at=redis_time(redis))
-                if not Scan(tools, folders, collection, report).run(max_bytes):
+                if not Scan(tools, folders, redis, report).run(id_list, max_bytes):
                     return Failure(Cause.FILE_MISSING, " ".join(report.troubles))
                 # Unless Redis lost its data on the way.
                 if collection.count() >= report.songs:
@@ -51,57 +59,56 @@ def scan_folders(tools: Toolbox, folders: Sequence[Path], redis_address: str, ma
 
 
 class Scan:
-    def __init__(self, tools: Toolbox, folders: Sequence[Path], collection: Collection, report: ScanReport) -> None:
+    def __init__(self, tools: Toolbox, folders: Sequence[Path], redis: Redis, report: ScanReport) -> None:
         self._tools = tools
         self._folders = folders
-        self._collection = collection
+        self._collection = Collection(redis)
+        self._unplayable = Unplayable(redis)
         self._report = report
         self._percent = 0
 
-    def run(self, max_bytes: int) -> bool:
+    def run(self, id_list: Path, max_bytes: int) -> bool:
         """False, with nothing changed, if every folder is out of sight."""
         report, known = self._report, dict(self._collection.files())
-        found, unread = self._walk()
+        found, disks = self._walk()
+        missing, absent = find_missing(disks, found, known)
+        advice = "shows no songs, so they are not offered until it is back. Is it mounted?"
+        report.troubles = sorted(f"{disk.path} {advice}" for disk in missing)
         if not found:
             return False
-        prefixes = {place: tuple(paths) for place, paths in unread.items()}
-        files = {key: file for key, file in known.items() if file.path.startswith(prefixes.get(file.folder, ()))}
-        changed = []
-        for file_id, it in identify(found, known, set(files)):
-            if (before := known.get(file_id)) and before[: len(it)] == it:
+        files, changed = dict(absent), []
+        for file_id, it in identify(found, known, absent, id_list):
+            if (before := known.get(file_id)) and (*before[:4], before.stamp) == it:
                 files[file_id] = before
             else:
                 changed.append((file_id, it))
         for start in range(0, len(changed), _BATCH):
             self._percent = 100 * start // len(changed)
             self._collection.put(batch := dict(self._describe(changed[start : start + _BATCH], max_bytes)))
+            self._unplayable.forget([*batch, *(it.youtube_id for it in batch.values() if it.youtube_id)])
             files |= batch
         gone = list(known.keys() - files.keys())
         for start in range(0, len(gone), _BATCH):
             self._collection.drop(gone[start : start + _BATCH])
+        self._collection.note_disks(with_samples(disks, missing, files.values()))
         self._collection.publish({file.youtube_id: key for key, file in files.items() if file.youtube_id})
         report.songs, report.added, report.removed = len(files), len(files.keys() - known.keys()), len(gone)
         return True
 
-    def _walk(self) -> tuple[list[Found], dict[int, list[str]]]:
-        """The songs, and the parts of each folder that could not be read."""
+    def _walk(self) -> tuple[list[Found], Disks]:
+        """The songs, and the folders that are disks of their own, were so before, or look unmounted."""
         found: list[Found] = []
-        unread = defaultdict(list)
+        disks = {(it.folder, it.within): it for it in self._collection.disks() if it.is_mount}
         for place, folder in enumerate(self._folders):
-            found_before = len(found)
             for it in self._in_turn(walk(self._folders, place)):
                 if isinstance(it, Found):
                     found.append(it)
-                    continue
-                self._skip(place, it)
-                if it.is_unread_folder:
-                    unread[place].append(it.path)
-            if len(found) == found_before:  # As a share looks when it isn't mounted.
-                unread[place].append("")
-                self._report.troubles.append(
-                    f"{folder} shows no songs, so none of its songs was removed. Is it mounted?"
-                )
-        return found, unread
+                elif isinstance(it, Skipped):
+                    self._skip(place, it)
+                else:
+                    is_mount = it.is_mount or not it.within or (place, it.within) in disks
+                    disks[place, it.within] = Disk(place, it.within, printable(str(folder / it.within)), is_mount)
+        return found, {key: disk for key, disk in disks.items() if disk.folder < len(self._folders)}
 
     def _describe(self, batch: list[tuple[str, Found]], max_bytes: int) -> Iterator[tuple[str, File]]:
         for file_id, it in self._in_turn(batch):
@@ -125,23 +132,34 @@ class Scan:
             yield thing
 
 
-def identify(found: Sequence[Found], known: Mapping[str, File], taken: set[str]) -> Iterator[tuple[str, Found]]:
-    """An id comes from the path within the folder. Where folders share a path, later files add their size."""
+def identify(
+    found: Sequence[Found], known: Mapping[str, File], absent: Mapping[str, File], id_list: Path
+) -> list[tuple[str, Found]]:
+    """An id comes from the path within the folder. Where folders share a path, later files add their size.
+
+    `id_list` keeps the sizes of such namesakes, so that each has the same id after Redis has lost its data.
+    """
+    listed: dict[str, int] = {}
+    with suppress(FileNotFoundError, ValueError):
+        listed = json.loads(read_fresh(id_list))
+    earlier = listed | {file_id: file.size for file_id, file in known.items()}
     plain_ids = [_hashed(it.path) for it in found]
-    sizes = {file_id: known[file_id].size for file_id in taken}
-
-    def is_newcomer(pair: tuple[str, Found]) -> bool:
-        return pair[0] not in known or known[pair[0]].size != pair[1].size
-
-    for file_id, it in sorted(zip(plain_ids, found, strict=True), key=is_newcomer):
-        if sizes.get(file_id) == it.size:
+    given: dict[str, Found] = {}
+    namesakes = dict(listed)
+    for plain_id, it in sorted(zip(plain_ids, found, strict=True), key=lambda it: earlier.get(it[0]) != it[1].size):
+        file_id = plain_id
+        if plain_id in given and given[plain_id].size == it.size:
             continue  # A copy.
-        if is_newcomer((file_id, it)) or file_id in sizes:
+        if earlier.get(plain_id) != it.size:
             sized_id = _hashed(f"{it.path}\0{it.size}")
-            file_id = sized_id if file_id in sizes or sized_id in known else file_id
-        if file_id not in sizes:
-            sizes[file_id] = it.size
-            yield file_id, it
+            if plain_id in given or plain_id in absent or sized_id in earlier:
+                file_id, namesakes[sized_id] = sized_id, it.size
+                if holder := given.get(plain_id) or absent.get(plain_id):
+                    namesakes[plain_id] = holder.size
+        given.setdefault(file_id, it)
+    if namesakes != listed:
+        write_atomically(id_list, json.dumps(namesakes).encode())
+    return list(given.items())
 
 
 def _hashed(text: str) -> str:
@@ -162,4 +180,6 @@ def _seconds(path: Path, size: int, max_bytes: int) -> int | None:
 def _file(found: Found, seconds: int | None) -> File:
     name = name_of_file(one_line(found.path))
     words = folded(f"{name.artist or ''} {name.title} {name.disc or ''}")
-    return File(*found, name.title, name.artist, name.disc, name.youtube_id, name.is_multiplex, seconds, words)
+    return File(
+        *found[:4], name.title, name.artist, name.disc, name.youtube_id, name.is_multiplex, seconds, words, found.stamp
+    )

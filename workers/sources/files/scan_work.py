@@ -1,5 +1,7 @@
 """The scan as a piece of the fetch pool's work. This runs in the slot."""
 
+from functools import partial
+
 import structlog
 
 from roadie.base.connection import redis_time
@@ -9,6 +11,7 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from workers.attempt.attempt import Attempt
 from workers.attempt.detours import Elsewhere
+from workers.sources.files.disks import look_at_disks
 from workers.sources.files.scan import scan_folders
 
 log = structlog.get_logger()
@@ -24,7 +27,10 @@ def scan(attempt: Attempt) -> Outcome:
         )
     attempt.wait_for_processor()
     max_bytes = attempt.settings.max_song_mb * MEGABYTE
-    report = attempt.runner.call(scan_folders, folders, services.machine.redis_address, max_bytes)
+    services.storage.require_mounted()
+    address, id_list = services.machine.redis_address, services.storage.file_ids
+    report = attempt.runner.call(scan_folders, folders, address, id_list, max_bytes)
+    attempt.despite_outages(partial(look_at_disks, services.collection, folders))
     if isinstance(report, Failure):
         raise Elsewhere(report)
     if report.added or report.removed or report.troubles:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
+from itertools import islice
 from pathlib import Path
 
 from redis import RedisError
@@ -23,10 +24,13 @@ from workers.attempt.detours import Elsewhere, Needs, Postponed
 from workers.names import Candidate
 from workers.names.requests import readings
 from workers.sources.files.conversion import Limits, make_clip, make_song, open_file
+from workers.sources.files.folders import require_readable
 from workers.sources.files.streams import Streams
 from workers.sources.source import Result
 
 _MOST_WORDINGS = 3
+# Of the files that match but whose disk is away.
+_MOST_PASSED_OVER = 1000
 _ABOUT_THE_FILE = {
     Cause.DAMAGED: "This song's file is damaged, or in a format that the provider can't read.",
     Cause.TOO_LONG: "This song's file is too long.",
@@ -47,7 +51,7 @@ class Files:
 
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
         with _opened(attempt, external_id, folder) as (file, streams):
-            attempt.services.storage.require_room(min(file.size, attempt.settings.max_song_mb * MEGABYTE))
+            attempt.make_room(min(file.size, attempt.settings.max_song_mb * MEGABYTE))
             song, seconds = attempt.runner.call(make_song, streams, limits_of(attempt.settings), folder)
         return replace(file.as_track(external_id), duration_seconds=round(seconds)), song
 
@@ -62,8 +66,13 @@ def _search(attempt: Attempt, term: str, count: int) -> list[Result]:
         return []
     if is_external_id(term) and (named := collection.get([term])):
         return [replace(_result(term, named[term]), is_linked=True)]
-    file_ids = matching(names, term, count, for_a_list=attempt.lease.is_preload)
-    return [_result(file_id, file) for file_id, file in collection.get(file_ids).items()]
+    if not (away := attempt.services.disks_away()):
+        files = collection.get(matching(names, term, count, for_a_list=attempt.lease.is_preload))
+        return [_result(file_id, file) for file_id, file in files.items()]
+    files = collection.get(matching(names, term, _MOST_PASSED_OVER, for_a_list=attempt.lease.is_preload))
+    converted = attempt.services.index.present(list(files))
+    playable = (it for it in files.items() if it[0] in converted or not any(disk.holds(it[1]) for disk in away))
+    return [_result(*it) for it in islice(playable, count)]
 
 
 def matching(names: NameSearch, term: str, count: int, *, for_a_list: bool) -> list[str]:
@@ -117,7 +126,7 @@ def _last_scan(attempt: Attempt) -> ScanReport | None:
     services = attempt.services
     if (report := services.collection.report()) or _is_switched_off(attempt):
         return report
-    if attempt.settings.collection or services.workers.have_collection(Kind.FETCH):
+    if attempt.settings.collection or services.workers.with_collection():
         raise Needs(SCAN)
     return None
 
@@ -138,6 +147,11 @@ def _opened(attempt: Attempt, file_id: str, folder: Path) -> Iterator[tuple[File
         attempt.wait_for_processor()
         yield file, streams
     except Failure as failure:
+        try:
+            if failure.cause is not Cause.CRASHED:
+                attempt.runner.call(require_readable, settings.collection, file)
+        except Failure as unreadable:
+            failure = unreadable
         if failure.cause is Cause.FILE_MISSING:
             raise Elsewhere(failure) from None
         message = _ABOUT_THE_FILE.get(failure.cause, failure.message)

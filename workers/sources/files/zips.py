@@ -1,6 +1,7 @@
 """Zipped MP3+G. The names inside only choose what to read, and never where to write."""
 
 import copy
+import errno
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -90,4 +91,7 @@ def _reading() -> Iterator[None]:
     try:
         yield
     except (BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OSError) as error:
+        # A wrong offset in the zip is an invalid argument. Any other error of the system's is not the zip's fault.
+        if isinstance(error, OSError) and error.errno != errno.EINVAL:
+            raise
         raise Failure(Cause.DAMAGED, detail=f"a broken zip: {error}") from None

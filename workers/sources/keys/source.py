@@ -23,7 +23,7 @@ class Keys:
         library, (original_id, semitones) = attempt.services.library, original_of(external_id)
         if not (original := library.find(original_id)):
             raise Needs(original_id)
-        attempt.services.storage.require_room(original.size_bytes)
+        attempt.make_room(original.size_bytes)
         attempt.wait_for_processor()
         song = attempt.runner.call(shift, library.media_path(original_id), semitones, folder)
         return in_key(original, semitones), song

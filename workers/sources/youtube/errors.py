@@ -12,8 +12,8 @@ _UNREACHABLE = r"(unable|failed) to (download|connect)|connection|http error 5|n
 
 # The first match wins: a rate limit, for one, also says "Video unavailable".
 _IN_ERRORS = {
-    Cause.DISK_FULL: r"no space left|quota exceeded",
-    Cause.STORAGE_UNWRITABLE: r"read-only file system|unable to (open for writing|write data)",
+    Cause.STORAGE_UNWRITABLE: r"unable to (open for writing|write data).*(permission denied|not permitted)",
+    Cause.MACHINE: r"unable to (open for writing|write data)",
     Cause.REGION: r"available in your country|blocked it in your country|from your location",
     # Early, because the claimant's name could look like any sign.
     Cause.COPYRIGHT: r"copyright|contains content from",
@@ -63,6 +63,9 @@ def classify(text: str, warnings: Sequence[str] = ()) -> Failure:
     # The prefix holds the video's id or the guest's words, which could look like any sign.
     reason = _PREFIX.sub("", text).replace(_FORMAT_HINT, "No video formats")
     cause = _cause_in(reason, _IN_ERRORS)
+    # In a request's error, the same words would be about the network.
+    if cause in (None, Cause.MACHINE) and (failure := Failure.in_output(reason)):
+        return failure
     # These tell only what the last player standing said, or that none stood.
     if cause in (None, Cause.NO_STREAM, Cause.CLIENT_REFUSED):
         cause = setback_in(warnings) or _cause_in(_joined(warnings), _WITHHELD) or cause

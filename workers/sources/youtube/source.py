@@ -35,12 +35,13 @@ class YouTube:
 
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
         settings, max_bytes = attempt.settings, attempt.settings.max_song_mb * MEGABYTE
+        attempt.make_room(0)  # So that a full disk costs YouTube no question.
         video = find_video(attempt, external_id)
         seconds = video.require_song(settings.max_song_seconds)
         choice = choose(video.streams, settings.max_height)
         if (size := choice.estimated_bytes(seconds)) > max_bytes:
             raise too_large(max_bytes)
-        attempt.services.storage.require_room(2 * size)  # The streams, and the song made of them.
+        attempt.make_room(2 * size)  # The streams, and the song made of them.
         attempt.wait_until_available(choice.available_at)
         attempt.wait_for_link(size)
         song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, settings.target_lufs)

@@ -9,6 +9,7 @@ from redis import TimeoutError as RedisTimeout
 
 from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Failure
+from roadie.model.tracks import file_stem
 from tests.support import quick_cluster
 from tests.workers.sources.files.support import toolbox
 from workers.attempt.detours import Elsewhere
@@ -42,7 +43,8 @@ def fill(folder, *names, size=72_000):
 
 
 def scan(collection, *folders):
-    Scan(toolbox(), folders, collection, report := ScanReport(started_at=0)).run(1_000_000)
+    report = ScanReport(started_at=0)
+    Scan(toolbox(), folders, collection._redis, report).run(folders[0].parent / "file-ids.json", 1_000_000)
     return report
 
 
@@ -155,6 +157,56 @@ def test_a_scan_is_done_again_if_redis_loses_its_data_or_is_away(cluster, collec
 
     monkeypatch.setattr(Collection, "publish", publish_after_loss)
     folder = fill(tmp_path, "Toto - Africa.mp4", "lone.cdg")
-    report = scan_folders(toolbox(), [folder], cluster.environment["ROADIE_REDIS_URL"], 10**6)
+    report = scan_folders(toolbox(), [folder], cluster.environment["ROADIE_REDIS_URL"], tmp_path / "ids", 10**6)
     assert (collection.report(), len(report.skipped)) == (report, 1)
     assert (collection.report().songs, len(collection.find("africa"))) == (1, 1)
+
+
+@pytest.mark.parametrize("then", ["both are there", "the first owner is away", "the first owner is deleted"])
+def test_namesakes_keep_their_ids_when_redis_loses_its_data(collection, redis, tmp_path, then):
+    first, second = fill(tmp_path / "first", "Other.mp4"), fill(tmp_path / "second", "Same.mp4", "More.mp4", size=5)
+    scan(collection, first, second)
+    scan(collection, fill(first, "Same.mp4"), second)
+    before = ids(collection)
+    redis.flushall()
+    if then == "the first owner is away":
+        shutil.rmtree(second)
+    elif then == "the first owner is deleted":
+        (second / "Same.mp4").unlink()
+    scan(collection, first, second)
+    assert ("Same.mp4", 72_000) in ids(collection)
+    assert ids(collection).items() <= before.items()
+
+
+def test_roadies_own_folder_is_no_part_of_the_collection(collection, tmp_path):
+    ours = [
+        f"previews/{file_stem('dQw4w9WgXcQ')}.mp4",
+        "library/file.0123456789abcdef.0.mp4",
+        "prefetched/abcdefghijk.0.mp4",
+    ]
+    ours.append("scratch/roadie-0123456789abcdef-1/song.mp4")
+    folder = fill(tmp_path / "songs", *ours, *(f"backup/{it}" for it in ours), "library/Toto - Africa.mp4")
+    assert scan(collection, folder).skipped == []
+    assert [file.path for _, file in collection.files()] == ["library/Toto - Africa.mp4"]
+
+
+def test_a_folder_that_is_suddenly_empty_is_a_missing_share_unless_its_files_were_moved(collection, tmp_path):
+    folder = fill(tmp_path / "songs", "A - One.mp4", "nas/pop/B - Two.mp4", "new/C - Three.mp4")
+    scan(collection, folder)
+    shutil.rmtree(folder / "nas/pop")
+    (folder / "new/C - Three.mp4").rename(folder / "C - Three.mp4")
+    [trouble] = scan(collection, folder).troubles
+    assert trouble.startswith(f"{folder}/nas shows no songs")
+    assert {path for path, _ in ids(collection)} == {"A - One.mp4", "nas/pop/B - Two.mp4", "C - Three.mp4"}
+
+    (folder / "nas").rmdir()
+    assert scan(collection, folder).troubles == []
+    assert len(ids(collection)) == 2
+
+
+def test_a_copy_on_another_disk_takes_over_while_the_first_is_away(collection, tmp_path):
+    first, second = fill(tmp_path / "first", "A - Copy.mp4"), fill(tmp_path / "second", "A - Copy.mp4")
+    scan(collection, first, second)
+    shutil.rmtree(first)
+    scan(collection, first, second)
+    assert [file.folder for _, file in collection.files()] == [1]

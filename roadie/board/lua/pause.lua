@@ -1,0 +1,1 @@
+set_state({paused_until = now + args.pause_ms})
