@@ -1,5 +1,6 @@
 """The runner's one yt-dlp."""
 
+import threading
 from functools import cache
 from typing import TYPE_CHECKING
 
@@ -8,9 +9,13 @@ from workers.runner.toolbox import Toolbox
 if TYPE_CHECKING:
     from workers.sources.youtube.ytdlp import Ytdlp
 
+# Loading replaces `sys.stderr` for a moment, which breaks a yt-dlp that another thread is loading.
+_loading = threading.Lock()
+
 
 def ytdlp_of(tools: Toolbox) -> "Ytdlp":
-    return _load(tools.ytdlp_args, tools.stall_seconds)
+    with _loading:
+        return _load(tools.ytdlp_args, tools.stall_seconds)
 
 
 @cache

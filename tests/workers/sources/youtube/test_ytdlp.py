@@ -2,7 +2,9 @@
 
 import os
 import socket
+import sys
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, closing
 
 import pytest
@@ -69,6 +71,19 @@ def tools_with(standin):
 
 def names(video):
     return "+".join(stream.format["format_id"] for stream in choose(video.streams, 720).streams)
+
+
+def test_threads_that_need_ytdlp_at_once_share_one_and_leave_stderr_alone(tools_with, tmp_path):
+    tools = tools_with(f"--cookies {write_cookies(tmp_path / 'cookies.txt', 'me')}")
+    stderr, together = sys.stderr, threading.Barrier(4)
+
+    def load(_):
+        together.wait()
+        return ytdlp_of(tools)
+
+    with ThreadPoolExecutor(together.parties) as threads:
+        assert len(set(threads.map(load, range(together.parties)))) == 1
+    assert sys.stderr is stderr
 
 
 def test_a_usual_extraction_reads_no_manifest(standin, tools_with):
@@ -194,6 +209,6 @@ def test_a_download_falls_back_on_ipv4_before_it_counts_as_stalled(
     video = questions.extract(tools_with(), SONG)
     (tmp_path / "sitecustomize.py").write_text(BOTH_FAMILIES)
     monkeypatch.setenv("PYTHONPATH", str(tmp_path), prepend=os.pathsep)
-    with closing(Runner(silent_ipv6, 3, tmp_path)) as runner:
+    with closing(Runner(silent_ipv6, 3, tmp_path, warm_up)) as runner:
         runner.refresh()
         assert runner.call(make_song, choose(video.streams, 720), video.seconds, tmp_path, 10**9, None).exists()
