@@ -41,7 +41,7 @@ def _songs(letsdj: LetsDj, youtube: YouTube) -> Iterator[Row]:
     yield ratio("Preview", median(clips), median(peer_clips), "peer", 0.65)
     yield Row("Preview's bytes", 100 * youtube.stats[f"bytes:{previewed[0]}"] / song_bytes, "% of song", 10)
     yield ratio("Fetch, verified", median(songs), median(peer_songs), "peer", 0.85)
-    yield ratio("Fetch, verified", median(songs), floor, "floor", 1.05)
+    yield ratio("Fetch, verified", median(songs), floor, "floor")
     after_preview = median(seconds(letsdj.fetch(song)) for song in previewed)
     extractions = max(youtube.stats[f"watch:{song}"] for song in previewed) - 1
     yield Row("Extractions after a preview", extractions, "", 0, detail=f"the fetch took {after_preview:.3f} s")

@@ -10,6 +10,7 @@ from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_PICTURE, ffmpe
 from workers.media.loudness import levelling, sound_options
 from workers.media.verify import verifier
 from workers.runner.toolbox import Toolbox
+from workers.sources.youtube.questions import ready_to_download
 from workers.sources.youtube.segment_index import SegmentIndex, read_index
 from workers.sources.youtube.streams import Choice, Stream
 from workers.sources.youtube.transfer import Transfer, transferring
@@ -22,6 +23,7 @@ _HEAD_BYTES = 16 * 1024
 def make_clip(
     tools: Toolbox, choice: Choice, window: Window, folder: Path, max_bytes: int, target_lufs: float | None = None
 ) -> Path:
+    choice = ready_to_download(tools, choice)
     clip = folder / "clip.mp4"
     lengths = choice.lengths(window.start + window.seconds).within(window.start, window.seconds)
     with transferring(tools, max_bytes) as transfer, verifier(tools, lengths) as verified:
@@ -41,7 +43,8 @@ def _download_inputs(
     picture_index = _download_index(transfer, choice.picture, folder / "picture.head")
     sound_index = sound_head.result()
     if not picture_index or not sound_index:
-        download = _download_section if ytdlp_of(tools).ffmpeg_can_use_proxy else _download_whole_and_cut
+        ffmpeg_can_download = choice.is_familiar and ytdlp_of(tools).ffmpeg_can_use_proxy
+        download = _download_section if ffmpeg_can_download else _download_whole_and_cut
         section = download(transfer, choice, window, folder / "section.mkv")
         return ["-i", section], transfer.start(levelling, section, target_lufs)
     # A segment begins with a key frame, so a clip that starts with one needs no encoding.

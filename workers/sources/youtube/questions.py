@@ -12,7 +12,7 @@ from roadie.model.tracks import is_youtube_id
 from workers.runner.toolbox import Toolbox
 from workers.sources.youtube.cookies import SignIn
 from workers.sources.youtube.errors import setback_in, tells_of_lost_streams
-from workers.sources.youtube.streams import Stream, has_picture_and_sound, has_separate_streams
+from workers.sources.youtube.streams import Choice, Stream, has_picture_and_sound, has_separate_streams
 from workers.sources.youtube.videos import Video
 from workers.sources.youtube.warm import ytdlp_of
 
@@ -43,6 +43,18 @@ def extract(tools: Toolbox, video_id: str, with_manifests: bool = False) -> Vide
         except Failure as failure:
             return replace(video, setback=failure.cause)
     return replace(video, setback=setback_in(warnings)) if has_lost_streams else video
+
+
+def ready_to_download(tools: Toolbox, choice: Choice) -> Choice:
+    """An unfamiliar protocol may need more than the plain data that was kept, so its video is extracted again."""
+    if choice.is_familiar:
+        return choice
+    formats = _formats(ytdlp_of(tools).extract(choice.picture.format["id"], with_manifests=True))
+    offered = {format["format_id"]: Stream(format) for format in formats}
+    try:
+        return Choice(offered[choice.picture.format["format_id"]], offered[choice.sound.format["format_id"]])
+    except KeyError as name:
+        raise Failure(Cause.URL_REFUSED, detail=f"format {name} is no longer offered") from None
 
 
 def without_exclusions(term: str) -> str:
@@ -79,7 +91,7 @@ def take_warnings(tools: Toolbox) -> list[str]:
 
 
 def _is_poor(video: Video) -> bool:
-    is_sharp = any(stream.height > _FALLBACK_HEIGHT for stream in video.streams)
+    is_sharp = any(stream.is_familiar and stream.height > _FALLBACK_HEIGHT for stream in video.streams)
     return not (is_sharp and has_picture_and_sound(video.streams))
 
 
@@ -106,8 +118,12 @@ def _video(info: dict[str, Any]) -> Video:
         seconds=info.get("duration"),
         live_status=info.get("live_status"),
         thumbnail_url=_thumbnail(info.get("thumbnails") or []),
-        streams=tuple(filter(None, map(Stream.of_format, info.get("formats") or []))),
+        streams=tuple(filter(None, map(Stream.of_format, _formats(info)))),
     )
+
+
+def _formats(info: dict[str, Any]) -> list[dict[str, Any]]:
+    return [format | {"id": info["id"]} for format in info.get("formats") or []]
 
 
 def _thumbnail(thumbnails: list[dict[str, Any]]) -> str | None:

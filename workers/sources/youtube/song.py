@@ -22,6 +22,7 @@ from workers.media.parts import encode_in_parts, parts_for
 from workers.media.verify import verifier
 from workers.runner.messages import Converted
 from workers.runner.toolbox import Toolbox
+from workers.sources.youtube.questions import ready_to_download
 from workers.sources.youtube.streams import Choice, Stream
 from workers.sources.youtube.transfer import Transfer, transferring
 
@@ -31,6 +32,7 @@ _LOOK_SECONDS = 0.1
 def make_song(
     tools: Toolbox, choice: Choice, seconds: float, folder: Path, max_bytes: int, target_lufs: float | None
 ) -> Path:
+    choice = ready_to_download(tools, choice)
     lengths = choice.lengths(seconds)
     with transferring(tools, max_bytes) as transfer, verifier(tools, lengths) as verified:
         picture = _Download(transfer, choice.picture, folder / "picture")
@@ -86,6 +88,7 @@ class _Download:
     def as_input(self) -> tuple[str | Path, Iterable[bytes]]:
         """What ffmpeg should read, and what to feed it."""
         # Only DASH promises to keep its index in front, so that it can be read without seeking.
-        if str(self.stream.format.get("container")).endswith("_dash") and not self.whole.done():
+        is_dash = str(self.stream.format.get("container")).endswith("_dash")
+        if is_dash and self.stream.is_familiar and not self.whole.done():
             return "pipe:0", self._transfer.follow(self._path, self.whole)
         return self.whole.result(), ()

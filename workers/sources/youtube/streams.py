@@ -20,7 +20,7 @@ class Stream:
     @classmethod
     def of_format(cls, format: dict[str, Any]) -> Self | None:
         """None for storyboards and whatever else can't be played."""
-        if format.get("protocol") not in _DIRECT + _IN_FRAGMENTS or format.get("has_drm"):
+        if format.get("vcodec") == format.get("acodec") == "none" or format.get("has_drm"):
             return None
         # The record is shared through Redis; the downloading runner has its own cookies.
         kept = {name: value for name, value in format.items() if name != "cookies" and not name.startswith("_")}
@@ -47,6 +47,11 @@ class Stream:
     def is_direct(self) -> bool:
         """One file that can be read in ranges. HLS also calls itself mp4, so only the protocol tells."""
         return self.format["protocol"] in _DIRECT
+
+    @property
+    def is_familiar(self) -> bool:
+        """Any other protocol, such as YouTube's SABR, is a last resort, and only yt-dlp can download it."""
+        return self.format["protocol"] in _DIRECT + _IN_FRAGMENTS
 
     @property
     def height(self) -> int:
@@ -87,6 +92,7 @@ class Stream:
 
     def sound_merit(self) -> tuple[float, ...]:
         return (
+            self.is_familiar,
             not self.has_picture,
             self.is_direct,
             not self._is_marked("drc"),
@@ -100,6 +106,7 @@ class Stream:
         fits = self.height <= max_height
         return (
             self._number("preference") > -10,
+            self.is_familiar,
             fits,
             self.is_h264,
             not self._is_marked("sr"),  # Upscaled by YouTube: more bytes, and no more detail.
@@ -123,6 +130,10 @@ class Choice:
         return [self.picture] if self.picture == self.sound else [self.picture, self.sound]
 
     @property
+    def is_familiar(self) -> bool:
+        return self.picture.is_familiar and self.sound.is_familiar
+
+    @property
     def available_at(self) -> float:
         return max(stream.available_at for stream in self.streams)
 
@@ -139,6 +150,8 @@ class Choice:
 
 
 def has_picture_and_sound(streams: Sequence[Stream]) -> bool:
+    """Without the last resorts."""
+    streams = [stream for stream in streams if stream.is_familiar]
     return any(stream.has_picture for stream in streams) and any(stream.has_sound for stream in streams)
 
 

@@ -47,6 +47,7 @@ class _Part:
 class Transfer:
     def __init__(self, tools: Toolbox, threads: ThreadPoolExecutor, max_bytes: int) -> None:
         self._tools = tools
+        self._ytdlp = ytdlp_of(tools)
         self._threads = threads
         self._max_bytes = max_bytes
         self._parts: list[_Part] = []
@@ -59,7 +60,8 @@ class Transfer:
         return future
 
     def download(self, format: dict[str, Any], target: Path, size_bytes: int | None = None) -> Path:
-        part = _Part(target, size_bytes, moved_at=time.monotonic() + ytdlp_of(self._tools).longest_sleep)
+        target.write_bytes(b"")  # Or yt-dlp would go on from an old file.
+        part = _Part(target, size_bytes, moved_at=time.monotonic() + self._ytdlp.longest_sleep)
         self._parts.append(part)
 
         can_resume = format.get("protocol") in ("http", "https") and "Range" not in format.get("http_headers", {})
@@ -74,10 +76,10 @@ class Transfer:
         try:
             while True:
                 with suppress(_Overtaken):
-                    ytdlp_of(self._tools).download(format, target, on_progress, resume=part.done_bytes > 0)
+                    self._ytdlp.download(format, target, on_progress)
                     return target
                 self._wait_for_gate()
-                part.moved_at = time.monotonic() + ytdlp_of(self._tools).longest_sleep
+                part.moved_at = time.monotonic() + self._ytdlp.longest_sleep
         finally:
             part.is_active = False
 

@@ -11,8 +11,6 @@ from pathlib import Path
 from typing import Any
 
 import yt_dlp
-from yt_dlp.downloader import get_suitable_downloader
-from yt_dlp.downloader.http import HttpFD
 from yt_dlp.extractor import youtube
 from yt_dlp.networking.exceptions import RequestError, TransportError
 from yt_dlp.utils import DownloadCancelled, YoutubeDLError
@@ -21,7 +19,6 @@ from roadie.model.failures import Cause, Failure
 from workers.sources.youtube.cookies import Account, SignIn
 from workers.sources.youtube.errors import classify
 from workers.sources.youtube.plugins import load_plugins
-from workers.sources.youtube.ranges import open_in_ranges
 
 Info = dict[str, Any]
 
@@ -46,7 +43,7 @@ _OUR_OPTIONS = {
     "skip_unavailable_fragments": False,
     # The merge reads the file as it grows.
     "nopart": True,
-    "continuedl": False,
+    "continuedl": True,
     "overwrites": True,
     "updatetime": False,
     # Each format has its own chunk size. One for all would run past the end of a preview's range.
@@ -55,6 +52,9 @@ _OUR_OPTIONS = {
     "buffersize": 64 * 1024,
     "noresizebuffer": True,
 }
+
+# yt-dlp has no option against locking the files that it downloads. SMB enforces a lock, and the merge could not read.
+yt_dlp.downloader.common.sanitize_open = lambda name, mode: (Path(name).open(mode), name)  # noqa: SIM115
 
 
 class _Log:
@@ -90,11 +90,7 @@ class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
         if self.has_enough():
             raise _Enough
         try:
-            if range_bytes := getattr(self._of_thread, "range_bytes", None):
-                self._hang_up()  # After a dropped connection, the next range may still be open.
-                self._of_thread.response = open_in_ranges(super().urlopen, req, range_bytes)
-            else:
-                self._of_thread.response = super().urlopen(req)
+            self._of_thread.response = super().urlopen(req)
             return self._of_thread.response
         except TransportError as error:
             # Left alone, yt-dlp would sit out the same timeout for each of its remaining requests.
@@ -102,19 +98,8 @@ class _YoutubeDL(yt_dlp.YoutubeDL):  # type: ignore[misc]
                 raise DownloadCancelled(str(error)) from error
             raise
 
-    @contextmanager
-    def downloading(self, stream: Info) -> Iterator[Info]:
-        """The stream as this thread should hand it to a downloader. Afterwards it hangs up."""
-        if get_suitable_downloader(stream, self.params) is HttpFD:
-            self._of_thread.range_bytes = stream.get("downloader_options", {}).get("http_chunk_size")
-            stream = stream | {"downloader_options": {}}
-        try:
-            yield stream
-        finally:
-            self._of_thread.range_bytes = None
-            self._hang_up()
-
-    def _hang_up(self) -> None:
+    def hang_up(self) -> None:
+        """yt-dlp leaves this thread's connection open when a download is stopped."""
         if response := vars(self._of_thread).pop("response", None):
             response.close()
 
@@ -187,23 +172,17 @@ class Ytdlp:
         finally:
             self._ydl.has_enough = bool
 
-    def download(
-        self, stream: Info, target: Path, on_progress: Callable[[int, int | None], None], *, resume: bool = False
-    ) -> None:
-        """Safe to call for several streams at once. It hangs up if `on_progress` raises. Only plain HTTP resumes."""
+    def download(self, stream: Info, target: Path, on_progress: Callable[[int, int | None], None]) -> None:
+        """Goes on from the bytes in `target`, and hangs up if `on_progress` raises. Several may run at once."""
         self._progress[str(target)] = on_progress
         try:
-            with self._failures(), self._ydl.downloading(stream) as ready:
-                succeeded, _ = self._resume(ready, target) if resume else self._ydl.dl(str(target), ready)
+            with self._failures():
+                succeeded, _ = self._ydl.dl(str(target), stream)
         finally:
+            self._ydl.hang_up()
             del self._progress[str(target)]
         if not succeeded:
             raise Failure(Cause.NETWORK, detail="yt-dlp gave up on a stream")
-
-    def _resume(self, stream: Info, target: Path) -> Any:
-        downloader = HttpFD(self._ydl, self._ydl.params | {"continuedl": True})
-        downloader.add_progress_hook(self._on_progress)
-        return downloader.download(str(target), stream)
 
     def _read_cookie_file(self) -> str | None:
         path = self._options.get("cookiefile")

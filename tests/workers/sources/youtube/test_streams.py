@@ -106,6 +106,13 @@ def test_format_18_lends_its_sound_only_to_a_taller_picture():
     assert chosen(WITHHELD[0], *silent, max_height=360) == "18"
 
 
+def test_an_unknown_protocol_is_the_last_resort():
+    unknown = [picture("136", H264, 720, protocol="sabr"), sound("140", AAC, protocol="sabr")]
+    assert chosen(*unknown) == "136+140"
+    assert chosen(*unknown, sound("251", OPUS)) == "136+251"
+    assert chosen(*unknown, WITHHELD[0]) == "18"
+
+
 def test_no_sound_is_refused():
     with pytest.raises(Failure, match="no sound"):
         chosen(picture("136", H264, 720))
