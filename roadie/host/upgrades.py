@@ -1,4 +1,4 @@
-"""Installs the newest yt-dlp, tries it, and only then puts it in force."""
+"""Installs the newest yt-dlp, tries it, and only then puts it in force. An upgrade can be undone."""
 
 import fcntl
 import importlib.util
@@ -15,11 +15,14 @@ from roadie.base.trouble import Trouble
 from roadie.host.role import command
 from roadie.host.ytdlp_releases import (
     environment_for,
+    installed_upgrade,
     locking,
     name_release,
     prune,
     releases_folder,
+    switch_back,
     switch_to,
+    undone_mark,
     version_in_force,
 )
 from roadie.settings.groups import SettingsError
@@ -32,18 +35,28 @@ class UpgradeFailed(Trouble):
     """Nothing was changed."""
 
 
-def upgrade_ytdlp(state_dir: Path, tell: Callable[[str], None]) -> None:
-    if not importlib.util.find_spec("pip"):
-        raise UpgradeFailed("Roadie's environment has lost its pip. Install Roadie again, with its dependencies.")
+def upgrade_ytdlp(state_dir: Path, tell: Callable[[str], None], *, undo: bool = False) -> None:
     folder = releases_folder(state_dir)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # A second upgrade waits here, and then finds nothing left to do.
         with locking(folder, fcntl.LOCK_EX) as lock:
             prune(state_dir)
-            _Upgrade(state_dir, lock, tell).run()
+            if undo:
+                _undo(state_dir, tell)
+            else:
+                _Upgrade(state_dir, lock, tell).run()
     except OSError as error:
         raise SettingsError(f"ROADIE_STATE_DIR is wrong: can't write in {folder} ({error.strerror})") from None
+
+
+def _undo(state_dir: Path, tell: Callable[[str], None]) -> None:
+    if not installed_upgrade(state_dir):
+        raise UpgradeFailed("There is no upgrade to undo. Workers use the yt-dlp that came with Roadie.")
+    undone = version_in_force(state_dir)
+    switch_back(state_dir)
+    prune(state_dir)
+    tell(f"Went from yt-dlp {undone} back to {version_in_force(state_dir)}. Later upgrades will skip {undone}.")
 
 
 class _Upgrade:
@@ -54,9 +67,14 @@ class _Upgrade:
         self._scratch = releases_folder(state_dir) / "scratch"
 
     def run(self) -> None:
+        if not importlib.util.find_spec("pip"):
+            raise UpgradeFailed("Roadie's environment has lost its pip. Install Roadie again, with its dependencies.")
         in_force, newest = version_in_force(self._state_dir), self._find_newest()
         if newest <= in_force:
             self._tell(f"yt-dlp {in_force} is already the newest.")
+            return
+        if (mark := undone_mark(self._state_dir, newest)).exists():
+            self._tell(f"yt-dlp stays at {in_force}, because {newest} was undone. To allow it again, delete {mark}")
             return
         self._tell(f"Installing yt-dlp {newest} in {releases_folder(self._state_dir)}")
         release = name_release(self._state_dir, newest)

@@ -1,6 +1,7 @@
 """Upgraded copies of yt-dlp. They sit beside Roadie's own installation, which an upgrade never touches.
 
-Each release is a folder named `<version>_<random>`, and the symlink `current` points to the one in force.
+Each release is a folder named `<version>_<random>`. The symlink `current` points to the one in force, and `previous`
+to the one before. An empty file `undone-<version>` keeps a version from being installed again.
 """
 
 import fcntl
@@ -27,10 +28,14 @@ def name_release(state_dir: Path, version: Version) -> Path:
     return releases_folder(state_dir) / f"{version}_{secrets.token_hex(4)}"
 
 
-def installed_upgrade(state_dir: Path) -> Path | None:
+def undone_mark(state_dir: Path, version: Version) -> Path:
+    return releases_folder(state_dir) / f"undone-{version}"
+
+
+def installed_upgrade(state_dir: Path, link: str = "current") -> Path | None:
     """The folder that new runners should load yt-dlp from, or None for the copy installed with Roadie."""
     with suppress(OSError, InvalidVersion):
-        release = (releases_folder(state_dir) / "current").resolve(strict=True)
+        release = (releases_folder(state_dir) / link).resolve(strict=True)
         # Upgrading Roadie itself may have brought a newer yt-dlp since.
         if _version_of(release) > _own_version():
             return release
@@ -43,23 +48,38 @@ def version_in_force(state_dir: Path) -> Version:
 
 
 def switch_to(release: Path, state_dir: Path) -> None:
-    """In one step, so that a runner finds either the old release or the new."""
+    """Each link changes in one step, so that a runner finds either the old release or the new."""
     folder = releases_folder(state_dir).resolve()
-    draft = folder / f".{secrets.token_hex(4)}.draft"
-    # Relative, since containers may mount the folder at different paths.
-    draft.symlink_to(os.path.relpath(release.resolve(), folder))
-    draft.replace(folder / "current")
+    for link, target in (("current", release), ("previous", installed_upgrade(state_dir))):
+        if target:
+            draft = folder / f".{secrets.token_hex(4)}.draft"
+            # Relative, since containers may mount the folder at different paths.
+            draft.symlink_to(os.path.relpath(target.resolve(), folder))
+            draft.replace(folder / link)
+    flush(folder)
+
+
+def switch_back(state_dir: Path) -> None:
+    """To the release before, or else to the copy installed with Roadie."""
+    folder = releases_folder(state_dir)
+    undone_mark(state_dir, version_in_force(state_dir)).touch()
+    try:
+        (folder / "previous").replace(folder / "current")
+    except FileNotFoundError:
+        (folder / "current").unlink()
     flush(folder)
 
 
 def prune(state_dir: Path) -> None:
-    """Delete every folder but the release in force and those that a runner holds."""
+    """Delete every folder but the release in force, the one before, and those that a runner holds."""
     in_force = installed_upgrade(state_dir)
+    kept = (in_force, installed_upgrade(state_dir, "previous")) if in_force else ()
     for path in releases_folder(state_dir).resolve().iterdir():
+        if path.resolve() in kept:
+            continue
         if path.is_symlink():
-            if path.resolve() != in_force:
-                path.unlink()
-        elif path != in_force:
+            path.unlink()
+        elif path.is_dir():
             with suppress(BlockingIOError), locking(path, fcntl.LOCK_EX | fcntl.LOCK_NB):
                 shutil.rmtree(path, ignore_errors=True)
 
@@ -77,8 +97,8 @@ def holding(upgrade: Path | None) -> Iterator[list[int]]:
 
 
 @contextmanager
-def locking(folder: Path, operation: int) -> Iterator[int]:
-    descriptor = os.open(folder, os.O_RDONLY)
+def locking(path: Path, operation: int) -> Iterator[int]:
+    descriptor = os.open(path, os.O_RDONLY)
     try:
         fcntl.flock(descriptor, operation)
         yield descriptor

@@ -6,6 +6,7 @@ import pytest
 from roadie.host.ytdlp_releases import installed_upgrade
 from roadie.monitoring.workers import Workers
 from sandbox.cluster import wait_until
+from sandbox.machine import free_port
 from tests.roadie.cli.wheels import publish
 from tests.roadie.host.releases import contents, place_release
 from tests.support import PATIENCE, quick_cluster
@@ -74,6 +75,56 @@ def test_a_broken_release_leaves_the_old_one_in_force(cluster, index, state):
     assert "2999.1.2 failed its trial (ImportError: needs a newer Python)" in line
     assert installed_upgrade(state) == old
     assert contents(state) == ["2999.1.1", "current"]
+
+
+@pytest.mark.parametrize(
+    ("change", "complaint"),
+    [
+        (("YoutubeDL.py", "def dl(", "def download_stream("), "no attribute 'dl'"),
+        (("downloader/common.py", "ph(status)", "pass"), "could not stop a download"),
+        (("downloader/http.py", "get('continuedl', True)", "get('resume')"), "could not resume a download"),
+        (("downloader/http.py", "open_mode = 'ab'", "open_mode = 'wb'"), "could not resume a download"),
+        (("downloader/common.py", "= sanitize_open(", "= __import__('yt_dlp').utils.sanitize_open("), "locks the file"),
+    ],
+)
+def test_a_release_that_starts_but_downloads_wrongly_is_refused(cluster, index, state, change, complaint):
+    publish(index, "2999.1.1", change=change)
+    result = cluster.run("upgrade")
+    assert result.returncode == 1
+    assert complaint in result.stderr
+    assert installed_upgrade(state) is None
+
+
+def test_an_undone_release_stays_away_until_a_newer_one_comes(cluster, index, state):
+    # The trial's download must not go through the owner's proxy.
+    cluster.environment["ROADIE_YTDLP_ARGS"] = f"--proxy http://127.0.0.1:{free_port()}"
+    old = place_release(state, "2999.1.1")
+    publish(index, "2999.1.2")
+    assert cluster.run("upgrade").returncode == 0
+    assert "2999.1.2 back to 2999.1.1" in cluster.run("upgrade", "--undo").stdout
+    assert installed_upgrade(state) == old
+
+    assert "2999.1.2 was undone" in cluster.run("upgrade").stdout
+    assert installed_upgrade(state) == old
+
+    publish(index, "2999.1.3")
+    assert "from 2999.1.1 to 2999.1.3" in cluster.run("upgrade").stdout
+    assert contents(state) == ["2999.1.1", "2999.1.3", "current", "previous", "undone-2999.1.2"]
+
+
+def test_undoing_ends_at_roadies_own_copy(cluster, state):
+    place_release(state, "2999.1.1")
+    assert cluster.run("upgrade", "--undo").returncode == 0
+    assert contents(state) == ["undone-2999.1.1"]
+    result = cluster.run("upgrade", "--undo")
+    assert result.returncode == 1
+    assert "no upgrade to undo" in result.stderr
+
+
+def test_undoing_cannot_be_scheduled(cluster, roadie):
+    result = roadie(cluster, "upgrade", "--undo", "--every", "24")
+    assert result.exit_code == 2
+    assert "can't be combined" in result.output
 
 
 def test_a_killed_upgrade_changes_nothing_and_the_next_clears_up(cluster, index, state, tmp_path):
