@@ -21,7 +21,7 @@ from workers.sources.youtube import questions
 from workers.sources.youtube.clip import make_clip
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
-from workers.sources.youtube.transfer import transferring
+from workers.sources.youtube.transfer import Transfer, transferring
 
 SONG, ITAG, RANGE_BYTES, LIMIT = "anysong____", 136, 200_000, 10**9
 
@@ -156,7 +156,8 @@ def new_protocol(monkeypatch):
 
 
 @pytest.mark.parametrize("video_id", [SONG, "premerged__"])
-def test_an_unknown_protocol_is_left_to_ytdlp(tools, new_protocol, tmp_path, video_id):
+def test_an_unknown_protocol_is_left_to_ytdlp(tools, new_protocol, tmp_path, monkeypatch, video_id):
+    monkeypatch.setattr(Transfer, "follow", lambda *_: pytest.fail("a file was read before it was in place"))
     video = questions.extract(tools, video_id)
     assert {stream.format["protocol"] for stream in video.streams} == {"sabr"}
     song = make_song(tools, choose(video.streams, 720), video.seconds, tmp_path, LIMIT, None)
