@@ -93,6 +93,8 @@ class Outcome:
     """What a search found."""
     is_unsure: bool = False
     """For a list's line: none of them is surely the song."""
+    is_miss: bool = False
+    """For a guest's search: none of them is the song or the artist that was asked for."""
     track: Track | None = None
     """What a fetch put in the library."""
     cause: Cause | None = None

@@ -1,9 +1,13 @@
-"""What was fetched, played and failed: the board's events, kept as lines of JSON on shared storage."""
+"""What was played, fetched and failed: kept as lines of JSON on shared storage, and arranged for the owner to read."""
 
-from collections.abc import Iterator
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from datetime import date, datetime, timedelta
+from itertools import groupby
 from pathlib import Path
 from typing import Literal
 
@@ -11,16 +15,17 @@ from pydantic import TypeAdapter
 from redis import Redis, RedisError
 
 from roadie.base.files import read_fresh, write_atomically
+from roadie.base.text import one_line
 from roadie.board.events import Events
 from roadie.board.titles import Titles
 from roadie.library.index import Index
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
-from roadie.model.failures import Cause
-from roadie.model.jobs import Outcome
+from roadie.model.jobs import Outcome, fold
 
 EVENTS_PER_FILE = 500
 FILES_KEPT = 100
+_RANKED = 10
 _EVENING_ENDS = timedelta(hours=6)
 # By which a worker's clock may be behind Redis's.
 _CLOCK_SLACK_SECONDS = 60
@@ -39,6 +44,8 @@ class Event:
     """The "party" or the "owner"."""
     name: str = ""
     error: str = ""
+    added_at: float = 0
+    """When a fetched song came into the library, which tells one download of it from another."""
 
     @property
     def time(self) -> datetime:
@@ -66,14 +73,13 @@ class History:
         self._events, self._index, self._titles = Events(redis), Index(redis), Titles(redis)
 
     def read(self) -> list[Event]:
-        """Oldest first, under the songs' present names. It needs no Redis."""
+        """What every view shows: oldest first, under the songs' present names. It needs no Redis."""
         recent: list[Event] = []
         with suppress(RedisError):  # First, as an event leaves the stream only once it is in a file.
             recent = self._from_stream(self._events.oldest())
-        events = {event.id: event for event in (*recent, *self.stored())}.values()
+        events = _worth_showing([*self.stored(), *recent])
         names = self._present_names([*{event.song for event in events} - {""}])
-        named = (it if (name := names.get(it.song, it.name)) == it.name else replace(it, name=name) for it in events)
-        return sorted(named, key=lambda event: event.at)
+        return [it if (name := names.get(it.song, it.name)) == it.name else replace(it, name=name) for it in events]
 
     def stored(self) -> Iterator[Event]:
         for path in self._files():
@@ -123,12 +129,23 @@ def _event(event_id: str, fields: dict[str, str]) -> Event | None:
     if event.kind == "play":
         return event
     outcome = _OUTCOME.validate_json(fields["outcome"])
-    if outcome.cause not in (None, Cause.NO_MATCH):
+    if outcome.cause:
         return replace(event, what="failed", error=outcome.error or "")
     if not (track := outcome.track):
-        return replace(event, what="not found") if event.kind == "search" else None
+        return replace(event, what="not found") if outcome.is_miss else None
     was_there = track.added_at < float(fields["asked_at"]) / 1000 - _CLOCK_SLACK_SECONDS
-    return None if was_there else replace(event, what="fetched", name=track.name)
+    return None if was_there else replace(event, what="fetched", name=track.name, added_at=track.added_at)
+
+
+def _worth_showing(events: list[Event]) -> list[Event]:
+    """Jobs that shared a download count once, and so do a list's further tries. Only a guest's search can miss."""
+    distinct: dict[object, Event] = {}
+    for it in sorted(events, key=lambda it: (it.at, it.by != "party")):
+        if it.what == "fetched" or (it.what == "failed" and it.by == "owner"):
+            distinct.setdefault((it.evening, it.what, it.kind, it.subject, it.error, it.added_at), it)
+        elif it.what != "not found" or it.by == "party":
+            distinct.setdefault(it.id, it)
+    return list(distinct.values())
 
 
 def _events_in(path: Path) -> list[Event]:
@@ -138,3 +155,63 @@ def _events_in(path: Path) -> list[Event]:
             with suppress(ValueError):  # A torn line.
                 events.append(_EVENT.validate_json(line))
     return events
+
+
+@dataclass(frozen=True)
+class Evening:
+    day: date
+    events: list[Event]
+
+    @property
+    def heading(self) -> str:
+        return f"{self.day:%A} {self.day.day} {self.day:%B %Y}"
+
+    @property
+    def tally(self) -> str:
+        counts = Counter(event.what for event in self.events)
+        return ", ".join(f"{counts[it]:,} {it}" for it in ("played", "fetched", "failed", "not found") if counts[it])
+
+
+def evenings(events: Iterable[Event]) -> list[Evening]:
+    return [Evening(day, list(theirs)) for day, theirs in groupby(events, lambda event: event.evening)]
+
+
+def last_party(events: Sequence[Event]) -> Evening | None:
+    """Only what it sang."""
+    parties = evenings(_sung(events))
+    return parties[-1] if parties else None
+
+
+def most_played(events: Sequence[Event]) -> list[tuple[str, int]]:
+    return _ranked(_sung(events))
+
+
+def _sung(events: Sequence[Event]) -> list[Event]:
+    """At parties, not in the console."""
+    return [event for event in events if event.what == "played" and event.by == "party"]
+
+
+def not_found(events: Sequence[Event]) -> list[tuple[str, int]]:
+    return _ranked([event for event in events if event.what == "not found"])
+
+
+def _ranked(events: list[Event]) -> list[tuple[str, int]]:
+    """Of equals, the latest comes first."""
+    keys = [event.song or fold(event.subject) for event in events]
+    latest = dict(zip(keys, events, strict=True))
+    return [(latest[key].label, count) for key, count in Counter(reversed(keys)).most_common(_RANKED)]
+
+
+def as_csv(events: Iterable[Event]) -> bytes:
+    writer = csv.writer(text := io.StringIO())
+    writer.writerow(["time", "evening", "event", "kind", "by", "id", "name", "error"])
+    for it in events:
+        words = map(_as_text, (it.song, it.label, it.error))
+        writer.writerow([f"{it.time:%Y-%m-%d %H:%M:%S}", it.evening, it.what, it.kind, it.by, *words])
+    return text.getvalue().encode("utf-8-sig")  # Without the mark, Excel guesses another encoding.
+
+
+def _as_text(cell: str) -> str:
+    """A spreadsheet runs a cell that starts like a formula."""
+    cell = one_line(cell)
+    return f"'{cell}" if fold(cell).startswith(("=", "+", "-", "@")) else cell

@@ -87,3 +87,13 @@ def test_a_preview_stays_small_without_an_index(party):
     assert party.letsdj.preview(song).wait(PATIENCE) == {"state": "done"}
     streams = probe(party.letsdj.media_url(song, preview=True))
     assert [float(streams[kind]["duration"]) for kind in ("video", "audio")] == pytest.approx([30, 30], abs=2)
+
+
+def test_a_search_is_a_miss_when_nothing_in_it_is_the_guests_song(party, services_of):
+    misses = ["Queen - Bohemian Rhapsody", "Harbour Lights - Fog", "Queen - Slow River", "abba karaoke version"]
+    songs = ["slow rivr", "Slow River please", "umbrella", "Paper Lanterns key -2", "https://youtu.be/linked_____"]
+    artists = ["Harbour Lights", "harbor lights", "songs by Marlow Finch", "星野ミナト"]
+    terms = misses + songs + artists
+    for term in terms:
+        assert party.letsdj.search(term).wait(PATIENCE)["results"]
+    assert [it.subject for it in services_of(party).history.read() if it.subject in terms] == misses

@@ -21,7 +21,7 @@ def cluster(party):
     party.youtube.mbit = 400
 
 
-def test_a_search_in_a_key_is_previewed_and_fetched_from_one_download(cluster):
+def test_a_search_in_a_key_is_previewed_and_fetched_from_one_download(cluster, services):
     letsdj, request = cluster.letsdj, catalogue.song("Marlow Finch", "Paper Lanterns").request
     plain, lower = (letsdj.search(request + key).wait(PATIENCE)["results"] for key in ("", " key -2"))
     assert [it["externalId"] for it in lower] == [f"key.down2-{it['externalId']}" for it in plain]
@@ -34,6 +34,8 @@ def test_a_search_in_a_key_is_previewed_and_fetched_from_one_download(cluster):
     assert [job.wait(PATIENCE) for job in jobs] == [DONE] * 2
     assert letsdj.tracks[lower[0]["externalId"]]["title"] == lower[0]["title"]
     assert (cluster.youtube.stats[f"watch:{original}"], original in letsdj.tracks) == (1, True)
+    fetched = [it.song for it in services.history.read() if it.what == "fetched"]
+    assert sorted(fetched) == sorted(services.library.ids())
 
 
 def test_a_key_fails_as_its_original_does(cluster):

@@ -9,8 +9,10 @@ from redis import RedisError
 from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Outcome, check_subject
 from roadie.model.keys import in_key, key_id, split_key
+from roadie.model.name_search import NameSearch, folded
 from workers.attempt.attempt import Attempt
 from workers.names import Match, match
+from workers.names.labels import unknown_words
 from workers.names.spelling import squash
 from workers.sources.registry import SOURCES
 from workers.sources.source import Result, Source
@@ -33,7 +35,15 @@ def search(attempt: Attempt) -> Outcome:
         originals = index.named([it.track for it in results])
         tracks = index.named([in_key(track, semitones) for track in originals]) if semitones else originals
         attempt.services.titles.note(tracks)
-    return Outcome("done", results=tuple(tracks), is_unsure=is_unsure)
+    is_miss = not attempt.lease.is_preload and not any(_answers(words, it) for it in results)
+    return Outcome("done", results=tuple(tracks), is_unsure=is_unsure, is_miss=is_miss)
+
+
+def _answers(words: str, result: Result) -> bool:
+    """Being near is not enough: an artist's other songs are near, and answer only a search for the artist alone."""
+    name = NameSearch([("", folded(f"{result.candidate.title} {result.candidate.channel or ''}"))])
+    has_every_word = name.find(" ".join(unknown_words(words)) or words, within_words=False)
+    return bool(result.is_linked or has_every_word or match(words, [result.candidate], word="").sure)
 
 
 def _for_a_list(attempt: Attempt, words: str) -> tuple[list[Result], bool]:

@@ -7,7 +7,7 @@ from falcon import Response
 from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import render
 from mediaserver.console.views.paging import page_of
-from roadie.monitoring.evenings import as_csv, evenings, most_played, not_found
+from roadie.monitoring.history import as_csv, evenings, last_party, most_played, not_found
 from roadie.services import Services
 
 
@@ -18,9 +18,10 @@ class HistoryPage:
     def on_get(self, req: Visit, resp: Response) -> None:
         events = self._services.history.read()
         by_day = {evening.day: evening for evening in evenings(events)}
-        page = page_of([it for evening in by_day.values() for it in evening.events][::-1], req.get_param_as_int("page"))
+        page = page_of(events[::-1], req.get_param_as_int("page"))
         shown = [(by_day[day], list(theirs)) for day, theirs in groupby(page.rows, lambda event: event.evening)]
-        render(req, resp, "history.html", page=page, shown=shown, played=most_played(events), missed=not_found(events))
+        party, played, missed = last_party(events), most_played(events), not_found(events)
+        render(req, resp, "history.html", page=page, shown=shown, party=party, played=played, missed=missed)
 
     def on_get_csv(self, req: Visit, resp: Response) -> None:
         resp.data = as_csv(self._services.history.read())

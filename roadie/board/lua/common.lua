@@ -166,23 +166,24 @@ end
 
 -- Gives a job its one outcome: {text, state, cause, error}.
 local function settle(id, job, outcome, send_at)
+  local was_asked_for = tonumber(job.rank) < IDLE_RANK
+  -- For the history. A job that another needs is fetched in its own right, but its failure is the other's.
+  local is_news = outcome.cause or job.kind == 'fetch' or string.find(outcome.text, '"is_miss":true', 1, true)
+  if is_news and was_asked_for and not (job.needed_by and outcome.cause) then
+    redis.call('XADD', args.events, 'MAXLEN', '~', args.most_events, '*', 'kind', job.kind, 'subject', job.subject,
+               'by', tonumber(job.rank) < OWNER_RANK and 'party' or 'owner', 'asked_at', (job.claimed_at or now) - lead,
+               'outcome', outcome.text)
+  end
   if job.needed_by then
     remove_job(id)
     if outcome.state == 'done' then return wake(job.needed_by) end
     return finish_work(job.needed_by, load(work_key(job.needed_by)), outcome, now)
   end
-  local was_asked_for = tonumber(job.rank) < IDLE_RANK
   if was_asked_for then tally('job', job.kind, outcome.state, outcome.cause or 'none') end
   if outcome.cause and was_asked_for then
     redis.call('LPUSH', FAILURES, cjson.encode(
       {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now / 1000}))
     redis.call('LTRIM', FAILURES, 0, 49)
-  end
-  -- For the history, which leaves out idle work, and the previews and searches that went well.
-  local is_news = outcome.cause or job.kind == 'fetch' or string.find(outcome.text, '"results":[]', 1, true)
-  if is_news and was_asked_for then
-    redis.call('XADD', args.events, 'MAXLEN', '~', args.most_events, '*', 'kind', job.kind, 'subject', job.subject,
-               'by', job['local'] and 'owner' or 'party', 'asked_at', job.claimed_at or now, 'outcome', outcome.text)
   end
   if job['local'] then
     remove_job(id)

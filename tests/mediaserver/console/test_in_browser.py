@@ -248,14 +248,16 @@ def test_saving_repairs_a_damaged_description(cluster, page):
     assert library_of(cluster).find("diemxua____").name == "Mai Lan - Diễm Xưa"
 
 
-def test_history_names_what_was_played_and_not_found(cluster, page):
+def test_history_leads_with_what_was_sung_and_names_what_guests_did_not_find(cluster, page):
     assert requests.get(cluster.letsdj.media_url("diemxua____"), timeout=PATIENCE).ok
     owner = signed_in(cluster)
-    owner.submit("add", list=NOTHING)
-    wait_until(lambda: all(it in words(owner.get("history")) for it in ("Most played", NOTHING)), "both events")
+    cluster.letsdj.search("Harbour Lights - Fog").wait(PATIENCE)
+    wait_until(lambda: "Most played" in words(owner.get("history")), "the play")
     open_tab(page, "History")
+    expect(page.locator("main h2").first).to_have_text("What the party sang")
+    expect(page.locator("#sung .title")).to_have_text(["Mai Lan - Diễm Xưa"])
     expect(page.locator("#most-played li")).to_have_text(["Mai Lan - Diễm Xưa1 time"])
-    expect(page.locator("#not-found")).to_contain_text(NOTHING)
+    expect(page.locator("#not-found li")).to_have_text(["Harbour Lights - Fog1 time"])
     with page.expect_download() as download:
         page.get_by_role("link", name="CSV").click()
     assert "played,play,party,diemxua____,Mai Lan - Diễm Xưa" in download.value.path().read_text()

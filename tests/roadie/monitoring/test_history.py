@@ -1,5 +1,6 @@
 import csv
 import io
+import json
 import shutil
 import time
 from dataclasses import replace
@@ -16,10 +17,9 @@ from poller.upkeep.history import Archiving
 from roadie.board.events import Events
 from roadie.letsdj.sync import correct
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import IDLE_RANK, Job, Kind, Outcome
+from roadie.model.jobs import IDLE_RANK, OWNER_RANK, PRELOAD_RANK, Job, Kind, Outcome
 from roadie.model.tracks import Track
-from roadie.monitoring.evenings import as_csv, evenings, most_played, not_found
-from roadie.monitoring.history import Event
+from roadie.monitoring.history import Event, as_csv, evenings, most_played, not_found
 from roadie.settings.groups import ServerSettings, load
 from sandbox.cluster import wait_until
 from tests.songs import shelve
@@ -44,13 +44,13 @@ def archiving(services):
 
 
 def end(services, kind, subject, result, rank=1):
-    services.board.add([Job(f"job-{time.monotonic_ns()}", kind, subject, rank)])
+    services.board.add([Job(f"job-{time.monotonic_ns()}", kind, subject, rank, local=rank >= OWNER_RANK)])
     services.board.finish(services.board.take(kind, "test"), result)
 
 
-def find_nothing(services, *terms):
+def find_nothing(services, *terms, rank=1):
     for term in terms:
-        end(services, Kind.SEARCH, term, Outcome("done", results=()))
+        end(services, Kind.SEARCH, term, Outcome("done", results=(), is_miss=True), rank)
 
 
 def seen(services):
@@ -65,7 +65,7 @@ def test_it_keeps_what_the_owner_would_ask_about_under_present_names(cluster, se
     end(services, Kind.FETCH, "private____", Failure(Cause.PRIVATE))
     end(services, Kind.FETCH, "prefetched_", Failure(Cause.PRIVATE), IDLE_RANK)
     end(services, Kind.PREVIEW, "kept_______", Outcome("done"))
-    end(services, Kind.SEARCH, "papr", Outcome("done", results=(replace(kept, title='"results":[]'),)))
+    end(services, Kind.SEARCH, "papr", Outcome("done", results=(replace(kept, title='"is_miss":true'),)))
     find_nothing(services, "zzz")
     expected = [("fetched", "Papr"), ("fetched", "Gone"), ("failed", "Secret"), ("not found", "zzz")]
     assert seen(services) == expected
@@ -78,6 +78,75 @@ def test_it_keeps_what_the_owner_would_ask_about_under_present_names(cluster, se
     shown = roadie(cluster, "history", **without_redis).stdout
     assert all(it in shown for it in ("2 fetched, 1 failed, 1 not found", "Paper", "Secret: fetch: This video is pri"))
     assert len(roadie(cluster, "history", "--csv").stdout.splitlines()) == 5
+
+
+def rows(roadie, cluster, *columns):
+    text = roadie(cluster, "history", "--csv").stdout.removeprefix("\ufeff")
+    return [tuple(row[column] for column in columns) for row in csv.DictReader(io.StringIO(text))]
+
+
+def test_the_tally_and_the_file_count_each_request_and_each_download_once(cluster, services, archiving, roadie):
+    find_nothing(services, "zzz", "zzz", "zzz")
+    for _ in range(2):
+        end(services, Kind.FETCH, "private____", Failure(Cause.PRIVATE))
+    song = shelve(services, "shared_____")
+    services.board.add([Job("list", Kind.FETCH, song.external_id, PRELOAD_RANK, local=True)])
+    for _ in range(2):  # The second guest finds it in the library.
+        end(services, Kind.FETCH, song.external_id, Outcome("done", track=song))
+
+    assert ": 1 fetched, 2 failed, 3 not found\n" in roadie(cluster, "history").stdout
+    expected = ["not found"] * 3 + ["failed"] * 2 + ["fetched"]
+    assert rows(roadie, cluster, "event", "by") == [(what, "party") for what in expected]
+
+
+def test_a_song_that_was_lost_and_downloaded_again_is_fetched_twice(cluster, services, archiving, roadie):
+    for _ in range(2):
+        end(services, Kind.FETCH, "lost_______", Outcome("done", track=shelve(services, "lost_______")))
+    assert ": 2 fetched\n" in roadie(cluster, "history").stdout
+
+
+def test_the_owners_searches_are_no_misses_and_a_lists_retries_fail_once(services, archiving):
+    find_nothing(services, "from the console", rank=OWNER_RANK)
+    find_nothing(services, "Friday's songs:", rank=PRELOAD_RANK)
+    for _ in range(2):
+        end(services, Kind.FETCH, "retried____", Failure(Cause.DISK_FULL), PRELOAD_RANK)
+    assert seen(services) == [("failed", "retried____")]
+
+
+@pytest.mark.parametrize(("rank", "by"), [(1, "party"), (PRELOAD_RANK, "owner")])
+def test_a_keys_original_is_fetched_by_whoever_asked_for_the_key(services, archiving, rank, by):
+    board = services.board
+    for original, result in (
+        ("original___", Outcome("done", track=shelve(services, "original___"))),
+        ("private____", Failure(Cause.PRIVATE)),
+    ):
+        board.add([Job(original, Kind.FETCH, f"key.up1-{original}", rank, local=by == "owner")])
+        board.wait_for(board.take(Kind.FETCH, "test"), original)
+        board.finish(board.take(Kind.FETCH, "test"), result)
+        board.cancel([original])
+    events = [(it.what, it.song, it.by) for it in services.history.read()]
+    assert events == [("fetched", "original___", by), ("failed", "key.up1-private____", by)]
+
+
+def test_a_file_of_the_first_format_opens_whole_and_leads_with_the_party(cluster, services, archiving, roadie):
+    stored = [
+        ("06 20:00", "fetched", "fetch", "a__________", "party", "Slow River"),
+        ("06 20:01", "fetched", "fetch", "a__________", "party", "Slow River"),
+        ("06 20:05", "played", "play", "a__________", "party", "Slow River"),
+        ("06 20:10", "not found", "search", "zzz", "party", ""),
+        ("07 12:00", "not found", "search", "Friday's songs:", "owner", ""),
+        ("07 12:05", "played", "play", "b__________", "owner", "Midnight"),
+    ]
+    names = ("id", "what", "kind", "subject", "by", "name")
+    lines = [dict(zip(names, it, strict=True), at=event(it[0]).at, error="") for it in stored]
+    services.storage.history.mkdir(exist_ok=True)
+    (services.storage.history / "00000001-1-0.jsonl").write_text("\n".join(map(json.dumps, lines)))
+
+    assert len(list(services.history.stored())) == len(stored)
+    expected = [("fetched", "Slow River"), ("played", "Slow River"), ("not found", "zzz"), ("played", "Midnight")]
+    assert rows(roadie, cluster, "event", "name") == expected
+    lead = "What the party sang on Friday 6 March 2026\n  20:05  Slow River\nMost played\n"
+    assert roadie(cluster, "history").stdout.startswith(lead)
 
 
 def test_a_listening_is_one_play_and_its_time_outlives_redis(services, archiving):
@@ -135,8 +204,8 @@ def event(when, what="played", subject="a__________", name="", by="party"):
     return Event(id=when, at=at, what=what, kind=kind, subject=subject, by=by, name=name)
 
 
-def test_an_evening_runs_past_midnight_and_shows_a_shared_download_once():
-    events = [event("06 21:00", "fetched"), event("06 21:01", "fetched"), event("06 23:50"), event("07 02:30")]
+def test_an_evening_runs_past_midnight():
+    events = [event("06 21:00", "fetched"), event("06 23:50"), event("07 02:30")]
     assert [(it.heading, it.tally) for it in evenings([*events, event("07 19:00")])] == [
         ("Friday 6 March 2026", "2 played, 1 fetched"),
         ("Saturday 7 March 2026", "1 played"),
