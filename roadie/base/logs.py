@@ -4,6 +4,7 @@ import logging
 import re
 import sys
 from collections.abc import Iterable
+from urllib.parse import unquote
 
 import structlog
 from structlog.typing import EventDict, Processor
@@ -12,6 +13,7 @@ _HIDDEN = "[hidden]"
 # Media tokens and signed YouTube addresses travel in queries, and passwords before the host.
 _QUERY = re.compile(r"\?[^\s=?]*=\S*")
 _USERINFO = re.compile(r"(?<=://)[^/\s]*@")
+_LOGIN = re.compile(r"([^:/]*):(?!//)(.+)@")
 # Hiding a very short secret would blank out ordinary words and so give it away.
 _SHORTEST_SECRET = 6
 
@@ -22,8 +24,15 @@ def hide(secrets: Iterable[str]) -> None:
     _secrets.update(secret for secret in secrets if len(secret) >= _SHORTEST_SECRET)
 
 
+def hide_password(address: str) -> None:
+    """Also its start: a library takes a / in it for the end of a port, and quotes that port when it complains."""
+    for user, password in _LOGIN.findall(address):
+        start = re.split(r"[/?#\\]", password)[0]
+        hide([password, unquote(password), f"{user}:{password}", f"'{user}:{start}'", f"value as '{start}'"])
+
+
 def redact(text: str) -> str:
-    for secret in _secrets:
+    for secret in sorted(_secrets, key=len, reverse=True):  # One may hold another.
         text = text.replace(secret, _HIDDEN)
     return _USERINFO.sub(f"{_HIDDEN}@", _QUERY.sub(f"?{_HIDDEN}", text))
 

@@ -25,7 +25,7 @@ def running_as(role: str) -> Iterator[None]:
         logs.configure(role, as_json=settings.log_format == "json", level=settings.log_level)
         yield
     except SettingsError as error:
-        print(f"roadie: {error}", file=sys.stderr)
+        print(logs.redact(f"roadie: {error}"), file=sys.stderr)
         sys.exit(os.EX_CONFIG)
 
 

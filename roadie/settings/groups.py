@@ -247,6 +247,9 @@ def load(group: type[G]) -> G:
     except ValidationError as error:
         raise SettingsError(_explain(error)) from None
     logs.hide(value.get_secret_value() for _, value in settings if isinstance(value, SecretStr))
+    for name, value in given.items():
+        if name.endswith("_PROXY"):  # yt-dlp and pip follow these.
+            logs.hide_password(value)
     return settings
 
 

@@ -4,12 +4,19 @@ import ipaddress
 import os
 import re
 import shlex
+import unicodedata
+from contextlib import suppress
 from pathlib import Path
 from types import UnionType
 from typing import Annotated, Literal, Union, get_args, get_origin
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 from pydantic import AfterValidator, BeforeValidator, SecretStr
+
+from roadie.base import logs
+
+SHORTEST_PASSWORD = 12
+"""For the console, which anyone on the internet can reach."""
 
 HAS_SPACES = "has spaces"
 """Marks text in which a space and a # may belong to the value."""
@@ -19,6 +26,8 @@ HOLDS_SECRET = "holds a secret"
 _THOUSANDS_OR_FRACTION = re.compile(r"([+-]?0*[1-9][\d_]*)[.,](\d{3})")
 # Only a whole name between slashes, so that Ke$ha and c$ stay as they are.
 _VARIABLE_IN_PATH = re.compile(r"(?<![^/])\$(?:([A-Za-z_]\w*)|\{(\w+)\})(?![^/])")
+_OPTION = re.compile(r"^-[\w-]+(?:=|$)", re.MULTILINE)
+_PROXY_WITHOUT_SCHEME = re.compile(r"-proxy[\n=](?!\w+://|-)")
 
 
 def traits(annotation: object) -> list[object]:
@@ -46,9 +55,29 @@ def is_loopback(host: str) -> bool:
         return host == "localhost"
 
 
+def _guard_password(address: str) -> None:
+    """A library would cut the address at such a character, and then quote or look up a piece of the password."""
+    scheme, _, rest = address.partition("://")
+    login = unicodedata.normalize("NFKC", rest.rpartition("@")[0])
+    if ":" in login and (re.search(r"[/?#\[\]\n]", login) or ("\\" in login and scheme.endswith(("http", "https")))):
+        raise ValueError(
+            "a password in an address needs its punctuation percent-encoded: "
+            "write / as %2F, ? as %3F, # as %23, @ as %40, \\ as %5C, [ as %5B, ] as %5D and a space as %20"
+        )
+    logs.hide_password(rest)
+
+
+def _split(address: str) -> SplitResult:
+    _guard_password(address)
+    with suppress(ValueError):  # Its message quotes the address.
+        if (url := urlsplit(address)).port != 0:
+            return url
+    raise ValueError("its host or its port is not valid")
+
+
 def _web_address(value: str) -> str:
-    url = urlsplit(value)
-    if url.scheme not in ("http", "https") or not url.hostname or url.port == 0 or " " in value:
+    url = _split(value)
+    if url.scheme not in ("http", "https") or not url.hostname or " " in value:
         raise ValueError("must be an address such as https://karaoke.example.com")
     if url.query or url.fragment or url.username:
         raise ValueError("must have no query, fragment or user name")
@@ -77,14 +106,16 @@ def _token(value: SecretStr) -> SecretStr:
 
 
 def _redis_address(value: str) -> str:
-    url = urlsplit(value)
-    if url.scheme not in ("redis", "rediss", "unix") or url.port == 0:
+    if _split(value).scheme not in ("redis", "rediss", "unix"):
         raise ValueError("must start with redis://, rediss:// or unix://")
     return value
 
 
 def _command_line(value: str) -> str:
-    shlex.split(value)
+    # With a word on each line, a space that cuts a password in two differs from one in quotes.
+    words = _PROXY_WITHOUT_SCHEME.sub(r"\g<0>http://", "\n".join(shlex.split(value)))
+    for option in _OPTION.split(words):
+        _guard_password(option)
     return value
 
 

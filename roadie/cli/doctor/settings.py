@@ -21,10 +21,15 @@ from roadie.settings.groups import (
     load,
 )
 from roadie.settings.names import misspelt_names
+from roadie.settings.types import SHORTEST_PASSWORD
 
 
 def check_settings() -> Iterator[Finding]:
-    findings = [*_check_names(), *_check_values(env_file.given(env_file.read())), *_check_env_file()]
+    given = env_file.given(env_file.read())
+    findings = [*_check_names(), *_check_values(given), *_check_env_file()]
+    if 0 < len(given.get("ROADIE_CONSOLE_PASSWORD", "")) < SHORTEST_PASSWORD:
+        text = f"ROADIE_CONSOLE_PASSWORD has fewer than {SHORTEST_PASSWORD} characters, so a stranger may guess it."
+        findings.append(Finding("warn", text, f"Put a longer one in {ENV_FILE}, and restart Roadie."))
     yield from findings or [Finding("ok", "The settings are valid.")]
 
 

@@ -1,6 +1,7 @@
 """What `roadie init` asks on a terminal. Answers go into the environment, so that they are read as any setting is."""
 
 import os
+import secrets
 import shlex
 from collections.abc import Callable, Mapping
 from contextlib import suppress
@@ -13,7 +14,7 @@ import typer
 from roadie.cli.terminal import say, warn
 from roadie.letsdj.client import LetsDj, LetsDjError
 from roadie.settings.groups import AnnouncementSettings, LetsDjSettings, SettingsError, Timings, load
-from roadie.settings.types import is_loopback
+from roadie.settings.types import SHORTEST_PASSWORD, is_loopback
 
 _ABOUT_TOKEN = """\
 The sync token is the secret that lets.dj gives you for a provider. With it, Roadie collects your parties'
@@ -24,6 +25,9 @@ Guests' browsers need an HTTPS address for this machine:
   cloudflare  Needs no account, but is meant for trying things out. The address changes at each start,
               and Cloudflare sees the traffic.
   https://…   Your own address, with a proxy that you run."""
+_ABOUT_PASSWORD = f"""
+A password turns on the web console, which anyone who knows the address can reach.
+Type "generate" to have one made for you, or choose your own of {SHORTEST_PASSWORD} characters or more."""
 _LOCAL_ENDINGS = ("local", "localhost", "localdomain", "lan", "home", "internal", "arpa")
 
 Answers = dict[str, str]
@@ -40,7 +44,8 @@ def ask(given: Mapping[str, str]) -> Answers:
         answers |= _until_right("tailscale, cloudflare or your address", _address)
     if answers.keys() - given.keys():
         if "ROADIE_CONSOLE_PASSWORD" not in given:
-            answers |= _until_right("\nA password for the web console", _password, hidden=True, optional=True)
+            typer.echo(_ABOUT_PASSWORD)
+            answers |= _until_right("Console password", _password, hidden=True, optional=True)
         if "ROADIE_COLLECTION" not in given:
             answers |= _until_right("A folder of karaoke files that you own", _collection, optional=True)
     return answers
@@ -112,6 +117,11 @@ def _may_have_certificate(host: str) -> bool:
 
 
 def _password(typed: str) -> Answers:
+    if typed.strip('"').lower() == "generate":
+        typed = secrets.token_urlsafe(15)
+        say(f"Your console password is {typed} (it is also saved in .env).")
+    if len(typed) < SHORTEST_PASSWORD:
+        raise ValueError(f"That is too easy to guess. Use at least {SHORTEST_PASSWORD} characters.")
     if typed in (os.environ["ROADIE_SYNC_TOKEN"], os.environ["ROADIE_MEDIA_TOKEN"]):
         raise ValueError("It must differ from the tokens, which lets.dj knows.")
     return {"ROADIE_CONSOLE_PASSWORD": typed}

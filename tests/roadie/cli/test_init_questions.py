@@ -81,3 +81,16 @@ def test_a_password_and_a_collection_are_saved_as_meant(init, letsdj, folder):
     assert ("must differ" in said, "There is no folder Elsewhere" in said) == (True, True)
     assert load(MediaSettings).console_password.get_secret_value() == password
     assert saved["ROADIE_COLLECTION"] == str(Path.cwd() / "My Songs")
+
+
+def test_a_short_password_is_refused_and_one_is_generated_on_request(init, letsdj):
+    said, saved = init(letsdj.token, "cloudflare", "abc", "eleven char", "Generate", "")
+    assert said.count("at least 12 characters.") == 2
+    assert len(saved["ROADIE_CONSOLE_PASSWORD"]) >= 16
+    assert saved["ROADIE_CONSOLE_PASSWORD"] in said
+
+
+def test_a_short_password_that_is_already_set_is_kept(init, letsdj):
+    Path(".env").write_text("ROADIE_CONSOLE_PASSWORD=abc\n")
+    init(letsdj.token, "cloudflare", "")
+    assert load(MediaSettings).console_password.get_secret_value() == "abc"

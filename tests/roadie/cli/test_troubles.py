@@ -151,3 +151,18 @@ def test_status_shows_a_guests_words_as_text(idle, run, services_of):
     output = run("status").stdout
     assert f"{shown}: Nothing on YouTube matches this." in output
     assert "No fetch or search or preview worker" in output
+
+
+def test_neither_a_worker_nor_the_doctor_shows_a_proxys_password(idle, run):
+    broken = {"ROADIE_YTDLP_ARGS": f"--proxy http://me:Zebra/Quilt@{nowhere()}"}
+    misplaced = {"ROADIE_YTDLP_ARGS": f"--socket-timeout 'http://me:Zebra Quilt@{nowhere()}'"}
+    for said in (run("doctor", **broken).output, idle.run("worker", "search", **misplaced).stderr):
+        assert "ROADIE_YTDLP_ARGS is wrong" in said
+        assert "Zebra" not in said
+        assert "Quilt" not in said
+
+
+def test_the_doctor_only_warns_of_a_short_console_password(run):
+    warning = "warn  ROADIE_CONSOLE_PASSWORD has fewer than 12 characters"
+    assert warning in run("doctor", ROADIE_CONSOLE_PASSWORD="abc").stdout
+    assert warning not in run("doctor", ROADIE_CONSOLE_PASSWORD="twelve chars").stdout
