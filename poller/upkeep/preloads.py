@@ -7,7 +7,7 @@ from pathlib import Path
 import structlog
 
 from poller.lead import Lead
-from roadie.preloads.batches import UnreadableBatch
+from roadie.preloads.batches import UnreadableBatch, drop_jobs
 from roadie.preloads.records import Batch, Preload
 from roadie.preloads.steps import Run, after_outcome, job_for
 from roadie.services import Services
@@ -87,8 +87,7 @@ class Preloading:
         if batch := services.preloads.get(batch_id):
             # Also after a change of leader, which is why it goes by the board's jobs.
             wanted = {batch.job_id(preload) for preload in batch.preloads if preload.is_open}
-            ours = (job for work in services.board.overview().works for job in work.job_ids if batch.owns(job))
-            services.board.cancel(job_id for job_id in ours if job_id not in wanted)
+            drop_jobs(services.board, [batch_id], keep=wanted)
             services.preloads.save(batch, drafts)
         for request in requests:
             request.unlink(missing_ok=True)

@@ -7,7 +7,7 @@ Anyone may leave `ID.cancel` or an `ID.*.edit` for it. Readers apply all of thes
 import re
 import secrets
 import time
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from pathlib import Path
@@ -16,9 +16,10 @@ from pydantic import TypeAdapter
 
 from roadie.base.files import move_into_place, read_fresh, write_atomically
 from roadie.base.trouble import Trouble
+from roadie.board import Board
 from roadie.library.storage import Storage
 from roadie.preloads.lists import Wish
-from roadie.preloads.records import Batch, Preload
+from roadie.preloads.records import Batch, Preload, batch_of
 
 KEEP_FINISHED_SECONDS = 30 * 86400
 
@@ -129,6 +130,12 @@ class Preloads:
 def new_batch(wishes: Iterable[Wish], origin: str, batch_id: str | None = None, note: str = "") -> Batch:
     preloads = tuple(Preload.of(str(place), wish) for place, wish in enumerate(wishes))
     return Batch(batch_id or f"{time.time_ns():x}-{secrets.token_hex(3)}", origin, time.time(), preloads, note)
+
+
+def drop_jobs(board: Board, batch_ids: Container[str], keep: Container[str] = ()) -> None:
+    """Whoever stops a list does this too, since workers go on with their jobs while no poller runs."""
+    held = (job_id for work in board.overview().works for job_id in work.job_ids)
+    board.cancel(job_id for job_id in held if batch_of(job_id) in batch_ids and job_id not in keep)
 
 
 def _ids(folder: Path, *suffixes: str) -> set[str]:

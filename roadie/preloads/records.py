@@ -136,5 +136,7 @@ class Batch:
         # A finished job's answer keeps its id taken, so each try has its own.
         return f"preload-{self.id}-{preload.key}-{preload.state}-{preload.round}-{preload.retries}"
 
-    def owns(self, job_id: str) -> bool:
-        return job_id.rsplit("-", 4)[0] == f"preload-{self.id}"
+
+def batch_of(job_id: str) -> str | None:
+    """The id of the batch that made this job, if one did."""
+    return job_id.removeprefix("preload-").rsplit("-", 4)[0] if job_id.startswith("preload-") else None

@@ -11,6 +11,7 @@ from mediaserver.console.views.pages import go_to, link, render
 from mediaserver.console.views.paging import page_of
 from roadie.model.failures import Cause
 from roadie.model.tracks import Track
+from roadie.preloads.batches import drop_jobs
 from roadie.preloads.lists import read_lines
 from roadie.preloads.outlook import forecast, with_true_names
 from roadie.preloads.records import Batch, Preload, PreloadState
@@ -68,6 +69,7 @@ class BatchPage:
                 edits = failed_again(batch)
             case "":
                 self._services.preloads.cancel(batch.id)
+                drop_jobs(self._services.board, [batch.id])
         self._services.preloads.edit(batch.id, edits)
         place = link("batch", id=batch.id, show=req.text("show"), page=req.text("page"))
         go_to(req, resp, f"{place}#line-{line.key}" if line else place)

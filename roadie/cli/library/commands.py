@@ -89,7 +89,7 @@ def cancel(
     if bool(batches) == everything:
         raise typer.BadParameter("give either lists, as `roadie library preloads` shows them, or --all")
     with _services() as services:
-        cancel_batches(services.preloads, batches or services.preloads.open_ids())
+        cancel_batches(services, batches or services.preloads.open_ids())
 
 
 @contextmanager

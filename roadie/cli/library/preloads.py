@@ -2,13 +2,15 @@
 
 import time
 
+from redis import RedisError
+
 from roadie.base.text import clock, counted
 from roadie.cli.terminal import fail, say, warn
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.keys import original_of, with_key
 from roadie.model.links import Link
 from roadie.model.tracks import is_youtube_id
-from roadie.preloads.batches import Preloads
+from roadie.preloads.batches import drop_jobs
 from roadie.preloads.outlook import with_true_names
 from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.services import Services
@@ -32,11 +34,15 @@ def show_batch(services: Services, batch_id: str) -> None:
     summarise(batch)
 
 
-def cancel_batches(preloads: Preloads, batch_ids: list[str]) -> None:
-    if unknown := set(batch_ids) - set(preloads.open_ids()):
+def cancel_batches(services: Services, batch_ids: list[str]) -> None:
+    if unknown := set(batch_ids) - set(services.preloads.open_ids()):
         fail(f"There is no unfinished list {min(unknown)}. `roadie library preloads` shows them.")
     for batch_id in batch_ids:
-        preloads.cancel(batch_id)
+        services.preloads.cancel(batch_id)
+    try:
+        drop_jobs(services.board, batch_ids)
+    except RedisError:
+        warn("Redis is not answering, so songs that had started may go on until Redis and the poller are running.")
     say(f"Stopped {counted(len(batch_ids), 'list')}. Songs that are ready stay.")
 
 

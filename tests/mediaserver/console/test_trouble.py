@@ -8,8 +8,11 @@ from roadie.model.failures import Cause
 from roadie.model.tracks import Track
 from roadie.preloads.lists import MAX_BYTES, MAX_WISHES
 from roadie.preloads.records import Batch, Preload, PreloadState
+from roadie.preloads.steps import job_for
 from sandbox.cluster import wait_until
+from sandbox.machine import free_address
 from tests.mediaserver.console.support import Client, library_of, media_token, signed_in, stock, words
+from tests.songs import preload
 from tests.support import PATIENCE
 
 SONG = Track("aSongOfMine", "Paper Lanterns", "Harbour Lights")
@@ -92,6 +95,20 @@ def test_a_file_from_excel_becomes_a_batch_that_can_be_stopped(owner):
     assert "Stopped" in words(owner.get(address))
 
 
+@pytest.mark.parametrize("way", ["console", "command"])
+def test_stop_ends_the_songs_under_way_without_a_poller(cluster, owner, services_of, roadie, way):
+    services = services_of(cluster)
+    stopped, other = preload(services, "only_mine__", "on_both____"), preload(services, "on_both____")
+    services.board.add(job_for(batch, line) for batch in (stopped, other) for line in batch.preloads)
+    if way == "console":
+        owner.submit("batch", batch=stopped.id)
+    else:
+        roadie(cluster, "library", "cancel", stopped.id)
+    left = [job_id for work in services.board.overview().works for job_id in work.job_ids]
+    services.board.cancel(left)
+    assert left == [other.job_id(other.preloads[0])]
+
+
 def test_a_song_whose_files_are_gone_is_offered_for_removal(cluster, owner, services_of):
     index = services_of(cluster).index
     index.put([Track("filesAreOut", "Gone")])
@@ -141,3 +158,11 @@ def test_without_redis_nobody_gets_in_and_the_party_plays_on(cluster, owner):
     finally:
         cluster.start_redis()
     assert owner.is_signed_in()
+
+
+def test_without_redis_the_command_says_that_stopped_songs_may_go_on(cluster, services_of, roadie):
+    services = services_of(cluster)
+    batches = [preload(services, "first_list_"), preload(services, "second_list")]
+    result = roadie(cluster, "library", "cancel", "--all", ROADIE_REDIS_URL=f"redis://{free_address()}")
+    assert "may go on until Redis and the poller are running" in result.stderr
+    assert [services.preloads.get(it.id).tally for it in batches] == ["1 cancelled"] * 2
