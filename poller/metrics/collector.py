@@ -28,16 +28,20 @@ class ClusterCollector(Collector):
         self._free_bytes = Probe(self._read_free_bytes)
         # On its own because it may need both Redis and storage.
         self._preview_bytes = Probe(services.previews.size_bytes)
+        self._party = Probe(lambda: [gauges.of_party(services.checks.summary()[0])])
 
     def collect(self) -> Iterator[Metric]:
         from_redis = self._redis.start(_PATIENCE_SECONDS)
         free_bytes = self._free_bytes.start(_PATIENCE_SECONDS)
         preview_bytes = self._preview_bytes.start(_PATIENCE_SECONDS)
+        # The checks wait as long themselves, before they say that the disk is not answering.
+        party = self._party.start(2 * _PATIENCE_SECONDS)
 
         read = _if_readable(from_redis)
         yield gauges.single("redis_up", "Whether Redis answered this poller.", read is not None)
         yield from gauges.of_storage(_if_readable(free_bytes), _if_readable(preview_bytes))
         yield from read or ()
+        yield from _if_readable(party) or ()
 
     def _read_redis(self) -> list[Metric]:
         services = self._services

@@ -14,6 +14,7 @@ from roadie.model.jobs import Kind
 from roadie.monitoring.checks import Topic, judge_playback
 from roadie.monitoring.forum_status import ForumState, ForumStatus
 from roadie.monitoring.playback import Playback
+from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import Worker, release_date
 
 
@@ -31,6 +32,12 @@ def of_storage(free_bytes: int | None, preview_bytes: int | None) -> Iterator[Me
         yield single("storage_free_bytes", "Free space on shared storage.", free_bytes)
     if preview_bytes is not None:
         yield single("preview_bytes", "The size of all previews.", preview_bytes)
+
+
+def of_party(answer: Finding) -> Metric:
+    works = _labelled("party_up", "Whether a guest can search, queue and play.", "answer", "remedy")
+    works.add_metric([answer.text, answer.fix], answer.verdict == "ok")
+    return works
 
 
 def of_playback(playback: Playback | None) -> Iterator[Metric]:

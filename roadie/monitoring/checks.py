@@ -33,6 +33,8 @@ _REFUSAL_SHOWN_SECONDS = 600
 # Of its lifetime, which may be days or a year. Automatic renewal comes with a third left.
 _CERTIFICATE_ENDING = 0.1
 _UNTRIED = Finding("skip", "It isn't known whether guests can play: no poller has tried lately.")
+_CAN_PLAY, CANT_PLAY = "Guests can play. ", "Guests can't play. "
+_SEARCH, _QUEUE, _PLAY = "search", "queue new songs", "play"
 
 
 class Topic(StrEnum):
@@ -90,12 +92,13 @@ class Checks:
         return [finding for found in self.run(*topics).values() for finding in found if finding.is_trouble]
 
     def summary(self) -> tuple[Finding, list[Finding]]:
-        """Whether a guest can play, and every trouble, which may include that answer."""
+        """Whether a guest can search, queue and play, and every trouble, those in that answer included."""
         found = self.run()
-        (answer,) = found.get(Topic.PLAYBACK, [_UNTRIED])
-        # Not the tunnel's trouble again, if it is the answer's cause.
-        found[Topic.TUNNEL] = [it for it in found.get(Topic.TUNNEL, []) if it.text not in answer.text]
-        return answer, [it for findings in found.values() for it in findings if it.is_trouble]
+        (playback,) = found.get(Topic.PLAYBACK, [_UNTRIED])
+        # Not the tunnel's trouble again, if it is why nothing plays.
+        found[Topic.TUNNEL] = [it for it in found.get(Topic.TUNNEL, []) if it.text not in playback.text]
+        troubles = {it: _stopped_by(topic, it) for topic, findings in found.items() for it in findings if it.is_trouble}
+        return _judge_party(playback, troubles), list(troubles)
 
     def holding_up_lists(self, kinds: Iterable[Kind]) -> Finding | None:
         """Why a list that needs these workers stands still."""
@@ -186,14 +189,45 @@ class Checks:
         return f"{named} and {more:,} more" if more > 0 else named
 
 
+def _stopped_by(topic: Topic, trouble: Finding) -> list[str]:
+    match topic:
+        case Topic.REDIS | Topic.POLLER | Topic.PAUSE:
+            return [_SEARCH, _QUEUE]
+        case Topic.WORKERS:
+            return [act for kind, act in ((Kind.SEARCH, _SEARCH), (Kind.FETCH, _QUEUE)) if kind in trouble.text]
+        case Topic.STORAGE if trouble.verdict == "fail":
+            return [_QUEUE] if trouble.text == POLICIES[Cause.DISK_FULL].message else [_QUEUE, _PLAY]
+        case Topic.SYNC:
+            return [_QUEUE]
+        case Topic.TUNNEL | Topic.PLAYBACK:
+            return [_PLAY]
+    return []
+
+
+def _judge_party(playback: Finding, troubles: dict[Finding, list[str]]) -> Finding:
+    """`troubles` come with what each stops. A warning is about the last minutes, so it only raises a doubt."""
+    stopping = [it for it, acts in troubles.items() if acts]
+    causes = [it for it in stopping if it.verdict == "fail"] or stopping
+    if not causes:
+        return replace(playback, text=playback.text.replace(_CAN_PLAY, "Guests can search, queue and play. "))
+    *others, last = (act for act in (_SEARCH, _QUEUE, _PLAY) if any(act in troubles[it] for it in causes))
+    verb = "can't" if causes[0].verdict == "fail" else "may not be able to"
+    acts = f"{', '.join(others)} or {last}" if others else last
+    if playback.verdict == "skip":  # Or the answer would imply that guests can play.
+        causes.append(playback)
+    why = " ".join(it.text.removeprefix(CANT_PLAY) for it in causes)
+    fix, detail = " ".join(it.fix for it in causes if it.fix), "; ".join(it.detail for it in causes if it.detail)
+    return Finding(causes[0].verdict, f"Guests {verb} {acts}. {why}", fix, detail)
+
+
 def judge_playback(playback: Playback | None) -> dict[Topic, list[Finding]]:
     if playback is None:
         return {Topic.PLAYBACK: [_UNTRIED], Topic.CERTIFICATE: []}
     found, certificate, ending = playback.finding, playback.certificate, []
     if not playback.works:
-        answer = replace(found, text=f"Guests can't play. {found.text}")
+        answer = replace(found, text=CANT_PLAY + found.text)
     elif certificate:
-        answer = replace(found, text=f"Guests can play. {found.text}")
+        answer = replace(found, text=_CAN_PLAY + found.text)
     else:
         answer = replace(found, verdict="skip", text=f"Only this machine can play. {found.text}")
     if certificate and certificate.left_seconds < _CERTIFICATE_ENDING * certificate.lifetime_seconds:

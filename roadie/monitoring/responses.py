@@ -32,8 +32,8 @@ def judge_response(base_url: str, status: int, headers: Mapping[str, str], body:
         return Finding("fail", f"{base_url} sends Access-Control-Allow-Origin: {allowed or '(nothing)'}.", fix)
     if not base_url.startswith("https:"):
         fix = "For a party, set ROADIE_BASE_URL to a public HTTPS address."
-        return Finding("warn", f"{base_url} serves a range with CORS, but only to this machine.", fix)
-    return Finding("ok", f"{base_url} serves a range with CORS, under a trusted certificate.")
+        return Finding("warn", f"Songs play at {base_url}, which a guest's phone can't open.", fix)
+    return Finding("ok", f"Songs play at {base_url}.")
 
 
 def _judge_refusal(base_url: str, status: int, *, has_clip: bool) -> Finding | None:
@@ -42,7 +42,7 @@ def _judge_refusal(base_url: str, status: int, *, has_clip: bool) -> Finding | N
             fix = "Give the poller and the media server the same ROADIE_MEDIA_TOKEN, and restart both."
             return Finding("fail", f"{base_url} refuses the media token that lets.dj was given.", fix)
         case HTTPStatus.NOT_FOUND if not has_clip:
-            return Finding("skip", f"{base_url} answers, but no worker made the test clip, so no range was tried.")
+            return Finding("skip", f"{base_url} answers, but no worker made the test clip, so nothing was played.")
         case HTTPStatus.NOT_FOUND | HTTPStatus.SERVICE_UNAVAILABLE:
             fix = "Mount the workers' storage as the media server's ROADIE_DATA_DIR."
             return Finding("fail", f"{base_url} answered {status}: it can't see the test clip.", fix)

@@ -9,7 +9,7 @@ from roadie.board.titles import Titles
 from roadie.library.index import Index
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Kind, Phase
-from roadie.monitoring.checks import Checks
+from roadie.monitoring.checks import CANT_PLAY, Checks, Topic
 from roadie.monitoring.names import song_names
 from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import Worker, Workers
@@ -65,6 +65,8 @@ class RecentFailure:
 
 @dataclass(frozen=True)
 class Status:
+    party: Finding
+    """Whether a guest can search, queue and play."""
     playback: Finding
     """Whether a guest can play."""
     last_poll_seconds_ago: int | None
@@ -80,8 +82,10 @@ class Status:
     @classmethod
     def read(cls, overview: Overview, pool: Workers, index: Index, titles: Titles, checks: Checks) -> Self:
         workers, abandoned, library = pool.alive(), pool.abandoned(overview), index.totals()
-        names, (playback, troubles) = song_names(overview, index, titles), checks.summary()
+        names, (party, troubles) = song_names(overview, index, titles), checks.summary()
+        [[playback]] = checks.run(Topic.PLAYBACK).values()
         return cls(
+            party=party,
             playback=playback,
             last_poll_seconds_ago=None if overview.polled_at is None else round(overview.now - overview.polled_at),
             paused_seconds=round(overview.paused_seconds),
@@ -93,6 +97,11 @@ class Status:
             failures=_failures(overview, names),
             troubles=tuple(troubles),
         )
+
+
+def left_unsaid(answer: Finding, troubles: Sequence[Finding]) -> list[Finding]:
+    """The troubles to show below the first line, which names some itself."""
+    return [it for it in troubles if it.text.removeprefix(CANT_PLAY) not in answer.text]
 
 
 def _worker(worker: Worker, busy: int) -> WorkerStatus:

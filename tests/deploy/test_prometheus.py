@@ -115,9 +115,13 @@ def test_the_dashboard_shows_a_party_that_two_pollers_export(proxy, make_cluster
         assert (shown := prometheus.values(query, now)), title
         alone = max(sum(prometheus.values(only_from(poller, query), now)) for poller in pollers)
         assert sum(shown) <= 1.5 * alone, f"{title} counts each poller"
-    assert prometheus.values(QUERIES["Party", "A"]) == prometheus.values(QUERIES["Can a guest play?", "A"]) == [1]
+    first_line = next(iter(QUERIES.values()))
+    assert prometheus.values(QUERIES["Party", "A"]) == prometheus.values(first_line) == [1]
 
     cluster.roles["search"].terminate()
     search_pool = f'({QUERIES["Pools", "A"]}) and on (kind) roadie_workers{{kind="search"}}'
     wait_until(lambda: prometheus.values(search_pool) == [2], "the first row to show the empty pool")
     assert prometheus.values(QUERIES["Party", "A"]) == [0]
+    wait_until(lambda: prometheus.values(first_line) == [0], "the first line to turn red")
+    assert prometheus.values('max(roadie_party_up{answer="Guests can\'t search. No search worker is running."})') == [0]
+    assert prometheus.values("min(roadie_playback_up)") == [1]

@@ -6,6 +6,7 @@ from urllib.parse import urlencode
 
 import falcon
 from falcon import Response
+from redis import RedisError
 
 from mediaserver.console.access.forms import SMALL_FORM_BYTES, read_form
 from mediaserver.console.access.sessions import Sessions
@@ -41,7 +42,12 @@ class Guard:
 
     def process_resource(self, req: Visit, resp: Response, _resource: object, _params: dict[str, Any]) -> None:
         """Falcon skips this for static files, so the page that says Redis is down still has its styles."""
-        req.session = self._sessions.resume(req.cookie(SESSION_COOKIE))
+        try:
+            req.session = self._sessions.resume(req.cookie(SESSION_COOKIE))
+        except RedisError:
+            if req.path == "/console/logout" and not _is_foreign(req):
+                return  # A browser can be signed out without Redis.
+            raise
         if req.path not in _OPEN_PATHS and not (req.session and req.session.is_signed_in):
             if req.is_from_script:
                 raise falcon.HTTPForbidden(description="You are signed out. Reload the page to sign in.")
@@ -77,9 +83,12 @@ def _require_own_form(req: Visit) -> None:
         )
     if req.path in _FROM_ANY_TAB and req.get_header("Sec-Fetch-Site") == "same-origin":
         return
-    # A neighbouring subdomain can plant a cookie whose token it knows, but can't hide where its form came from.
-    is_foreign = req.get_header("Sec-Fetch-Site") in ("cross-site", "same-site")
-    if is_foreign or not hmac.compare_digest(req.form.text("csrf").encode(), req.session.csrf_token.encode()):
+    if _is_foreign(req) or not hmac.compare_digest(req.form.text("csrf").encode(), req.session.csrf_token.encode()):
         raise falcon.HTTPForbidden(
             title="This form is out of date", description="Nothing was changed. Reload its page and try again."
         )
+
+
+def _is_foreign(req: Visit) -> bool:
+    """A neighbouring subdomain can plant a cookie whose token it knows, but can't hide where its form came from."""
+    return req.get_header("Sec-Fetch-Site") in ("cross-site", "same-site")

@@ -21,7 +21,6 @@ _SIGNED_IN = "roadie:console:session:{}"
 
 @dataclass(frozen=True)
 class Session:
-    id: str
     cookie: str
     csrf_token: str
     is_signed_in: bool
@@ -36,21 +35,23 @@ class Sessions:
         return hmac.compare_digest(_as_typed(password), self._password)
 
     def resume(self, cookie: str) -> Session | None:
+        if cookie and cookie == unsigned(cookie):  # It was signed out while Redis was away.
+            self.end(cookie)
         key = self._key()
         if (session_id := _unsign(key, "session", cookie)) is None:
             return None
         is_signed_in = bool(self._redis.exists(_SIGNED_IN.format(session_id)))
-        return Session(session_id, cookie, _csrf_token(key, session_id), is_signed_in)
+        return Session(cookie, _csrf_token(key, session_id), is_signed_in)
 
     def begin(self, *, signed_in: bool) -> Session:
         """One that isn't signed in only protects the login form, and takes no room in Redis."""
         key, session_id = self._key(), secrets.token_urlsafe(24)
         if signed_in:
             self._redis.set(_SIGNED_IN.format(session_id), 1, ex=SESSION_SECONDS)
-        return Session(session_id, _sign(key, "session", session_id), _csrf_token(key, session_id), signed_in)
+        return Session(_sign(key, "session", session_id), _csrf_token(key, session_id), signed_in)
 
-    def end(self, session: Session) -> None:
-        self._redis.delete(_SIGNED_IN.format(session.id))
+    def end(self, cookie: str) -> None:
+        self._redis.delete(_SIGNED_IN.format(unsigned(cookie)))
 
     def mark_browser(self) -> str:
         """A cookie which shows that a browser once gave the password. It opens nothing."""
@@ -64,6 +65,11 @@ class Sessions:
         while (secret := self._redis.get(_SECRET)) is None:
             self._redis.set(_SECRET, secrets.token_hex(32), nx=True)
         return hmac.digest(str(secret).encode(), self._password, "sha256")
+
+
+def unsigned(cookie: str) -> str:
+    """The session's id alone, which opens nothing."""
+    return cookie.partition(".")[0]
 
 
 def _as_typed(password: str) -> bytes:

@@ -6,9 +6,10 @@ import re
 import falcon
 import structlog
 from falcon import Response
+from redis import RedisError
 
 from mediaserver.console.access.attempts import Attempts, sender
-from mediaserver.console.access.sessions import SESSION_SECONDS, Sessions
+from mediaserver.console.access.sessions import SESSION_SECONDS, Sessions, unsigned
 from mediaserver.console.access.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
 from mediaserver.console.views.pages import go_to, link, render
 from roadie.base.text import counted
@@ -84,7 +85,15 @@ class Logout:
         self._sessions = sessions
 
     def on_post(self, req: Visit, resp: Response) -> None:
-        assert req.session
-        self._sessions.end(req.session)
+        cookie = req.cookie(SESSION_COOKIE)
+        try:
+            self._sessions.end(cookie)
+        except RedisError:
+            set_cookie(req, resp, SESSION_COOKIE, unsigned(cookie), SESSION_SECONDS)
+            raise falcon.HTTPServiceUnavailable(
+                title="This browser is signed out",
+                description="Redis is not working, so anyone who had copied your sign-in could still use it. "
+                "To end it for good, open the console in this browser once Redis is back.",
+            ) from None
         resp.unset_cookie(SESSION_COOKIE)
         go_to(req, resp, "login")

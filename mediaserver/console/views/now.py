@@ -13,6 +13,7 @@ from roadie.model.failures import Failure
 from roadie.model.keys import original_of
 from roadie.model.tracks import is_youtube_id
 from roadie.monitoring.names import song_names
+from roadie.monitoring.status import left_unsaid
 from roadie.preloads.records import Batch
 from roadie.services import Services
 
@@ -30,7 +31,7 @@ class Now:
         services = self._services
         overview, workers = services.board.overview(), services.workers.alive()
         from_storage = self._storage.start(_STORAGE_SECONDS)
-        playback, troubles = services.checks.summary()
+        answer, troubles = services.checks.summary()
         disk = None
         batches: list[Batch] = []
         with suppress(Failure, TimeoutError):  # The checks say so.
@@ -41,8 +42,8 @@ class Now:
             resp,
             "now.html",
             now=overview.now,
-            playback=playback,
-            alerts=[it for it in troubles if it != playback],
+            answer=answer,
+            alerts=left_unsaid(answer, troubles),
             abandoned=services.workers.abandoned(overview),
             running=overview.running,
             waiting=waiting[:_WAITING_SHOWN],

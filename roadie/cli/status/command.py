@@ -11,7 +11,7 @@ def status(
     watch: Annotated[bool, typer.Option("--watch", help="Refresh every second, until Ctrl-C.")] = False,
     as_json: Annotated[bool, typer.Option("--json", help="Print JSON: one line for each refresh.")] = False,
 ) -> None:
-    """Show whether guests can play, the workers, the queues, running jobs and recent failures."""
+    """Show whether guests can search, queue and play, then the workers, queues, jobs and recent failures."""
     from roadie.cli.status import screen
     from roadie.services import Services
 

@@ -8,7 +8,7 @@ from rich.text import Text
 
 from roadie.base.files import MEGABYTE
 from roadie.base.text import counted, printable, span
-from roadie.monitoring.status import Queue, Running, Status
+from roadie.monitoring.status import Queue, Running, Status, left_unsaid
 
 _FAILURES_SHOWN = 5
 _SUBJECT_LENGTH = 60
@@ -20,7 +20,7 @@ def render(status: Status) -> Group:
 
 
 def _summary(status: Status) -> Iterator[Text]:
-    for finding in dict.fromkeys((status.playback, *status.troubles)):
+    for finding in (status.party, *left_unsaid(status.party, status.troubles)):
         yield Text(finding.in_full, _STYLES[finding.verdict])
         if finding.fix:
             yield Text(f"  Fix: {finding.fix}", "dim")

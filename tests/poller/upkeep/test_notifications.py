@@ -75,8 +75,8 @@ def cluster(processes, inboxes):
         assert inboxes[0].count("worker is running") == 1
 
 
-def test_the_probe_needs_no_song_and_is_no_play(cluster, services, roadie):
-    assert roadie(cluster, "status").stdout.startswith("Only this machine can play.")
+def test_the_probe_needs_no_song_and_is_no_play(services):
+    assert "Only this machine can play." in services.checks.summary()[0].text
     assert services.last_used.times() == services.previews.last_used.times() == {}
     assert services.index.unknown() == []
     assert not any(count.name == "served_bytes" for count in services.counters.read())
@@ -98,15 +98,15 @@ def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of
     assert answer() == "It is signed out."
     assert sum("signed out" in it.text for it in services.checks.summary()[1]) == 1
     write_tunnel_state(services.redis, TunnelState(address=cluster.base_url))
-    assert "serves a range" in answer(cluster.base_url)
-    assert "serves a range" in answer(f"http://{free_address()}")
+    assert "Songs play at" in answer(cluster.base_url)
+    assert "Songs play at" in answer(f"http://{free_address()}")
     assert "can't be reached" in answer()
 
     # A tunnel that drops is not left beside "Guests can play" until the next try is due.
     monkeypatch.setattr(playback, "_AFTER_SUCCESS", math.inf)
-    assert "serves a range" in answer(cluster.base_url)
+    assert "Songs play at" in answer(cluster.base_url)
     monkeypatch.setattr(playback, "PROBE_ID", "not/there")
-    assert [answer(), answer()][-1].startswith(f"{cluster.base_url} serves a range")
+    assert [answer(), answer()][-1].startswith(f"Songs play at {cluster.base_url}")
     write_tunnel_state(services.redis, TunnelState(address=cluster.base_url, trouble="It has dropped."))
     assert [answer(), answer()][-1] == "It has dropped."
 
@@ -162,9 +162,9 @@ def test_troubles_and_their_ends_are_told_while_redis_is_down(cluster, inboxes):
 
 def test_a_dead_media_server_leads_the_status_and_holds_up_no_list(cluster, services, roadie):
     cluster.roles["serve"].send_signal(signal.SIGINT)
-    unreachable = f"Guests can't play. {cluster.base_url} can't be reached"
+    unreachable = f"Guests can't search, queue new songs or play. {cluster.base_url} can't be reached"
     wait_until(lambda: roadie(cluster, "status").stdout.startswith(unreachable), "the status to say so")
-    assert roadie(cluster, "status").stdout.count(unreachable) == 1
+    assert roadie(cluster, "status").stdout.count("can't be reached") == 1
     assert services.checks.holding_up_lists([]) is None
 
 

@@ -64,7 +64,7 @@ def test_a_sound_installation_passes(cluster, report):
         findings = section(report.stdout, f"Worker {kind}@")
         assert all(word in findings for word in ("deno", "H.264", "same storage", "A search", "A download"))
     assert "A search" in section(report.stdout, "Worker search@")
-    assert "trusted certificate" in section(report.stdout, "Public address")
+    assert "Songs play at https://" in section(report.stdout, "Public address")
     assert cluster.youtube.queries.count("karaoke") == 3
     assert not list(cluster.data_dir.rglob(".*"))
 
@@ -159,7 +159,7 @@ def test_status_follows_a_party(cluster, roadie, monkeypatch):
     assert now["running"][0]["job_ids"] == [running.id]
     text = roadie(cluster, "status").stdout
     assert re.search(r"fetch +running____", text)
-    wait_until(lambda: roadie(cluster, "status").stdout.startswith("Guests can play."), "the poller's answer")
+    wait_until(lambda: status()["party"]["text"].startswith("Guests can search, queue and play."), "the answer")
     assert "private____: This video is private.\n  Fix: Choose another, or check the link." in text
     monkeypatch.setattr(cluster.youtube, "mbit", 400)
     wait_until(lambda: status()["library_songs"] == 2, "both songs")

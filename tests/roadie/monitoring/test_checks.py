@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import pytest
 
+from roadie.host.tunnel.state import TunnelState, write_tunnel_state
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind
 from roadie.model.tracks import Track
 from roadie.monitoring import workers
 from roadie.monitoring.checks import Topic, judge_playback
-from roadie.monitoring.playback import Certificate, Playback
+from roadie.monitoring.playback import Certificate, Playback, write_playback
 from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import Worker, shaping_settings
 from roadie.settings.groups import WorkerSettings
+from tests.songs import unmounted
 
 DAY = 86400
 
@@ -28,6 +30,66 @@ def test_a_certificate_is_ending_only_when_its_renewal_is_overdue(left, lifetime
     found = judge_playback(Playback(Finding("ok", "It serves."), certificate))
     assert [f"ends in {left} days" in it.text for it in found[Topic.CERTIFICATE]] == [True] * warns
     assert found[Topic.PLAYBACK][0].text.startswith("Guests can play.")
+
+
+@pytest.fixture
+def ready(services, monkeypatch):
+    """Everything has just said that it works."""
+    monkeypatch.setattr(workers, "_GONE_AFTER_SECONDS", DAY)
+    for kind in Kind:
+        services.workers.check_in(kind, worker("a", kind))
+    services.board.sweep({}, polled=True)
+    certificate = Certificate(left_seconds=DAY, lifetime_seconds=DAY)
+    write_playback(services.redis, Playback(Finding("ok", "Songs play at https://a.example."), certificate))
+    return services
+
+
+@pytest.mark.parametrize(
+    ("missing", "verdict", "answer"),
+    [
+        ("fetch", "fail", "Guests can't queue new songs. No fetch worker is running."),
+        ("search", "fail", "Guests can't search. No search worker is running."),
+        ("preview", "ok", "Guests can search, queue and play. Songs play at https://a.example."),
+    ],
+)
+def test_the_first_line_says_what_a_missing_worker_stops(cluster, ready, roadie, missing, verdict, answer):
+    ready.workers.check_out(missing)
+    text = roadie(cluster, "status").stdout
+    assert text.splitlines()[0] == answer
+    assert text.count(f"No {missing} worker") == 1
+    assert text.count(f"Start `roadie worker {missing}`") == 1
+    status = json.loads(roadie(cluster, "status", "--json").stdout)
+    assert status["party"]["verdict"] == verdict
+    assert status["playback"]["verdict"] == "ok"
+    assert f"No {missing} worker is running." in [it["text"] for it in status["troubles"]]
+
+
+def test_the_first_line_knows_what_the_disk_and_the_tunnel_stop(cluster, ready, roadie):
+    full = roadie(cluster, "status", ROADIE_MIN_FREE_MB=str(10**9)).stdout
+    assert full.startswith("Guests can't queue new songs. The provider's disk is full.")
+    with unmounted(cluster):
+        away = ready.checks.summary()[0]
+    assert away.text == "Guests can't queue new songs or play. The provider's disk is not mounted."
+    write_tunnel_state(ready.redis, TunnelState(trouble="The tunnel has dropped."))
+    assert ready.checks.summary()[0].text == "Guests can't play. The tunnel has dropped."
+
+
+def test_a_low_disk_leaves_the_first_line_green(ready, monkeypatch):
+    monkeypatch.setattr("roadie.monitoring.checks._LOW_DISK_BYTES", 10**18)
+    answer, (trouble,) = ready.checks.summary()
+    assert "could fill the disk" in trouble.text
+    assert answer.verdict == "ok"
+
+
+@pytest.mark.parametrize(
+    ("cause", "doubt"), [(Cause.SYNC_REFUSED, "queue new songs"), (Cause.BOT_CHECK, "search or queue new songs")]
+)
+def test_a_recent_refusal_puts_the_first_line_in_doubt(ready, cause, doubt):
+    ready.board.add([Job("job", Kind.FETCH, "refused____", timeout_seconds=60)])
+    ready.board.finish(ready.board.take(Kind.FETCH, "fetch@a"), Failure(cause))
+    answer = ready.checks.summary()[0]
+    assert answer.verdict == "warn"
+    assert answer.text.startswith(f"Guests may not be able to {doubt}.")
 
 
 def test_workers_that_would_make_different_songs_are_named(services):
@@ -72,7 +134,7 @@ def test_status_names_songs_and_knows_whose_worker_is_gone(cluster, services, ro
         None: True,
     }
     text = roadie(cluster, "status").stdout
-    assert text.startswith("It isn't known whether guests can play")
+    assert text.startswith("Guests can't search or queue new songs. No poller is running")
     assert text.count("its worker is gone") == 3
     assert all(words in text for words in ("fetch Right: ", "file.unknown", "lets.dj has lately refused"))
 
