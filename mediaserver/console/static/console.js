@@ -11,6 +11,8 @@ const SILENT = "The media server is not answering.";
 const player = document.querySelector("#player");
 const video = player.querySelector("video");
 let opener, messageTimer, latestChoice;
+// Answers arrive in any order. This rises when other results are asked for or shown, which outdates all on their way.
+let turn = 0;
 
 function say(text, ms = MESSAGE_MS) {
   const message = document.querySelector("#message");
@@ -40,9 +42,20 @@ function update(region, fresh) {
   Idiomorph.morph(region, fresh, { callbacks: { beforeAttributeUpdated: (name, node) => !isOwners(name, node) } });
 }
 
+export async function showResults(region, loading) {
+  const mine = ++turn;
+  await Promise.allSettled([loading]);
+  if (mine !== turn) return false;
+  Idiomorph.morph(region, await loading);
+  turn++;
+  return true;
+}
+
 async function keepLive(region) {
   let freshAt = new Date();
+  let isStale = false;
   function showAsStale(reason) {
+    isStale = true;
     region.dataset.stale = `Not up to date since ${freshAt.toLocaleTimeString()}.`;
     say(`Not up to date. ${reason}`, Infinity);
   }
@@ -50,10 +63,12 @@ async function keepLive(region) {
     await new Promise((resolve) => setTimeout(resolve, REFRESH_MS));
     if (document.hidden) continue;
     const late = setTimeout(showAsStale, LATE_MS, SILENT);
+    const askedIn = turn;
     try {
       const fresh = await freshCopy(region, region.dataset.live, { signal: AbortSignal.timeout(GIVE_UP_MS) });
-      if (region.dataset.stale) say("");
-      update(region, fresh); // The fresh copy has no data-stale.
+      if (isStale) say("");
+      isStale = false;
+      if (askedIn === turn) update(region, fresh); // The fresh copy has no data-stale.
       freshAt = new Date();
     } catch (error) {
       showAsStale(error.message);
@@ -64,13 +79,10 @@ async function keepLive(region) {
 
 function searchWhileTyping(form) {
   const region = document.getElementById(form.dataset.fills);
-  let timer, latest;
+  let timer;
   async function search() {
-    const address = (latest = `${form.action}?${new URLSearchParams(new FormData(form))}`);
-    const fresh = await freshCopy(region, address);
-    if (address !== latest) return;
-    Idiomorph.morph(region, fresh);
-    history.replaceState(null, "", address);
+    const address = `${form.action}?${new URLSearchParams(new FormData(form))}`;
+    if (await showResults(region, freshCopy(region, address))) history.replaceState(null, "", address);
   }
   for (const type of ["input", "submit"]) {
     form.addEventListener(type, (event) => {

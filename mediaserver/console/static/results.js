@@ -1,19 +1,25 @@
 // Changes the page of results in place, so that the player, a chosen file and the ticked songs stay.
 
+import { showResults } from "./console.js";
 import { draftOf, keepDraft } from "./drafts.js";
 
 const results = document.querySelector("[data-results]");
 const search = document.querySelector("form[role=search]");
 const selection = document.querySelector("#selection");
-let latest;
+
+async function load(address) {
+  const page = await (await fetch(address)).text();
+  const fresh = new DOMParser().parseFromString(page, "text/html").getElementById(results.id);
+  if (!fresh) throw new Error("This page has no results.");
+  return fresh;
+}
 
 async function show(address) {
-  latest = address;
-  const page = await fetch(address).then((response) => response.text(), () => "");
-  if (address !== latest) return;
-  const fresh = new DOMParser().parseFromString(page, "text/html").getElementById(results.id);
-  if (fresh) Idiomorph.morph(results, fresh);
-  else location.reload(); // To the login, or the page that says what is wrong.
+  if (search) search.elements.q.value = new URL(address).searchParams.get("q") ?? "";
+  // A reload leads to the login, or to the page that says what is wrong.
+  const isShown = await showResults(results, load(address)).catch(() => location.reload());
+  if (isShown && search) search.querySelector("button").ariaBusy = null;
+  return isShown;
 }
 
 function go(address) {
@@ -26,18 +32,13 @@ function turnPagesInPlace() {
     const link = event.target.closest(".pager a");
     if (!link || event.ctrlKey || event.metaKey) return;
     event.preventDefault();
-    go(link.href).then(() => results.scrollIntoView());
+    go(link.href).then((isShown) => isShown && results.scrollIntoView());
   });
-  addEventListener("popstate", () => {
-    if (location.hash) return;
-    if (search) search.elements.q.value = new URLSearchParams(location.search).get("q") ?? "";
-    show(location.href);
-  });
+  addEventListener("popstate", () => location.hash || show(location.href));
   if (!search || search.dataset.fills) return;
   search.addEventListener("submit", (event) => {
     event.preventDefault();
-    const address = `${search.action}?${new URLSearchParams(new FormData(search))}`;
-    go(address).then(() => address === latest && (search.querySelector("button").ariaBusy = null));
+    go(`${search.action}?${new URLSearchParams(new FormData(search))}`);
   });
 }
 

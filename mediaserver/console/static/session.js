@@ -4,15 +4,20 @@ import "./drafts.js";
 
 const CHECK_MS = 5000;
 const tabs = new BroadcastChannel("session");
+let asked = 0;
+let answered = 0;
 
 async function check() {
+  const mine = ++asked;
   const response = await fetch("session", { headers: { Accept: "application/json" } }).catch(() => null);
+  const answer = await response?.json().catch(() => null);
+  if (mine < answered) return; // A later check knows better.
+  answered = mine;
   if (response?.status === 403) {
     location.replace(`login?${new URLSearchParams({ next: location.pathname.split("/").pop() + location.search })}`);
-  } else if (response?.ok) {
+  } else if (answer?.csrf) {
     // Another tab may have signed in afresh.
-    const { csrf } = await response.json().catch(() => ({}));
-    if (csrf) document.querySelectorAll("[name=csrf]").forEach((field) => (field.value = csrf));
+    document.querySelectorAll("[name=csrf]").forEach((field) => (field.value = answer.csrf));
   }
 }
 

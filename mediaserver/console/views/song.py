@@ -86,16 +86,15 @@ class Remove:
 
     def on_get(self, req: Visit, resp: Response) -> None:
         if req.text("id"):
-            self._confirm(req, resp, self._chosen(req, []))
+            self._confirm(req, resp, self._chosen(req))
         else:
             go_to(req, resp, link("library", **_place(req)))
 
     def on_post(self, req: Visit, resp: Response) -> None:
-        ticked = [name.removeprefix("song:") for name in req.form.fields if name.startswith("song:")]
-        if not ticked and not req.text("id"):
+        if not _named(req):
             go_to(req, resp, "library")
             return
-        external_ids = self._chosen(req, ticked)
+        external_ids = self._chosen(req)
         match req.form.text("do"):
             case "ask":
                 self._confirm(req, resp, external_ids)
@@ -106,11 +105,11 @@ class Remove:
                 self._services.removals.ask(external_ids)
         go_to(req, resp, link("library", **_place(req)))
 
-    def _chosen(self, req: Visit, ticked: list[str]) -> list[str]:
+    def _chosen(self, req: Visit) -> list[str]:
         """Without those that have gone meanwhile."""
         services = self._services
         services.storage.require_mounted()
-        named = list(filter(is_external_id, ticked or [req.text("id")]))
+        named = list(filter(is_external_id, _named(req)))
         known = {*services.index.get(named), *services.removals.pending()}
         if not (found := [it for it in named if it in known or services.library.media_path(it).exists()]):
             raise _gone()
@@ -119,7 +118,13 @@ class Remove:
     def _confirm(self, req: Visit, resp: Response, external_ids: list[str]) -> None:
         tracks = [as_known(self._services, external_id) for external_id in external_ids]
         is_lost = not any(self._services.library.media_path(external_id).exists() for external_id in external_ids)
-        render(req, resp, "remove.html", tracks=tracks, place=_place(req), is_lost=is_lost)
+        render(req, resp, "remove.html", tracks=tracks, named=_named(req), place=_place(req), is_lost=is_lost)
+
+
+def _named(req: Visit) -> list[str]:
+    """The ticked songs, or else the one in the address."""
+    fields = req.form.fields if req.method == "POST" else ()
+    return [it.removeprefix("song:") for it in fields if it.startswith("song:")] or req.text("id").split()
 
 
 def _place(req: Visit) -> dict[str, str]:

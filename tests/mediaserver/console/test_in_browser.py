@@ -1,6 +1,7 @@
 """The owner's tasks in Chromium, with every role running, behind a proxy with a path prefix."""
 
 import re
+from contextlib import contextmanager
 from urllib.parse import urljoin
 
 import pytest
@@ -297,6 +298,92 @@ def test_results_come_in_pages_while_the_player_plays_on_and_covers_nothing(clus
     assert page.locator("video").evaluate("video => !video.paused")
 
 
+@contextmanager
+def answered_late(page, pattern, ask=lambda: None):
+    """The next such request gets its answer only after the block."""
+    held = []
+    page.route(pattern, lambda route: route.fallback() if held else held.append(route))
+    ask()
+    wait_until(lambda: page.evaluate("true") and held, "the request")
+    response = held[0].fetch()
+    yield
+    with page.expect_request_finished(lambda request: request == held[0].request):
+        held[0].fulfill(response=response)
+    page.unroute(pattern)
+    # By the end of a later request, the page has dealt with that answer.
+    page.evaluate("fetch('session').then((response) => response.text())")
+
+
+def test_a_late_refresh_does_not_undo_next(cluster, page):
+    lines = "\n".join(f"https://example.com/{n}.mp4" for n in range(PAGE_SIZE + 1))
+    page.goto(urljoin(page.url, signed_in(cluster).submit("add", list=lines).headers["Location"]))
+    with answered_late(page, "**/batch?*page=1"):
+        page.get_by_role("link", name="Next").click()
+        expect(page.locator("#pager")).to_contain_text("Page 2")
+    assert "Page 2" in page.locator("#pager").inner_text()
+
+    # Nor does one that was asked for while the other page was on its way.
+    held = []
+    with answered_late(page, "**/batch?page=1&*", page.get_by_role("link", name="Previous").click):
+        page.route("**/batch?*page=2", lambda route: held.append(route))
+        wait_until(lambda: page.evaluate("true") and held, "a refresh")
+    with page.expect_request("**/batch?*") as following:
+        held[0].continue_()
+    page.unroute("**/batch?*page=2")
+    assert following.value.url.endswith("page=1")
+
+
+def test_a_late_page_does_not_undo_a_search_nor_a_late_search_a_page(page):
+    find_in_library(page, "etude")
+    search = page.get_by_label("Search the library")
+    with answered_late(page, "**/library?*page=2*", page.get_by_role("link", name="Next").click):
+        search.fill("diem mai")
+        expect(page.locator("#found .title")).to_have_text(["Diễm Xưa"])
+    assert page.locator("#found .title").all_inner_texts() == ["Diễm Xưa"]
+
+    find_in_library(page, "etude")
+    with answered_late(page, "**/library?q=diem", lambda: search.fill("diem")):
+        page.get_by_role("link", name="Next").click()
+        expect(page.locator("#pager")).to_contain_text("Page 2")
+    assert page.locator("#found .title").all_inner_texts() == [f"Étude {PAGE_SIZE:03}"]
+    assert search.input_value() == "etude"
+
+
+def test_a_late_added_does_not_land_on_another_searchs_song(page):
+    page.goto(urljoin(page.url, "add?q=youtu.be/firstfound_"))
+    with answered_late(page, "**/preload", page.locator("[data-preload]").click):
+        page.get_by_label("Search YouTube").fill("youtu.be/secondfound")
+        page.keyboard.press("Enter")
+        expect(page.locator("#results [name=id]")).to_have_value("secondfound")
+    assert "Added" not in page.locator("#results").inner_text()
+
+
+def test_ticks_outlast_other_pages_and_the_removal_of_one_song(cluster, youtube, page):
+    stock(cluster, youtube, [Track(f"ticked_{it}", f"Ticked {it}") for it in ("keep", "drop", "gone")])
+    find_in_library(page, "ticked")
+    for box in page.locator(".tick input").all():
+        box.check()
+    page.get_by_role("link", name="Edit Ticked keep").click()
+    page.wait_for_load_state()
+    page.get_by_role("button", name="Save").click()
+    page.wait_for_url("**/library?*")
+    assert page.locator(".tick :checked").count() == 3
+
+    page.get_by_role("link", name="Edit Ticked drop").click()
+    page.get_by_role("link", name="Remove…").click()
+    page.wait_for_load_state()
+    page.get_by_role("button", name="Remove the song").click()
+    expect(page.locator("#selection output")).to_have_text("2 selected")
+
+    owner = signed_in(cluster)
+    owner.submit("remove?id=ticked_gone")
+    wait_until(lambda: owner.get("song?id=ticked_gone").status_code == 404, "its removal")
+    page.get_by_role("button", name="Remove…").click()
+    page.wait_for_load_state()
+    page.get_by_role("button", name="Remove the song").click()
+    expect(page.locator("#selection output")).to_have_text("0 selected")
+
+
 def sign_in(cluster, page):
     page.get_by_label("Console password").fill(cluster.console_password)
     page.keyboard.press("Enter")
@@ -338,6 +425,39 @@ def test_an_older_tab_signs_every_tab_out_and_a_sign_in_leads_to_the_page_asked_
         sign_in(cluster, other)
         expect(other.locator("#found .title")).to_have_text(["Diễm Xưa"])
     sign_in(cluster, page)
+
+
+def test_signing_out_forgets_what_was_typed_and_ticked_in_every_tab(cluster, page):
+    find_in_library(page, "diem mai")
+    page.get_by_label("Select Mai Lan").check()
+    open_tab(page, "Add")
+    page.get_by_label("One song, link").fill("A surprise for Anna")
+    with page.context.new_page() as away:
+        away.goto(page.url)
+        away.get_by_label("One song, link").fill("A surprise for Ben")
+        away.goto("about:blank")
+        page.get_by_role("button", name="Sign out").click()
+        page.wait_for_url("**/login")
+        assert "surprise" not in page.evaluate("JSON.stringify(sessionStorage)")
+        sign_in(cluster, page)
+        away.goto(urljoin(page.url, "add"))
+        assert away.get_by_label("One song, link").input_value() == ""
+    open_tab(page, "Library")
+    assert page.locator("#selection output").text_content() == "0 selected"
+
+
+def test_a_late_session_check_does_not_bring_back_an_old_token(cluster, page):
+    def check():
+        page.evaluate("document.dispatchEvent(new Event('visibilitychange'))")
+
+    open_tab(page, "History")
+    token, again = page.locator("header [name=csrf]"), signed_in(cluster)
+    with answered_late(page, "**/session", check):
+        (cookie,) = (it for it in page.context.cookies() if it["name"] == "roadie_session")
+        page.context.add_cookies([cookie | {"value": again.cookies["roadie_session"]}])
+        check()
+        expect(token).to_have_value(again.token)
+    assert token.input_value() == again.token
 
 
 def test_a_live_page_goes_to_the_login_when_its_session_has_ended(cluster, page):
