@@ -1,12 +1,12 @@
 """Feeds preloads to the board a few at a time, and writes their outcomes back to storage."""
 
-import time
 from dataclasses import replace
 from pathlib import Path
 
 import structlog
 
 from poller.lead import Lead
+from roadie.base.connection import redis_time
 from roadie.preloads.batches import UnreadableBatch, drop_jobs
 from roadie.preloads.records import Batch, Preload
 from roadie.preloads.steps import Run, after_outcome, job_for
@@ -60,7 +60,7 @@ class Preloading:
         return None
 
     def _take_outcomes(self, batch: Batch, run: Run, drafts: Path) -> tuple[Batch, Run]:
-        services, now, moved_before = self._services, time.time(), dict(run.moved)
+        services, now, moved_before = self._services, redis_time(self._services.redis), dict(run.moved)
         flying = {batch.job_id(preload): preload for preload in run.in_flight()}
         playlists: dict[str, list[Preload]] = {}
         for job_id, status in services.board.follow(flying).items():

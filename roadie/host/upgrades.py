@@ -64,7 +64,7 @@ class _Upgrade:
         self._state_dir = state_dir
         self._lock = lock
         self._tell = tell
-        self._scratch = releases_folder(state_dir) / "scratch"
+        self._scratch = releases_folder(state_dir) / "trial.roadie"
 
     def run(self) -> None:
         if not importlib.util.find_spec("pip"):

@@ -7,6 +7,7 @@ to the one before. An empty file `undone-<version>` keeps a version from being i
 import fcntl
 import importlib.metadata
 import os
+import re
 import secrets
 import shlex
 import shutil
@@ -18,6 +19,8 @@ from pathlib import Path
 from packaging.version import InvalidVersion, Version
 
 from roadie.base.files import flush
+
+_OUR_NAMES = re.compile(r"current|previous|trial\.roadie|\d[\w.]*_[0-9a-f]{8}|\.[0-9a-f]{8}\.draft")
 
 
 def releases_folder(state_dir: Path) -> Path:
@@ -75,7 +78,7 @@ def prune(state_dir: Path) -> None:
     in_force = installed_upgrade(state_dir)
     kept = (in_force, installed_upgrade(state_dir, "previous")) if in_force else ()
     for path in releases_folder(state_dir).resolve().iterdir():
-        if path.resolve() in kept:
+        if path.resolve() in kept or not _OUR_NAMES.fullmatch(path.name):
             continue
         if path.is_symlink():
             path.unlink()

@@ -2,6 +2,7 @@
 
 import csv
 import io
+import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
@@ -25,6 +26,7 @@ from roadie.model.jobs import Outcome, fold
 
 EVENTS_PER_FILE = 500
 FILES_KEPT = 100
+_FILE_NAME = re.compile(r"\d{8}-\d+-\d+\.jsonl")
 _RANKED = 10
 _EVENING_ENDS = timedelta(hours=6)
 # By which a worker's clock may be behind Redis's.
@@ -106,7 +108,7 @@ class History:
 
     def _files(self) -> list[Path]:
         self._storage.require_mounted()
-        return sorted(self._storage.history.glob("[0-9]" * 8 + "-*.jsonl"))
+        return sorted(path for path in self._storage.history.glob("*") if _FILE_NAME.fullmatch(path.name))
 
     def _from_stream(self, entries: dict[str, dict[str, str]]) -> list[Event]:
         events = [event for event_id, fields in entries.items() if (event := _event(event_id, fields))]
