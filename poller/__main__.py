@@ -6,21 +6,18 @@ from collections.abc import Callable
 from poller.intake import Intake
 from poller.lead import RENEWALS_PER_LEASE, Lead
 from poller.loops import finish_briefly, repeat
-from poller.metrics import health
-from poller.metrics.collector import ClusterCollector
-from poller.metrics.server import MetricsPort
+from poller.metrics.gauges import ClusterCollector
+from poller.metrics.server import MetricsPort, trouble
 from poller.sweep import Sweeper
-from poller.upkeep.cleanup import Cleanup
-from poller.upkeep.collection import Scanning
-from poller.upkeep.history import Archiving
+from poller.upkeep.chores import Archiving, Scanning
 from poller.upkeep.notifications import Notifier, Outbox
 from poller.upkeep.playback import PlaybackProbe
 from poller.upkeep.preloads import Preloading
-from poller.upkeep.removals import Removing
+from poller.upkeep.removals import Cleanup, Removing
 from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
 from roadie.host.role import running_as, stop_on_signals
-from roadie.monitoring.recipients import load_recipients
+from roadie.notifications import load_recipients
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings, load
 
@@ -65,9 +62,7 @@ def main() -> None:
         loops.append(repeat("troubles", unless_another_leads(notifier.watch_troubles), between_looks, stop))
         loops.append(repeat("finished lists", unless_another_leads(notifier.watch_lists), between_looks, stop))
         loops += [repeat("notifications", outbox.step, beat, stop) for outbox in outboxes]
-    metrics = MetricsPort(
-        settings.metrics_bind, ClusterCollector(services), lambda: health.trouble(services, sweeper, loops)
-    )
+    metrics = MetricsPort(settings.metrics_bind, ClusterCollector(services), lambda: trouble(services, sweeper, loops))
     repeat("metrics", metrics.step, beat, stop)
     stop.wait()
 

@@ -10,8 +10,9 @@ from roadie.base.connection import connect
 from roadie.base.counters import Counters
 from roadie.board import Board
 from roadie.board.events import Events
+from roadie.board.recent import Titles, Unplayable
 from roadie.board.tickets import Tickets
-from roadie.board.titles import Titles, Unplayable
+from roadie.history import History
 from roadie.letsdj.client import LetsDj
 from roadie.letsdj.reporter import Reporter
 from roadie.letsdj.sync import Catalogue
@@ -23,10 +24,9 @@ from roadie.library.songs import Library
 from roadie.library.sounds import Sounds
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
-from roadie.model.files import Disk
 from roadie.model.jobs import Job, Outcome
+from roadie.model.own_files import Disk
 from roadie.monitoring.checks import Checks
-from roadie.monitoring.history import History
 from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 from roadie.preloads.batches import Preloads

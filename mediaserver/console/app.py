@@ -7,19 +7,17 @@ import falcon
 from falcon import Response
 from pydantic import SecretStr
 
-from mediaserver.console.access.attempts import Attempts
 from mediaserver.console.access.guard import Guard
-from mediaserver.console.access.sessions import Sessions
+from mediaserver.console.access.sessions import Attempts, Sessions
 from mediaserver.console.access.visit import Visit
-from mediaserver.console.views import problems
 from mediaserver.console.views.add import Add
-from mediaserver.console.views.files import FilePage
-from mediaserver.console.views.history import HistoryPage
 from mediaserver.console.views.library import LibraryPage, Play
 from mediaserver.console.views.login import Entrance, Login, Logout, SessionCheck
-from mediaserver.console.views.now import Now
+from mediaserver.console.views.now import HistoryPage, Now
+from mediaserver.console.views.pages import show_problem
 from mediaserver.console.views.preloads import BatchPage, Lists
 from mediaserver.console.views.song import Remove, Song
+from mediaserver.console.views.sound import FilePage
 from roadie.services import Services
 from roadie.settings.groups import LetsDjSettings, SettingsError, load
 
@@ -28,8 +26,8 @@ def create_console(services: Services, password: SecretStr, media_token: SecretS
     _require_own_password(password, media_token)
     sessions = Sessions(services.redis, password.get_secret_value())
     app = falcon.App(request_type=Visit, middleware=[Guard(sessions)])
-    app.add_error_handler(Exception, problems.show)
-    app.add_error_handler(falcon.HTTPError, problems.show)
+    app.add_error_handler(Exception, show_problem)
+    app.add_error_handler(falcon.HTTPError, show_problem)
     app.add_static_route("/console/static", Path(__file__).parent / "static")
 
     add, library = Add(services), LibraryPage(services)

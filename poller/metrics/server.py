@@ -1,9 +1,10 @@
-"""The poller's HTTP port."""
+"""The poller's HTTP port, with `/metrics` and `/healthz`."""
 
 import socket
 import sys
 import threading
-from collections.abc import Callable
+import time
+from collections.abc import Callable, Sequence
 from functools import partial
 from http import HTTPStatus
 from socketserver import ThreadingTCPServer
@@ -12,7 +13,11 @@ from typing import Any
 import structlog
 from prometheus_client import CollectorRegistry, MetricsHandler
 from prometheus_client.registry import Collector
+from redis import RedisError
 
+from poller.sweep import Sweeper
+from roadie.monitoring.troubles import explain
+from roadie.services import Services
 from roadie.settings.types import split_bind
 
 log = structlog.get_logger()
@@ -78,3 +83,17 @@ class _Handler(MetricsHandler):
         self.send_header("Content-Type", "text/plain; charset=utf-8")
         self.end_headers()
         self.wfile.write(f"{text}\n".encode())
+
+
+def trouble(services: Services, sweeper: Sweeper, loops: Sequence[threading.Thread]) -> str | None:
+    """An absent lets.dj or disk doesn't count, since a restart wouldn't bring it back."""
+    if ended := [loop.name for loop in loops if not loop.is_alive()]:
+        return f"These loops have ended: {', '.join(ended)}."
+    try:
+        services.redis.ping()
+    except RedisError as error:
+        return str(explain(error))
+    longest_gap = services.timings.poll_seconds + services.timings.lease_seconds
+    if sweeper.swept_at is None or time.monotonic() - sweeper.swept_at > longest_gap:
+        return "The board has not been swept lately."
+    return None

@@ -7,11 +7,10 @@ import structlog
 
 from poller.forum.requests.intake import BATCH_PREFIX
 from poller.upkeep.playback import PlaybackProbe
-from roadie.base.backoff import backoff
 from roadie.base.text import counted, one_line
-from roadie.monitoring.alarms import Alarms, Change
+from roadie.base.waiting import backoff
 from roadie.monitoring.checks import Topic, judge_playback
-from roadie.monitoring.recipients import Recipient
+from roadie.notifications import Alarms, Change, Recipient
 from roadie.preloads.records import Batch
 from roadie.services import Services
 

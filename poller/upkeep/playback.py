@@ -12,12 +12,19 @@ import certifi
 import structlog
 from redis import RedisError
 
-from roadie.host.tunnel.state import read_tunnel_state
+from roadie.host.tunnel import read_tunnel_state
 from roadie.letsdj.announcement import Announcement
 from roadie.letsdj.sync import stored_announcement
 from roadie.monitoring.checks import Topic
-from roadie.monitoring.playback import PROBE_ID, Certificate, Playback, write_playback
-from roadie.monitoring.responses import ENOUGH_BYTES, REQUEST_HEADERS, judge_response
+from roadie.monitoring.playback import (
+    ENOUGH_BYTES,
+    PROBE_ID,
+    REQUEST_HEADERS,
+    Certificate,
+    Playback,
+    judge_response,
+    write_playback,
+)
 from roadie.monitoring.troubles import Finding
 from roadie.services import Services
 

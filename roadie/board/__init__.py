@@ -1,9 +1,20 @@
 """The board: the one truth about order, ownership, progress and cancellation."""
 
 from roadie.board.board import Board
-from roadie.board.news import JobState, News
-from roadie.board.overview import FailedJob, Overview, Work
-from roadie.board.records import Contender, Demand, Ending, JobStatus, Lease, Standing, Sweep, Turn
+from roadie.board.events import JobState, News
+from roadie.board.records import (
+    Contender,
+    Demand,
+    Ending,
+    FailedJob,
+    JobStatus,
+    Lease,
+    Overview,
+    Standing,
+    Sweep,
+    Turn,
+    Work,
+)
 
 __all__ = [
     "Board",

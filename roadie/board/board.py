@@ -12,9 +12,8 @@ import structlog
 from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.base.backoff import backoff
-from roadie.board.overview import Overview
-from roadie.board.records import Demand, Ending, JobStatus, Lease, Standing, Sweep, Turn
+from roadie.base.waiting import backoff
+from roadie.board.records import Demand, Ending, JobStatus, Lease, Overview, Standing, Sweep, Turn
 from roadie.board.scripts import Scripts, milliseconds
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind, Outcome, Progress

@@ -3,15 +3,30 @@
 import json
 import secrets
 import time
+from dataclasses import dataclass, replace
 from importlib.resources import files
-from typing import Any
+from typing import Any, Self
 
 from redis import Redis, RedisError
 
 from roadie.base.connection import CLOCK_LEAD
-from roadie.board.events import MOST_EVENTS, STREAM
-from roadie.board.news import CHANNEL
-from roadie.board.outage import Outage
+from roadie.board.events import CHANNEL, MOST_EVENTS, STREAM
+
+
+@dataclass(frozen=True)
+class Outage:
+    """What one process knows of a time in which Redis doesn't answer."""
+
+    began_at: float
+    noticed_at: float
+    is_confirmed: bool = False
+    """A later call failed too. The first failure may only mean that this process was frozen."""
+
+    def after_failure(self, called_at: float) -> Self:
+        return replace(self, is_confirmed=self.is_confirmed or called_at >= self.noticed_at)
+
+    def has_lasted(self, seconds: float, now: float) -> bool:
+        return self.is_confirmed and now - self.began_at > seconds
 
 
 def milliseconds(seconds: float) -> int:

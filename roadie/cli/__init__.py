@@ -2,7 +2,6 @@
 
 import os
 import sys
-from collections.abc import Callable
 from contextlib import suppress
 from importlib import metadata
 from pathlib import Path
@@ -10,14 +9,9 @@ from typing import Annotated
 
 import typer
 
-from roadie.cli import health, roles, upgrade
-from roadie.cli.add.command import add
-from roadie.cli.collection import commands as collection
-from roadie.cli.doctor.command import doctor
-from roadie.cli.history import history
-from roadie.cli.init.command import init
-from roadie.cli.library import commands as library
-from roadie.cli.status.command import status
+from roadie.cli import commands, roles
+from roadie.cli.init import init
+from roadie.cli.upgrade import upgrade
 from roadie.settings import last_folder
 from roadie.settings.env_file import ENV_FILE
 
@@ -26,18 +20,16 @@ app = typer.Typer(
     no_args_is_help=True,
     add_completion=False,
     pretty_exceptions_enable=False,
+    rich_markup_mode=None,  # Its tables would show a Python type beside each flag.
 )
 
-_COMMANDS: dict[str, tuple[Callable[..., None], ...]] = {
-    "Getting started": (roles.demo, init, roles.up),
-    "Owner's tools": (add, doctor, status, history, upgrade.upgrade, health.health),
-    "One role each": (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis),
-}
-for panel, commands in _COMMANDS.items():
-    for command in commands:
-        app.command(rich_help_panel=panel)(command)
-app.add_typer(library.app, name="library", rich_help_panel="Owner's tools")
-app.add_typer(collection.app, name="collection", rich_help_panel="Owner's tools")
+_FIRST_STEPS = (roles.demo, init, roles.up)
+_TOOLS = (commands.add, commands.doctor, commands.status, commands.history, upgrade, commands.health)
+_ROLES = (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis)
+for command in (*_FIRST_STEPS, *_TOOLS, *_ROLES):
+    app.command()(command)
+app.add_typer(commands.library, name="library")
+app.add_typer(commands.collection, name="collection")
 
 
 def _show_version(asked: bool) -> None:

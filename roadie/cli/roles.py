@@ -29,7 +29,7 @@ from roadie.settings.names import warn_of_misspelt_names
 def demo(
     check: Annotated[bool, typer.Option("--check", help="Play a scripted party, and exit 0 if it went right.")] = False,
     youtube: Annotated[bool, typer.Option("--youtube", help="Use the real YouTube.")] = False,
-    port: Annotated[int | None, typer.Option(help="The party page's port.")] = None,
+    port: Annotated[int | None, typer.Option(metavar="NUMBER", help="The party page's port.")] = None,
 ) -> None:
     """Try Roadie against a stand-in lets.dj, in a temporary folder."""
     flags = ["--check"] * check + ["--youtube"] * youtube + ([] if port is None else ["--port", str(port)])
@@ -65,8 +65,8 @@ def poller() -> None:
     become(command("poller"))
 
 
-def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="KIND...", help="fetch, search or preview.")]) -> None:
-    """Run one pool for each kind named."""
+def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="POOL", hidden=True)]) -> None:
+    """Run a worker for each POOL: fetch, search or preview."""
     if len(set(kinds)) == 1:
         become(command("workers", kinds[0]))
     with running_as("worker"):
@@ -84,7 +84,9 @@ def serve() -> None:
 
 def forum(
     backfill: Annotated[bool, typer.Option("--backfill", help="Read older posts first.")] = False,
-    from_id: Annotated[int, typer.Option("--from", min=1, help="The post id at which a backfill begins.")] = 1,
+    from_id: Annotated[
+        int, typer.Option("--from", metavar="ID", min=1, help="The post id at which a backfill begins.")
+    ] = 1,
 ) -> None:
     """Take song requests from a Discourse forum. It idles if ROADIE_FORUM_URL is unset."""
     become(command("poller.forum", *([str(from_id)] if backfill or from_id > 1 else [])))

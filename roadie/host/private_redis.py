@@ -2,16 +2,30 @@
 
 import fcntl
 import os
+import re
 import shutil
+import signal
 import socket
+import subprocess
+import tempfile
 import time
 from contextlib import suppress
+from pathlib import Path
 
-from roadie.host.redis_trial import set_aside_damage
+import structlog
+
 from roadie.settings.groups import MachineSettings, SettingsError
+
+log = structlog.get_logger()
 
 # The limit of a Unix socket's path on macOS, which is the lower one.
 _LONGEST_SOCKET_PATH = 103
+
+# A folder since Redis 7, and one file before.
+_DATA = "appendonly*"
+_STOPPED_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
+_LOG_PREFIX = re.compile(r"^\d+:\w \d+ \w+ \d+ [\d:.]+ \S ")
+_LINES_OF_CAUSE = 3
 
 
 def claim(machine: MachineSettings) -> list[str]:
@@ -65,4 +79,77 @@ def _is_listening(machine: MachineSettings) -> bool:
     with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
         probe.connect(str(machine.private_redis_socket))
         return True
+    return False
+
+
+class _Obstacle(Exception):
+    """Something other than its data stops Redis."""
+
+
+def set_aside_damage(command: list[str], folder: Path) -> None:
+    """Any other obstacle is only logged: the start then fails and is tried again, while playback goes on."""
+    try:
+        if (complaint := _try_start(command, folder, data=folder)) is None:
+            return
+        _rule_out_other_causes(command, folder)
+        aside = folder / "damaged"
+        with suppress(FileNotFoundError):
+            shutil.rmtree(aside)
+        aside.mkdir()
+        for path in _data_files(folder):
+            path.rename(aside / path.name)
+    except (_Obstacle, OSError) as error:
+        log.error("the private Redis can't start; its data is kept", cause=str(error), folder=str(folder))
+    else:
+        log.warning("the private Redis's data is damaged, so it starts empty", moved_to=str(aside), cause=complaint)
+
+
+def _rule_out_other_causes(command: list[str], folder: Path) -> None:
+    """The data is to blame only if Redis may use its files, and starts without them."""
+    for path in _data_files(folder):
+        path.open("r+b").close()
+    for subfolder in filter(Path.is_dir, folder.glob(_DATA)):
+        tempfile.TemporaryFile(dir=subfolder).close()
+    with tempfile.TemporaryDirectory(dir=folder) as empty:
+        if (complaint := _try_start(command, folder, data=Path(empty))) is not None:
+            raise _Obstacle(complaint)
+
+
+def _data_files(folder: Path) -> list[Path]:
+    return [file for path in folder.glob(_DATA) for file in (path.iterdir() if path.is_dir() else [path])]
+
+
+def _try_start(command: list[str], folder: Path, data: Path) -> str | None:
+    """Redis's last words, or None if it came to answer. It listens where no role looks for it."""
+    address = folder / "trial.sock"
+    command = [*command, "--unixsocket", str(address), "--dir", str(data), "--logfile", ""]
+    with subprocess.Popen(
+        command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, text=True, errors="replace"
+    ) as server:
+        try:
+            while not _answers(address):
+                with suppress(subprocess.TimeoutExpired):
+                    output, _ = server.communicate(timeout=0.005)
+                    if -server.returncode in _STOPPED_FROM_OUTSIDE:
+                        raise _Obstacle(signal.strsignal(-server.returncode))
+                    return _last_words(output)
+            return None
+        finally:
+            server.kill()
+            address.unlink(missing_ok=True)
+
+
+def _last_words(output: str) -> str:
+    lines = [_LOG_PREFIX.sub("", line).strip() for line in output.splitlines()]
+    # A WARNING is advice on the kernel's settings, given at every start.
+    return " ".join([line for line in lines if line and not line.startswith("WARNING")][-_LINES_OF_CAUSE:])
+
+
+def _answers(address: Path) -> bool:
+    """Redis listens before it loads, and says LOADING until it is done."""
+    with suppress(OSError), socket.socket(socket.AF_UNIX) as probe:
+        probe.settimeout(1)
+        probe.connect(str(address))
+        probe.sendall(b"PING\r\n")
+        return probe.recv(16).startswith(b"+PONG")
     return False

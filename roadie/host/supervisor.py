@@ -15,7 +15,7 @@ from typing import Any
 
 import structlog
 
-from roadie.base.backoff import backoff
+from roadie.base.waiting import backoff
 from roadie.host.role import stop_on_signals
 
 log = structlog.get_logger()

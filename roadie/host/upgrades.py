@@ -10,8 +10,8 @@ from pathlib import Path
 
 from packaging.version import Version
 
+from roadie.base import Trouble
 from roadie.base.files import flush
-from roadie.base.trouble import Trouble
 from roadie.host.role import command
 from roadie.host.ytdlp_releases import (
     environment_for,

@@ -19,10 +19,10 @@ import structlog
 from requests.adapters import HTTPAdapter
 from urllib3.connection import HTTPConnection
 
-from roadie.base.backoff import backoff, retry_after
+from roadie.base import Trouble
 from roadie.base.counters import Counters
 from roadie.base.logs import redact
-from roadie.base.trouble import Trouble
+from roadie.base.waiting import backoff, retry_after
 from roadie.settings.groups import LetsDjSettings, Timings
 
 log = structlog.get_logger()

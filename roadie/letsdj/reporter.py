@@ -1,6 +1,6 @@
 """The one way that a job is reported on, whoever holds it.
 
-The board hands out turns, so that reports never overlap or crowd each other, and `reports` picks the words.
+The board hands out turns, so that reports never overlap or crowd each other.
 """
 
 import threading
@@ -11,8 +11,8 @@ from contextlib import contextmanager, suppress
 import structlog
 from redis import RedisError
 
-from roadie.base.backoff import backoff
 from roadie.base.connection import despite_outages
+from roadie.base.waiting import backoff
 from roadie.board import Board, Lease, Turn
 from roadie.letsdj.client import ANSWER_SECONDS, CONNECT_SECONDS, LetsDj, LetsDjError, Refused
 from roadie.model.failures import Cause, Failure
@@ -24,6 +24,8 @@ log = structlog.get_logger()
 
 # How long an outcome waits for a report in flight before it is left to the poller.
 _TURN_WAIT_SECONDS = 1
+
+
 _LONGEST_OUTAGE_SECONDS = 60
 
 

@@ -11,8 +11,8 @@ from typing import Literal
 import structlog
 from redis import Redis, RedisError, ResponseError
 
+from roadie.base import Trouble
 from roadie.base.connection import cannot_save, redis_time
-from roadie.base.trouble import Trouble
 from roadie.board import Board
 from roadie.letsdj.announcement import TRACKS_PER_SYNC, Announcement, addition, replacement
 from roadie.letsdj.client import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable

@@ -9,8 +9,8 @@ from typing import Literal
 
 from redis import Redis
 
-from roadie.base.batcher import Batcher
 from roadie.base.connection import redis_time
+from roadie.base.counters import Batcher
 from roadie.base.files import exists_fresh, move_into_place, read_fresh, write_atomically
 from roadie.library.storage import Storage
 from roadie.model.tracks import TRACK_JSON, Track, file_stem, id_of_stem

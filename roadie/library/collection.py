@@ -9,9 +9,9 @@ from dataclasses import dataclass, field
 from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.model.files import Disk, File
 from roadie.model.jobs import IDLE_RANK, Job, Kind
 from roadie.model.name_search import NameSearch, folded
+from roadie.model.own_files import Disk, File
 
 SCAN = "collection scan"
 """The subject of the fetch pool's work that reads the folders. No song's id has a space."""

@@ -6,8 +6,8 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from roadie.base import Trouble
 from roadie.base.files import move_into_place, read_fresh, stat_fresh, write_atomically
-from roadie.base.trouble import Trouble
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.tracks import TRACK_JSON, Track, file_stem, id_of_stem

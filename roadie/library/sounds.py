@@ -9,8 +9,8 @@ from roadie.library.caches import Previews
 from roadie.library.index import Index
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.library.storage import Storage
-from roadie.model.files import Sound
 from roadie.model.keys import MOST_SEMITONES, key_id
+from roadie.model.own_files import Sound
 from roadie.model.tracks import file_stem
 
 

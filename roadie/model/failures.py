@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from enum import StrEnum, auto
 from traceback import format_exception
 
-from roadie.base.trouble import Trouble
+from roadie.base import Trouble
 
 
 class Cause(StrEnum):

@@ -9,9 +9,10 @@ from enum import StrEnum, auto
 from redis import Redis, RedisError
 
 from roadie.base.files import MEGABYTE
-from roadie.base.probe import Probe
 from roadie.base.text import counted, span
+from roadie.base.waiting import Probe
 from roadie.board import Board
+from roadie.host.tunnel import read_tunnel_state
 from roadie.library.collection import Collection
 from roadie.library.index import ADOPTED_PER_HOUR, Index
 from roadie.library.storage import Storage
@@ -19,9 +20,9 @@ from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Kind
 from roadie.monitoring.playback import Playback, read_playback
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
-from roadie.monitoring.tunnel import check_tunnel
 from roadie.monitoring.workers import Workers, has_just_started
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
+from roadie.settings.groups import TunnelSwitch, load
 
 # Longer than a poll that waits out every timeout.
 _POLL_OVERDUE_SECONDS = 30
@@ -247,3 +248,13 @@ def _check_storage(storage: Storage | None) -> Iterator[Finding]:
         yield Finding("warn", f"A long party could fill the disk, which has {free / 1e9:.1f} GB free.", fix)
     else:
         yield Finding("ok", f"{storage.root} has its marker, and {free / 1e9:.1f} GB free.")
+
+
+def check_tunnel(redis: Redis) -> Iterator[Finding]:
+    if state := read_tunnel_state(redis):
+        if state.trouble:
+            yield Finding("fail", state.trouble, state.remedy, state.detail)
+        else:
+            yield Finding("ok", f"The tunnel is open at {state.address}.")
+    elif load(TunnelSwitch).tunnel:
+        yield Finding("fail", "ROADIE_TUNNEL is set, but no tunnel is running.", "Start `roadie up`, which runs it.")

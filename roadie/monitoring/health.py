@@ -3,13 +3,15 @@
 import http.client
 import socket
 from contextlib import closing
+from dataclasses import dataclass
+from typing import Literal
 
+from pydantic import TypeAdapter
 from redis import Redis
 
 from roadie.base.connection import connect, redis_time
 from roadie.model.jobs import Kind
-from roadie.monitoring.forum_status import ForumStatus, read_forum_status
-from roadie.monitoring.troubles import Finding
+from roadie.monitoring.troubles import TROUBLES, Finding, explain
 from roadie.monitoring.workers import Workers
 from roadie.settings.groups import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, load
 from roadie.settings.types import split_bind
@@ -19,8 +21,43 @@ _ANSWER_SECONDS = 4
 _FORUM_SILENT_SECONDS = 20
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
+ForumState = Literal["following", "backing_off", "refused", "broken"]
+
+_KEY = "roadie:forum:status"
+
+
+@dataclass(frozen=True)
+class ForumStatus:
+    state: ForumState
+    """`backing_off` mends itself. `refused` (by the forum) and `broken` (on our side) need the owner."""
+    detail: str
+    """The cause and its remedy, for the owner. It holds no key."""
+    checked_at: float
+    """On Redis's clock. A living role refreshes it every second."""
+    cursor: int | None
+    """The highest post id looked at."""
+
+
+_STATUS = TypeAdapter(ForumStatus)
+
+
+def read_forum_status(redis: Redis) -> ForumStatus | None:
+    saved = redis.get(_KEY)
+    return _STATUS.validate_json(saved) if saved else None
+
+
+def write_forum_status(redis: Redis, state: ForumState, detail: str, cursor: int | None) -> None:
+    redis.set(_KEY, _STATUS.dump_json(ForumStatus(state, detail, redis_time(redis), cursor)))
+
 
 def health_of(role: str) -> Finding:
+    try:
+        return _check(role)
+    except TROUBLES as trouble:
+        return explain(trouble)
+
+
+def _check(role: str) -> Finding:
     match role:
         case "poller":
             return _ask(load(PollerSettings).metrics_bind, "roadie poller", "ROADIE_METRICS_BIND")

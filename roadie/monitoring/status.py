@@ -5,12 +5,12 @@ from dataclasses import dataclass
 from typing import Self
 
 from roadie.board import Overview, Work
-from roadie.board.titles import Titles
+from roadie.board.recent import Titles
 from roadie.library.index import Index
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Kind, Phase
+from roadie.model.keys import in_key, original_of
 from roadie.monitoring.checks import CANT_PLAY, Checks, Topic
-from roadie.monitoring.names import song_names
 from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import Worker, Workers
 
@@ -146,3 +146,17 @@ def _failures(overview: Overview, names: Mapping[str, str]) -> tuple[RecentFailu
         )
         for job in overview.failures
     )
+
+
+def song_names(overview: Overview, index: Index, titles: Titles) -> dict[str, str]:
+    """The library's name comes first, since the owner may have corrected it."""
+    subjects = {work.subject for work in overview.works} | {job.subject for job in overview.failures}
+    originals = {subject: original_of(subject) for subject in subjects}
+    wanted = [*subjects, *(original for original, semitones in originals.values() if semitones)]
+    listed, found = index.get(wanted), titles.get(wanted)
+    names = {}
+    for subject, (original, semitones) in originals.items():
+        for tracks in (found, listed):
+            if subject in tracks or original in tracks:
+                names[subject] = (tracks.get(subject) or in_key(tracks[original], semitones)).name
+    return names

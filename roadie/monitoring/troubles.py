@@ -5,10 +5,10 @@ from typing import Literal
 
 from redis import AuthenticationError, RedisError, ResponseError
 
+from roadie.base import Trouble
 from roadie.base.connection import cannot_save, complaint
 from roadie.base.logs import redact
 from roadie.base.text import printable
-from roadie.base.trouble import Trouble
 from roadie.model.failures import Failure
 from roadie.settings.groups import MachineSettings, load
 

@@ -14,8 +14,8 @@ from pathlib import Path
 
 from pydantic import TypeAdapter
 
+from roadie.base import Trouble
 from roadie.base.files import move_into_place, read_fresh, write_atomically
-from roadie.base.trouble import Trouble
 from roadie.board import Board
 from roadie.library.storage import Storage
 from roadie.preloads.lists import Wish

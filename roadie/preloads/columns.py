@@ -4,7 +4,7 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from roadie.base.trouble import Trouble
+from roadie.base import Trouble
 from roadie.preloads.headings import Heading, Meaning, read_heading
 from roadie.preloads.rows import Content, Row, column_content, semitones_in
 

@@ -6,8 +6,8 @@ from dataclasses import dataclass
 
 from charset_normalizer import from_bytes
 
+from roadie.base import Trouble
 from roadie.base.text import counted, one_line, visible
-from roadie.base.trouble import Trouble
 from roadie.model.keys import split_key
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
 from roadie.preloads.columns import Choice, Layout

@@ -7,8 +7,8 @@ from dataclasses import replace
 from redis import RedisError
 
 from roadie.base.text import span
-from roadie.board.overview import Pace
-from roadie.board.titles import Titles
+from roadie.board.recent import Titles
+from roadie.board.records import Pace
 from roadie.library.index import Index
 from roadie.library.songs import Library
 from roadie.preloads.records import Batch, Preload, PreloadState

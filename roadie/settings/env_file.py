@@ -11,7 +11,7 @@ from dotenv import set_key
 from dotenv.parser import parse_stream
 from dotenv.variables import Variable, parse_variables
 
-from roadie.base.trouble import Trouble
+from roadie.base import Trouble
 
 ENV_FILE = Path(".env")
 PREFIX = "ROADIE_"

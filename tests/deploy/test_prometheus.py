@@ -10,7 +10,7 @@ import requests
 import yaml
 
 from roadie.model.failures import Cause
-from roadie.monitoring.forum_status import write_forum_status
+from roadie.monitoring.health import write_forum_status
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address
 from tests.deploy.programs import DEPLOY, require, run

@@ -11,14 +11,13 @@ from pathlib import Path
 
 import pytest
 
-from poller.forum.discourse.cursor import Cursor
-from poller.forum.discourse.cursor_file import CursorFile
+from poller.forum.discourse.cursor import Cursor, CursorFile
 from poller.forum.discourse.follower import CURSOR_NAME
 from poller.forum.requests.records import Records, Reply
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
-from roadie.model.files import Sound
+from roadie.model.own_files import Sound
 from roadie.preloads.batches import Preloads
 from roadie.services import Services
 from roadie.settings.groups import StorageSettings
@@ -168,7 +167,12 @@ def test_0_2_0s_finished_list_opens(stored):
 
 def test_0_2_0s_history_opens(stored):
     events = stored.history.read()
-    assert Counter(it.what for it in events) == {"fetched": 12, "played": 3, "failed": 2, "not found": 2}
+    assert Counter(it.what for it in stored.history.stored()) == {
+        "fetched": 12,
+        "played": 3,
+        "failed": 2,
+        "not found": 2,
+    }
     assert {it.song for it in events if it.what == "fetched"} == NAMES.keys()
     plays = {it.song: it.by for it in events if it.what == "played"}
     assert plays == {RENAMED_VIDEO: "party", FILE: "party", SOUND_MADE: "owner"}

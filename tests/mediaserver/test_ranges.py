@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mediaserver.ranges import Unsatisfiable, choose_span
+from mediaserver.media import Unsatisfiable, choose_span
 
 sizes = st.integers(0, 40)
 offsets = st.integers(0, 50)

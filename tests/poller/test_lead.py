@@ -86,7 +86,8 @@ def test_a_holder_without_its_mount_loses_the_lead(storage, clock, tmp_path):
     assert [holder.is_held(), leads(waiting)] == [False, True]
 
 
-def test_a_leader_that_wakes_from_a_freeze_does_not_revive_a_cancelled_list(storage, clock):
+def test_a_leader_that_wakes_from_a_freeze_does_not_revive_a_cancelled_list(storage, clock, monkeypatch):
+    monkeypatch.setattr("poller.upkeep.preloads.redis_time", lambda _: clock.now)
     preloads, submitted = Preloads(storage), []
     batch = preloads.add(read_lines(["https://youtu.be/aaaaaaaaaaa", "https://youtu.be/bbbbbbbbbbb"]), "a test")
     frozen, successor = (Lead(storage, "poller", LEASE) for _ in range(2))
@@ -94,7 +95,9 @@ def test_a_leader_that_wakes_from_a_freeze_does_not_revive_a_cancelled_list(stor
 
     def poller_of(leader):
         board = SimpleNamespace(cancel=list, overview=lambda: SimpleNamespace(works=[]))
-        services = SimpleNamespace(preloads=preloads, board=board, timings=Timings(), submit=submitted.extend)
+        services = SimpleNamespace(
+            preloads=preloads, board=board, timings=Timings(), submit=submitted.extend, redis=None
+        )
         return Preloading(services, leader), board
 
     def freeze_while_the_list_is_cancelled(job_ids):

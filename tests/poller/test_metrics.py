@@ -6,7 +6,7 @@ from dataclasses import replace
 import pytest
 
 from poller.metrics import gauges
-from roadie.base.probe import Probe
+from roadie.base.waiting import Probe
 from roadie.board import Overview
 from roadie.model.jobs import PRELOAD_RANK, Job, Kind
 from roadie.model.tracks import Track

@@ -1,9 +1,10 @@
-"""One try at a piece of work: what a pipeline needs while it holds the lease."""
+"""One try at a piece of work: what a pipeline needs while it holds the lease, and the ways that it can end early."""
 
 import threading
 import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from pathlib import Path
 from typing import TypeVar
 
@@ -16,7 +17,6 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind, Phase, Progress
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
-from workers.attempt.detours import Interrupted, PrefetchOver
 from workers.attempt.heartbeat import Heartbeat
 from workers.runner.handle import Runner
 from workers.runner.messages import Converted, News, Transferred
@@ -27,6 +27,39 @@ _REDIS_RETRY_SECONDS = 0.1
 _PREFETCH_ENDS_SECONDS = 1
 # Any longer, and the clock has been set back.
 _LONGEST_ADVERT_SECONDS = 120
+
+
+class Interrupted(Exception):
+    """The lease has ended, so there is nothing to report or publish."""
+
+
+class Detour(Exception):
+    """The work goes back on the board."""
+
+
+@dataclass
+class Postponed(Detour):
+    """The work can't begin yet."""
+
+    seconds: float
+
+
+@dataclass
+class Needs(Detour):
+    """The work goes on once another song is in the library, or the scan is over, and fails if that one does."""
+
+    external_id: str
+
+
+@dataclass
+class Elsewhere(Detour):
+    """This machine can't do the work. It fails only if no other can."""
+
+    failure: Failure
+
+
+class PrefetchOver(Detour):
+    """The song is in the cache, or is not worth its bytes."""
 
 
 class Attempt:

@@ -1,16 +1,18 @@
-"""Which part of a song a preview shows, and cutting it out of a file."""
+"""Short clips: which part of a song a preview shows, cutting it out, and the doctor's test clip."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
 from roadie.model.soundness import Lengths
-from workers.media.ffmpeg import AS_WEB_MP4, ffmpeg
+from workers.media.ffmpeg import AS_WEB_MP4, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
 from workers.media.verify import verifier
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 
 CLIP_SECONDS = 30
 CLIP_HEIGHT = 360
 _LONGEST_INTRO_SECONDS = 60
+
+SAMPLE_SECONDS = 4
 
 
 @dataclass(frozen=True)
@@ -41,3 +43,13 @@ def cut(sources: list[Path], window: Window, target: Path, *options: str) -> Pat
         target,
     )
     return target
+
+
+def make_sample(tools: Toolbox, folder: Path) -> Path:
+    clip = folder / "sample.mp4"
+    with verifier(tools, Lengths(SAMPLE_SECONDS)) as verified:
+        ffmpeg(
+            *("-f", "lavfi", "-i", "testsrc=size=640x360:rate=15", "-f", "lavfi", "-i", "sine=440"),
+            *("-t", str(SAMPLE_SECONDS), *ENCODE_PICTURE, *ENCODE_SOUND, *AS_WEB_MP4, clip),
+        )
+        return verified(clip)

@@ -2,15 +2,18 @@
 
 import json
 import re
+import signal
 import subprocess
 import tempfile
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from roadie.model.failures import Cause, Failure
+from workers.runner.messages import Converted, Toolbox
 
 BLOCK_BYTES = 1 << 20
 _POSITION = re.compile(r"out_time_us=(\d+)\n")
@@ -34,6 +37,10 @@ AS_WEB_MP4 = ("-map_metadata", "-1", "-movflags", "+faststart", "-f", "mp4")
 
 QUIETLY = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", "error", "-y")
 PROBE = ("ffprobe", "-v", "quiet", "-of", "json", "-show_error")
+
+_LOOK_SECONDS = 0.1
+
+Arguments = tuple[str | Path, ...]
 
 
 @dataclass(frozen=True)
@@ -92,3 +99,32 @@ def _checked(program: str, code: int, output: str) -> str:
         cause = Cause.DAMAGED if _DAMAGE.search(detail) else Cause.FFMPEG
         raise Failure.in_output(detail) or Failure(cause, detail=detail)
     return output
+
+
+def convert(tools: Toolbox, seconds: float, *runs: Arguments, share: range = range(100)) -> None:
+    """Run ffmpeg once for each of `runs`, side by side. Each writes `seconds`, and all cover `share` of the percent."""
+    with ExitStack() as stack:
+        logs = [stack.enter_context(NamedTemporaryFile("r")) for _ in runs]
+        programs = [
+            stack.enter_context(started(*QUIETLY, "-progress", log.name, "-stats_period", "0.2", *arguments))
+            for log, arguments in zip(logs, runs, strict=True)
+        ]
+        positions = [0.0] * len(runs)
+        while running := [it for it in programs if it.process.poll() is None]:
+            try:
+                running[0].process.wait(_LOOK_SECONDS)
+            except subprocess.TimeoutExpired:
+                for place, log in enumerate(logs):
+                    positions[place] = max(positions[place], seconds_written(log.read()))
+                tools.tell(Converted(share.start + int(len(share) * min(min(positions) / seconds, 1))))
+                obey_gate(tools, running)
+            if any(it.process.returncode for it in programs):
+                break
+        for program in sorted(programs, key=lambda it: not it.process.returncode):
+            program.finish()
+
+
+def obey_gate(tools: Toolbox, programs: list[Program]) -> None:
+    # From here rather than the slot: a runner that was stopped too could not end them if its worker died.
+    for program in programs:
+        program.process.send_signal(signal.SIGCONT if tools.gate.is_set() else signal.SIGSTOP)

@@ -7,10 +7,9 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from roadie.model.soundness import Lengths
-from workers.media.conversion import convert
-from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_SOUND, ffmpeg, probe
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_SOUND, convert, ffmpeg, probe
 from workers.media.verify import verifier
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 
 _RATE = 44100
 

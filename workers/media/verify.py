@@ -11,7 +11,7 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Phase
 from roadie.model.soundness import PROBE_ARGUMENTS, Lengths, find_problem
 from workers.media.ffmpeg import BLOCK_BYTES, PROBE, started
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 
 
 @contextmanager

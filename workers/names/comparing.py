@@ -7,7 +7,7 @@ from itertools import product
 
 from rapidfuzz import fuzz
 
-from roadie.model.words import plain_words, typos_between
+from roadie.model.name_search import plain_words, typos_between
 from workers.names.cleaning import Name, clean_name
 from workers.names.labels import is_backing
 from workers.names.order import sounds_like_a_song

@@ -1,10 +1,9 @@
-"""Tells labels, the words that describe an upload ("HD Karaoke Version"), from the words of a name."""
+"""Tells the words that describe an upload, such as "HD Karaoke Version" or a brand, from the words of a name."""
 
 import re
+from dataclasses import dataclass
 
-from workers.names.channels import ANY_BRAND
-from workers.names.cuts import MARK, PLAIN_MARK
-from workers.names.spelling import any_word, fold, squash
+from workers.names.spelling import MARK, PLAIN_MARK, any_word, fold, squash
 
 # All patterns here are for folded text.
 KARAOKE = r"""
@@ -18,12 +17,6 @@ BACKING_TRACK = r"""
     |[纯純]音[乐樂]|[无無去]人[声聲]"""
 
 _CATALOGUE_NUMBER = r"(?:[a-z]{2,4}[ .-]?)?\d{5,}|[a-z]{2}\.\d{3,4}|(?:track )?no\. ?\d+"
-
-# No name has these, so they start a label wherever they stand.
-_SURE = rf"""
-    {ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}|{MARK}|(?:scrolling )?lyrics|lyric video
-    |official (?:music |lyrics? )?(?:video|audio|mv)|video (?:oficial|officiel)|(?:con|com|c/) ?letra|nhac song
-    |hd|hq|4k|1080p|720p|歌ってみた|カバー|歌[詞词](?:付き?)?"""
 # These are labels just before a sure one: "Versión Karaoke", "Piano Karaoke".
 _BEFORE = r"version|versao|versione|(?:un)?official|original|sd|piano|acoustic(?: guitar)?|pista|playback|midi|lirik"
 # These are labels just after a sure one that opens the title. Few, because the name comes next.
@@ -36,16 +29,87 @@ _FILLER = rf"""
     |best|high|quality|free|remaster(?:ed)?|oficial|visuali[sz]er|cc|cdg|uvr|mr|inst|backing|lead
     |beat|tone|chuan|moi|hay|nhat|phoi|de hat|am thanh|nhac tre|nhac|cuc|dinh|(?:19|20)\d\d
     |sub|vietsub|sing|along|style|音[乐樂]|拼音|pinyin|eng|हिंदी"""
+_LEAD_IN = rf"(?:{any_word(f'{_BEFORE}|with')} ){{0,3}}"
+_ASIDE = re.compile(any_word(r"version|versao|ver|edit|official|video|audio|lyric|letra|cover|remaster(?:ed)?"))
+
+
+@dataclass(frozen=True)
+class Brand:
+    name: str
+    pattern: str
+    """How the brand signs its channel or titles, in folded text."""
+    song_first: bool | None
+    """None for a brand that uses both orders."""
+
+
+BRANDS = (
+    Brand("Sing King", r"sing ?king", song_first=False),
+    Brand("KaraFun", r"karafun", song_first=True),
+    Brand("Stingray", r"stingray karaoke|the karaoke channel", song_first=None),
+    Brand("Party Tyme", r"party ?tyme", song_first=False),
+    Brand("Zoom", r"zoom ?karaoke", song_first=False),
+    Brand("Sunfly", r"sunfly", song_first=None),
+    Brand("Vocal Star", r"vocal[ -]?star", song_first=False),
+    Brand("CC Karaoke", r"cc karaoke", song_first=False),
+    Brand("ObsKure", r"obskure", song_first=False),
+    Brand("Karaokanta", r"karaokanta", song_first=False),
+    Brand("FakeyOke", r"fakeyoke", song_first=False),
+    Brand("EdKara", r"edkara", song_first=False),
+    Brand("Musisi", r"musisi karaoke", song_first=True),
+    Brand("EasyKaraoke", r"easykaraoke", song_first=True),
+    Brand("Sing2Piano", r"sing2piano", song_first=None),
+    Brand("Sing2Guitar", r"sing2guitar", song_first=None),
+    Brand("Atomic", r"atomic karaoke", song_first=True),
+    Brand("KaraokeyTV", r"karaokey ?tv", song_first=True),
+    Brand("CoversPH", r"coversph", song_first=True),
+    Brand("Mi Balmz", r"mi balmz", song_first=True),
+    Brand("PRO music COVER", r"pro music cover", song_first=True),
+    Brand("CurtainUp", r"curtainup", song_first=True),
+    Brand("My All Time", r"my all time karaoke", song_first=True),
+    Brand("Puro Mariachi", r"puro mariachi karaoke", song_first=True),
+    Brand("Karsing", r"karsing", song_first=True),
+    Brand("TJ", r"tj ?(?:karaoke|노래방)", song_first=True),
+    Brand("KY", r"ky ?(?:karaoke|entertainment)|금영 ?노래방|ky ?금영", song_first=True),
+    Brand("JOYSOUND", r"joysound", song_first=True),
+)
+
+
+ANY_BRAND = "|".join(brand.pattern for brand in BRANDS)
+
+
+_PATTERNS = {brand: re.compile(any_word(brand.pattern)) for brand in BRANDS}
+
+
+def find_brand(title: str, channel: str) -> Brand | None:
+    """The brand that runs the channel or, failing that, signs the title."""
+    for text in (fold(channel), fold(title)):
+        for brand, pattern in _PATTERNS.items():
+            if pattern.search(text):
+                return brand
+    return None
+
+
+# No name has these, so they start a label wherever they stand.
+_SURE = rf"""
+    {ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}|{MARK}|(?:scrolling )?lyrics|lyric video
+    |official (?:music |lyrics? )?(?:video|audio|mv)|video (?:oficial|officiel)|(?:con|com|c/) ?letra|nhac song
+    |hd|hq|4k|1080p|720p|歌ってみた|カバー|歌[詞词](?:付き?)?"""
 
 _BACKING = re.compile(any_word(f"{ANY_BRAND}|{KARAOKE}|{BACKING_TRACK}"))
+
+
 _SURE_LABEL = re.compile(any_word(_SURE))
+
+
 _ANY_LABEL = re.compile(any_word(f"{_SURE}|{_FILLER}"))
-_LEAD_IN = rf"(?:{any_word(f'{_BEFORE}|with')} ){{0,3}}"
+
+
 _OPENING = re.compile(
     rf"(?:full )?{_LEAD_IN}{any_word(_SURE)}(?:[\s,:+&]*(?:{_LEAD_IN}{any_word(_SURE)}|{any_word(_AFTER_OPENING)}))*"
 )
+
+
 _CLOSING = re.compile(_LEAD_IN + any_word(_SURE))
-_ASIDE = re.compile(any_word(r"version|versao|ver|edit|official|video|audio|lyric|letra|cover|remaster(?:ed)?"))
 
 
 def is_backing(text: str) -> bool:

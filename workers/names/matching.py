@@ -1,6 +1,7 @@
 """Compares a request with a search's results, and says which of them are surely what it asks for."""
 
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass
@@ -9,13 +10,12 @@ from typing import Literal
 
 from rapidfuzz import fuzz
 
-from roadie.model.words import plain_words
+from roadie.model.name_search import plain_words
 from workers.names.comparing import Likeness, compare
-from workers.names.cuts import cut_marks
-from workers.names.labels import is_all_labels, unknown_words
+from workers.names.labels import ANY_BRAND, BACKING_TRACK, KARAOKE, is_all_labels, unknown_words
+from workers.names.order import owns
 from workers.names.requests import Words, readings
-from workers.names.searching import Rank, karaoke_rank
-from workers.names.spelling import BRACKETS, fold, squash
+from workers.names.spelling import BRACKETS, any_word, cut_marks, fold, squash, tidy
 
 # Nobody minds these, whether or not they were asked for.
 _HARMLESS = re.compile(r"Original Key|(No )?Backing Vocals|(No|Guide) Melody|Clean|Explicit|Duet|\d+ Version")
@@ -35,6 +35,23 @@ _VOICE = re.compile(r"\b(?:[vw]o[ck]al|voi[cx]|vo[zc]e?\b|zang|gesang)|вока�
 _SHORTEST_TITLE_WITH_TYPO = 8
 _EXCERPT_SECONDS = 75
 _NEAR_PERCENT = 75
+
+
+_KARAOKE = re.compile(any_word(f"{KARAOKE}|{ANY_BRAND}"))
+_BACKING_TRACK = re.compile(any_word(BACKING_TRACK))
+_ORIGINAL = re.compile(
+    any_word(
+        r"off?icial|officiel|ufficiale|music video|m/?v|audio|lyrics?|letra|remastered|visuali[sz]er|topic$|\w*vevo"
+    )
+)
+_NOT_ONE_SONG = re.compile(
+    any_word(r"""
+    (?<!chain )reactions?|reacts?|reacting|reaccion|first time hearing|tutorial|how to (?:sing|play|make|remove)
+    |(?:guitar|piano|vocal|singing|voice|drum|bass) lessons?|unboxing|review|carpool karaoke|karaoke (?:machine|fails?)
+    |compilation|non[ -]?stop|medley|playlist|full album|greatest hits|top \d\d+|\d\d+ (?:\w+ )?(?:songs|hits)
+    |mash[ -]?up|parody|(?:party|mega) ?mix|(?:&|and) (?:many )?more|(?:\d+|one) hours?
+    |best (?:\w+ ){0,2}songs|lien khuc|tuyen tap|メドレー|메들리""")
+)
 
 
 @dataclass(frozen=True)
@@ -58,6 +75,14 @@ class Match:
     @property
     def verdict(self) -> Literal["sure", "unsure", "none"]:
         return "sure" if self.sure else "unsure" if self.near else "none"
+
+
+class Rank(IntEnum):
+    KARAOKE = 0
+    BACKING_TRACK = 1
+    """No lead voice, but perhaps no lyrics on screen."""
+    OTHER = 2
+    NOT_ONE_SONG = 3
 
 
 class _Fit(IntEnum):
@@ -177,3 +202,32 @@ def _nearness(asked: list[str], candidate: Candidate) -> int:
     """In percent, or 0 if it is too far to be what was meant."""
     said = " ".join(plain_words(f"{candidate.title} {candidate.channel or ''}"))
     return round(fuzz.token_set_ratio(" ".join(asked), said, score_cutoff=_NEAR_PERCENT))
+
+
+def karaoke_rank(raw_title: str, channel: str | None) -> Rank:
+    """Lower is better. The classes are coarse, so that a stable sort keeps YouTube's order within each."""
+    title = fold(tidy(raw_title))
+    if _NOT_ONE_SONG.search(title):
+        return Rank.NOT_ONE_SONG
+    if _KARAOKE.search(title) or _KARAOKE.search(fold(tidy(channel or ""))):
+        return Rank.KARAOKE
+    return Rank.BACKING_TRACK if _BACKING_TRACK.search(title) else Rank.OTHER
+
+
+def is_original(raw_title: str, channel: str | None, artist: str | None) -> bool:
+    """Whether there is a sign that this is the record itself, singer and all."""
+    is_marked = _ORIGINAL.search(fold(tidy(f"{raw_title} | {channel or ''}")))
+    is_artists_own = artist and channel and owns(artist, channel)
+    return karaoke_rank(raw_title, channel) is Rank.OTHER and bool(is_marked or is_artists_own)
+
+
+def with_karaoke_word(term: str, word: str) -> str:
+    """`term` followed by `word`, unless it has that word already in any case or with any accents."""
+    wanted = _comparable(word)
+    if not wanted or re.search(any_word(re.escape(wanted)), _comparable(term)):
+        return term
+    return f"{term.strip()} {word.strip()}".strip()
+
+
+def _comparable(text: str) -> str:
+    return fold(unicodedata.normalize("NFKC", " ".join(text.split())))

@@ -2,8 +2,7 @@
 
 import re
 
-from workers.names.channels import Brand
-from workers.names.labels import has_label
+from workers.names.labels import Brand, has_label
 from workers.names.parts import Part
 from workers.names.spelling import FEATURING, any_word, fold, squash
 

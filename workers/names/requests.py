@@ -5,10 +5,9 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import combinations
 
-from roadie.model.words import plain_words
-from workers.names.cuts import cut_marks
+from roadie.model.name_search import plain_words
 from workers.names.labels import describes_upload, has_label, is_all_labels
-from workers.names.spelling import BRACKETS, FEATURING, tidy
+from workers.names.spelling import BRACKETS, FEATURING, cut_marks, tidy
 
 Words = tuple[str, ...]
 

@@ -1,16 +1,18 @@
-"""The fetch pipeline."""
+"""Fetches a song into the library, or ahead of time into the cache."""
 
 from contextlib import suppress
 from pathlib import Path
+from typing import NoReturn
 
 from redis import RedisError
 
+from roadie.base.files import MEGABYTE
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import Busy
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome, Phase
 from roadie.model.tracks import Track
-from workers.attempt.attempt import Attempt
+from workers.attempt.attempt import Attempt, PrefetchOver
 from workers.sources.registry import source_of
 
 _SYNC_RETRY_SECONDS = 0.05
@@ -71,3 +73,18 @@ def _sync(attempt: Attempt, track: Track) -> None:
             if not synced:
                 raise Failure(Cause.MACHINE, "The song left the provider's library before lets.dj was told of it.")
             return
+
+
+def prefetch(attempt: Attempt) -> NoReturn:
+    services, external_id = attempt.services, attempt.lease.subject
+    # A second try would cost a second extraction.
+    if not (attempt.lease.restarts or services.prefetched.has(external_id) or services.library.find(external_id)):
+        with attempt.scratch_folder() as folder:
+            attempt.enter(Phase.STARTING)
+            try:
+                track, song = source_of(external_id).make_song(attempt, external_id, folder)
+            finally:
+                attempt.settle_prefetch()
+            attempt.confirm_lease()
+            services.prefetched.put(track, song, attempt.settings.prefetch_mb_per_hour * MEGABYTE)
+    raise PrefetchOver

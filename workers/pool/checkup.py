@@ -15,11 +15,11 @@ from roadie.monitoring.checkups import TEST_CLIP_ID, Answer, Checkup, Checkups
 from roadie.monitoring.troubles import Finding, explain
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
-from workers.media.sample import make_sample
+from workers.media.clips import make_sample
 from workers.runner.handle import Runner
 from workers.sources.files.folders import without_songs
 from workers.sources.youtube.checkup import check_extras, check_tools, check_youtube
-from workers.sources.youtube.lookups import pass_on_warnings
+from workers.sources.youtube.source import pass_on_warnings
 
 
 def answer_any_checkup(services: Services, settings: WorkerSettings, kind: Kind, worker: str) -> None:

@@ -14,11 +14,9 @@ from roadie.model.failures import Failure
 from roadie.model.jobs import Kind, Outcome
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
-from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Detour, Elsewhere, Interrupted, Needs, Postponed, PrefetchOver
+from workers.attempt.attempt import Attempt, Detour, Elsewhere, Interrupted, Needs, Postponed, PrefetchOver
 from workers.attempt.heartbeat import LEASE_LOST, Heartbeat
-from workers.pipelines.fetch import fetch
-from workers.pipelines.prefetch import prefetch
+from workers.pipelines.fetch import fetch, prefetch
 from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.runner.handle import Runner

@@ -10,8 +10,7 @@ from multiprocessing.connection import Connection
 
 from roadie.host.role import share_one_heap
 from roadie.model.failures import Failure
-from workers.runner.messages import Call, Gate, Reply
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Call, Gate, Reply, Toolbox
 
 _WIND_DOWN_SECONDS = 0.2
 

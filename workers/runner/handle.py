@@ -16,8 +16,7 @@ from typing import Any, Concatenate, ParamSpec, TypeVar
 from roadie.host.role import command
 from roadie.host.ytdlp_releases import arguments_for, environment_for, holding, installed_upgrade
 from roadie.model.failures import Cause, Failure
-from workers.runner.messages import Call, Gate, News, Reply
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Call, Gate, News, Reply, Toolbox
 
 P = ParamSpec("P")
 R = TypeVar("R")

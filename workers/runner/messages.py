@@ -1,5 +1,6 @@
-"""What a slot and its runner say to each other."""
+"""What a slot and its runner say to each other, and what a function has at hand in the runner."""
 
+import threading
 from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
@@ -45,3 +46,12 @@ class Reply:
     failure: Failure | None = None
     spent: bool = False
     """Something of the call is still running, so the runner must be replaced."""
+
+
+@dataclass(frozen=True, eq=False)
+class Toolbox:
+    ytdlp_args: str
+    gate: threading.Event
+    """Set while the work may go on."""
+    tell: Callable[[News], None]
+    stall_seconds: float

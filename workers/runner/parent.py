@@ -14,7 +14,7 @@ from pathlib import Path
 from roadie.host.role import command
 from roadie.host.ytdlp_releases import environment_for, holding, installed_upgrade
 from workers.runner.answering import serve
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 
 _LARGEST_REQUEST = 1 << 16
 

@@ -4,8 +4,7 @@ from pathlib import Path
 
 from workers.attempt.attempt import Attempt
 from workers.media.clips import cut_clip, window_for
-from workers.sources.files.copies import CopyFirst
-from workers.sources.files.source import Files
+from workers.sources.files.source import CopyFirst, Files
 from workers.sources.keys.source import Keys
 from workers.sources.source import Source
 from workers.sources.youtube.source import YouTube

@@ -8,9 +8,8 @@ import falcon
 from falcon import Response
 from redis import RedisError
 
-from mediaserver.console.access.forms import SMALL_FORM_BYTES, read_form
 from mediaserver.console.access.sessions import Sessions
-from mediaserver.console.access.visit import SESSION_COOKIE, Visit
+from mediaserver.console.access.visit import SESSION_COOKIE, SMALL_FORM_BYTES, Visit, read_form
 from roadie.preloads.lists import MAX_BYTES
 
 _OPEN_PATHS = ("/console", "/console/login")

@@ -6,11 +6,9 @@ from dataclasses import dataclass
 import falcon
 from falcon import Response
 
-from mediaserver.console.access.forms import Form
-from mediaserver.console.access.visit import Visit
-from mediaserver.console.views.pages import go_to, link, render
+from mediaserver.console.access.visit import Form, Visit
+from mediaserver.console.views.pages import Problem, go_to, link, render
 from mediaserver.console.views.preloads import newest_first
-from mediaserver.console.views.problems import Problem
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import MAX_TERM_LENGTH, Job, Kind, Outcome, check_subject
 from roadie.model.links import ForeignLink, Link, parse_link

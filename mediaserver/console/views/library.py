@@ -3,12 +3,11 @@
 from falcon import Response
 
 from mediaserver.console.access.visit import Visit
-from mediaserver.console.views.files import FileSearch
-from mediaserver.console.views.pages import render
-from mediaserver.console.views.paging import PAGE_SIZE, page_of
+from mediaserver.console.views.pages import PAGE_SIZE, page_of, render
 from mediaserver.console.views.song import MAX_NAME_LENGTH, as_known
+from mediaserver.console.views.sound import FileSearch
 from mediaserver.media import send_media
-from roadie.library.search import IndexSearch
+from roadie.library.index import IndexSearch
 from roadie.services import Services
 
 

@@ -8,8 +8,7 @@ import structlog
 from falcon import Response
 from redis import RedisError
 
-from mediaserver.console.access.attempts import Attempts, sender
-from mediaserver.console.access.sessions import SESSION_SECONDS, Sessions, unsigned
+from mediaserver.console.access.sessions import SESSION_SECONDS, Attempts, Sessions, sender, unsigned
 from mediaserver.console.access.visit import BROWSER_COOKIE, SESSION_COOKIE, Visit, set_cookie
 from mediaserver.console.views.pages import go_to, link, render
 from roadie.base.text import counted

@@ -1,19 +1,20 @@
-"""The Now page: the board, the workers and the disk."""
+"""The pages that only show: Now, with the board, the workers and the disk, and History."""
 
 import shutil
 from contextlib import suppress
+from itertools import groupby
 
 from falcon import Response
 
 from mediaserver.console.access.visit import Visit
-from mediaserver.console.views.pages import render
+from mediaserver.console.views.pages import page_of, render
 from mediaserver.console.views.preloads import newest_first
-from roadie.base.probe import Probe
+from roadie.base.waiting import Probe
+from roadie.history import as_csv, evenings, last_party, most_played, not_found
 from roadie.model.failures import Failure
 from roadie.model.keys import original_of
 from roadie.model.tracks import is_youtube_id
-from roadie.monitoring.names import song_names
-from roadie.monitoring.status import left_unsaid
+from roadie.monitoring.status import left_unsaid, song_names
 from roadie.preloads.records import Batch
 from roadie.services import Services
 
@@ -66,3 +67,20 @@ class Now:
 def _video_of(external_id: str) -> str | None:
     original_id, _ = original_of(external_id)
     return original_id if is_youtube_id(original_id) else None
+
+
+class HistoryPage:
+    def __init__(self, services: Services) -> None:
+        self._services = services
+
+    def on_get(self, req: Visit, resp: Response) -> None:
+        events = self._services.history.read()
+        by_day = {evening.day: evening for evening in evenings(events)}
+        page = page_of(events[::-1], req.get_param_as_int("page"))
+        shown = [(by_day[day], list(theirs)) for day, theirs in groupby(page.rows, lambda event: event.evening)]
+        party, played, missed = last_party(events), most_played(events), not_found(events)
+        render(req, resp, "history.html", page=page, shown=shown, party=party, played=played, missed=missed)
+
+    def on_get_csv(self, req: Visit, resp: Response) -> None:
+        resp.data = as_csv(self._services.history.read())
+        resp.content_type, resp.downloadable_as = "text/csv; charset=utf-8", "roadie-history.csv"

@@ -1,19 +1,31 @@
-"""The two answers that a resource gives: a page, or somewhere to go."""
+"""The answers that a resource gives: a page, one page of a long list, somewhere to go, or what went wrong."""
 
+import math
+import time
+import zlib
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from http import HTTPStatus
+from typing import Any, Generic, Self, TypeVar
 from urllib.parse import urlencode
 
 import falcon
+import structlog
 from falcon import Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
+from redis import RedisError
 
 from mediaserver.console.access.visit import Visit
-from mediaserver.console.views import wording
+from roadie.base.text import clock, counted, span
+from roadie.model.failures import POLICIES, Cause, Failure
+from roadie.model.links import Link
+from roadie.monitoring.troubles import TROUBLES, explain
 
+log = structlog.get_logger()
 
-def link(page: str, /, **query: object) -> str:
-    """A relative address, without the parameters that are empty."""
-    given = {name: value for name, value in query.items() if value}
-    return f"{page}?{urlencode(given)}" if given else page
+T = TypeVar("T")
+
+_TINTS = 6
 
 
 _templates = Environment(
@@ -24,8 +36,55 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
+
+PAGE_SIZE = 50
+
+_RETRY_SECONDS = 2
+
+
+def size(size_bytes: int) -> str:
+    for unit, scale in (("TB", 1e12), ("GB", 1e9)):
+        if size_bytes >= scale:
+            return f"{size_bytes / scale:.1f} {unit}"
+    return f"{math.ceil(size_bytes / 1e6)} MB"
+
+
+def ago(seconds: float) -> str:
+    return "just now" if seconds < 60 else f"{span(seconds)} ago"
+
+
+def since(moment: float) -> str:
+    return ago(time.time() - moment)
+
+
+def remedy(cause: Cause) -> str:
+    return POLICIES[cause].remedy
+
+
+def tint(external_id: str) -> int:
+    """Which colour stands in for a song's missing thumbnail."""
+    return zlib.crc32(external_id.encode()) % _TINTS
+
+
+def watch_url(video_id: str) -> str:
+    return Link("video", video_id).url
+
+
+FILTERS: dict[str, Callable[..., object]] = {
+    each.__name__: each for each in (counted, size, clock, span, ago, since, remedy, tint, watch_url)
+}
+
+
+def link(page: str, /, **query: object) -> str:
+    """A relative address, without the parameters that are empty."""
+    given = {name: value for name, value in query.items() if value}
+    return f"{page}?{urlencode(given)}" if given else page
+
+
 _templates.globals["link"] = link
-_templates.filters.update(wording.FILTERS)
+
+
+_templates.filters.update(FILTERS)
 
 
 def render(req: Visit, resp: Response, template: str, **values: object) -> None:
@@ -39,3 +98,52 @@ def go_to(req: Visit, resp: Response, address: str) -> None:
         resp.media = {"address": address}
     else:
         resp.status, resp.location = falcon.HTTP_303, address
+
+
+@dataclass(frozen=True)
+class Page(Generic[T]):
+    rows: Sequence[T]
+    number: int
+    last: int
+    total: int
+
+
+def page_of(rows: Sequence[T], wanted: int | None) -> Page[T]:
+    """A page past the end gives the last, since the list may have shrunk."""
+    last = max(math.ceil(len(rows) / PAGE_SIZE), 1)
+    number = min(max(wanted or 1, 1), last)
+    return Page(rows[(number - 1) * PAGE_SIZE : number * PAGE_SIZE], number, last, len(rows))
+
+
+@dataclass(frozen=True)
+class Problem:
+    status: int
+    headline: str
+    remedy: str = ""
+
+    @classmethod
+    def of(cls, error: Exception) -> Self:
+        if isinstance(error, falcon.HTTPError):
+            headline = error.title if error.title != error.status else HTTPStatus(error.status_code).phrase
+            return cls(error.status_code, headline, error.description or "")
+        if isinstance(error, Failure) and error.cause is Cause.BAD_REQUEST:
+            return cls(400, error.message)
+        found = explain(error)
+        return cls(503 if isinstance(error, TROUBLES) else 500, found.text, found.fix)
+
+
+def show_problem(req: Visit, resp: Response, error: Exception, _params: dict[str, Any]) -> None:
+    if (problem := Problem.of(error)).status == 500:
+        log.error("request failed", method=req.method, path=req.path, exc_info=error)
+    resp.status = problem.status
+    if isinstance(error, falcon.HTTPError) and error.headers:
+        resp.set_headers(error.headers)
+    if req.is_from_script:
+        resp.media = {"problem": f"{problem.headline.rstrip('.')}. {problem.remedy}".strip()}
+    elif isinstance(error, falcon.HTTPRouteNotFound):
+        # At an unknown depth, a page's relative links would lead nowhere.
+        resp.content_type, resp.text = falcon.MEDIA_TEXT, "The console has no such page."
+    else:
+        if isinstance(error, RedisError) and req.method == "GET":
+            resp.set_header("Refresh", str(_RETRY_SECONDS))
+        render(req, resp, "problem.html", problem=problem, can_retry=req.method == "GET")

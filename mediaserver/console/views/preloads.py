@@ -7,8 +7,7 @@ import falcon
 from falcon import Response
 
 from mediaserver.console.access.visit import Visit
-from mediaserver.console.views.pages import go_to, link, render
-from mediaserver.console.views.paging import page_of
+from mediaserver.console.views.pages import go_to, link, page_of, render
 from roadie.model.failures import Cause
 from roadie.model.tracks import Track
 from roadie.preloads.batches import drop_jobs

@@ -9,13 +9,19 @@ from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, RootModel, ValidationError
 
-from poller.forum.discourse.clock import Clock
-from poller.forum.discourse.credentials import Credentials
-from poller.forum.discourse.errors import ForumRefused, ForumUnavailable, ReplyRefused
-from poller.forum.discourse.pacing import DAY, Pacer
-from poller.forum.discourse.post import Post
-from poller.forum.discourse.transport import Request, Response, Transport, send_over_http
-from roadie.base.backoff import retry_after
+from poller.forum.discourse.cursor import Post
+from poller.forum.discourse.pacing import DAY, Clock, Pacer
+from poller.forum.discourse.transport import (
+    Credentials,
+    ForumRefused,
+    ForumUnavailable,
+    ReplyRefused,
+    Request,
+    Response,
+    Transport,
+    send_over_http,
+)
+from roadie.base.waiting import retry_after
 
 MAX_QUOTED_CHARACTERS = 200
 HEADERS = {

@@ -1,15 +1,30 @@
-"""How far the follower has got, and which posts on a page that leaves to handle."""
+"""How far the follower has got, kept on shared storage, and which posts on a page that leaves to handle."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
-from typing import Self
+from pathlib import Path
+from typing import Literal, Self
 
-from poller.forum.discourse.post import Post
+from pydantic import AwareDatetime, BaseModel, ValidationError
+
+from poller.forum.discourse.transport import CursorError
+from roadie.base.files import read_fresh, write_atomically
 
 # Every version of Discourse lists all the visible posts among the 49 ids below `before`. One more would be too many.
 WINDOW = 49
 # Four pages, so that the newest page stays covered when deletions pull older posts onto it.
 REMEMBERED_IDS = 200
+
+
+class Post(BaseModel, frozen=True):
+    id: int
+    topic_id: int
+    post_number: int
+    created_at: AwareDatetime
+    category_id: int | None = None
+    username: str | None = None  # None when the account was deleted.
+    raw: str = ""  # The markdown as typed. Empty when the forum withholds it.
+    yours: bool = False  # The bot wrote it.
 
 
 @dataclass(frozen=True)
@@ -38,3 +53,48 @@ class Cursor:
         handled = sorted((*self.handled, post_id))
         forgotten, remembered = handled[:-REMEMBERED_IDS], handled[-REMEMBERED_IDS:]
         return replace(self.moved_to(post_id), floor=max([self.floor, *forgotten]), handled=tuple(remembered))
+
+
+class Saved(BaseModel, frozen=True):
+    version: Literal[1]
+    forum: str
+    cursor: Cursor | None  # None while the forum has shown no post to start from.
+
+
+class CursorFile:
+    def __init__(self, path: Path, forum_url: str) -> None:
+        self._path = path
+        self._forum_url = forum_url
+
+    def load(self) -> Saved | None:
+        """None only when the folder is there and the file is not: a missing mount is no first start."""
+        try:
+            saved = Saved.model_validate_json(read_fresh(self._path))
+        except OSError as error:
+            if isinstance(error, FileNotFoundError) and self._path.parent.is_dir():
+                return None
+            raise self._storage_error("read", error) from error
+        except ValidationError:
+            raise CursorError(
+                f"The forum cursor {self._path} is damaged, or from a newer Roadie. "
+                "Restore it, or delete it to start afresh."
+            ) from None
+        if saved.forum != self._forum_url:
+            raise CursorError(
+                f"The forum cursor {self._path} belongs to {saved.forum}, not {self._forum_url}. "
+                "If the forum has moved, change the address in that file. Otherwise empty its folder."
+            )
+        return saved
+
+    def store(self, cursor: Cursor | None) -> None:
+        saved = Saved(version=1, forum=self._forum_url, cursor=cursor)
+        try:
+            write_atomically(self._path, saved.model_dump_json().encode())
+        except OSError as error:
+            raise self._storage_error("store", error) from error
+
+    def remove(self) -> None:
+        self._path.unlink(missing_ok=True)
+
+    def _storage_error(self, verb: str, error: OSError) -> CursorError:
+        return CursorError(f"Can't {verb} the forum cursor {self._path}: {error.strerror}. Check the shared storage.")

@@ -1,13 +1,30 @@
 """Keeps the bot within its key's rate limits, so that a 429 is the exception."""
 
 import threading
+import time
 from dataclasses import dataclass
 
-from poller.forum.discourse.clock import Clock
-from roadie.base.backoff import backoff
+from roadie.base.waiting import backoff
 
 MINUTE = 60
 DAY = 24 * 60 * 60
+
+
+class Stopped(Exception):
+    """Raised out of any wait once the stop event is set."""
+
+
+class Clock:
+    def __init__(self, stop: threading.Event) -> None:
+        self._stop = stop
+
+    def now(self) -> float:
+        return time.monotonic()
+
+    def sleep(self, seconds: float) -> None:
+        """Raises `Stopped` when told to stop, even if there is no time to wait."""
+        if self._stop.wait(max(seconds, 0)):
+            raise Stopped
 
 
 @dataclass(frozen=True)

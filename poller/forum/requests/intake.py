@@ -4,10 +4,9 @@ from datetime import UTC, datetime, timedelta
 
 import structlog
 
+from poller.forum.discourse.cursor import Post
 from poller.forum.discourse.follower import Verdict
-from poller.forum.discourse.post import Post
-from poller.forum.requests.caps import Caps
-from poller.forum.requests.reading import SongRequest, find_requests
+from poller.forum.requests.reading import Caps, SongRequest, find_requests
 from poller.forum.requests.records import Entry, Records, Reply
 from roadie.base.counters import Counters
 from roadie.model.links import Link

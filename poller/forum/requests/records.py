@@ -8,8 +8,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, ValidationError
 
-from poller.forum.discourse.errors import RecordError
-from poller.forum.requests.caps import Decline
+from poller.forum.discourse.transport import RecordError
+from poller.forum.requests.reading import Decline
 from roadie.base.files import read_fresh, write_atomically
 
 

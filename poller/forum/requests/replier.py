@@ -1,23 +1,71 @@
 """Tells each topic, in one reply, what became of its requests. In doubt, it loses a reply rather than repeat one."""
 
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
 
 import structlog
 
 from poller.forum.discourse.client import ForumClient
-from poller.forum.discourse.errors import ForumUnavailable, ReplyRefused
-from poller.forum.requests.caps import Caps
+from poller.forum.discourse.transport import ForumUnavailable, ReplyRefused
+from poller.forum.requests.reading import Caps
 from poller.forum.requests.records import Entry, Records, Reply
-from poller.forum.requests.reply_text import MAX_LISTED, Answer, answers_post, compose_reply
 from roadie.base.counters import Counters
+from roadie.base.text import one_line
 from roadie.preloads.batches import Preloads
 from roadie.preloads.records import Preload, PreloadState
 
 log = structlog.get_logger()
 
+# Together these keep a reply well under the 32,000 characters that a post may have.
+MAX_LISTED = 40
+MAX_TEXT_LENGTH = 200
+
 # By default, Discourse wants five seconds between one user's posts.
 BETWEEN_REPLIES_SECONDS = 6
+
+
+@dataclass(frozen=True)
+class Answer:
+    """What became of one request."""
+
+    title: str  # The song's title, or what was asked for if no song was found.
+    post_number: int  # Also keeps two replies about one song apart: the forum refuses a repeated text.
+    failure: str | None = None  # Why it failed. None when the song is ready.
+
+
+def compose_reply(answers: Sequence[Answer]) -> str:
+    if not answers:
+        raise ValueError("A reply needs at least one answer.")
+    sections = {
+        "Ready for the party:": [answer for answer in answers if answer.failure is None],
+        "These couldn't be added:": [answer for answer in answers if answer.failure is not None],
+    }
+    return "\n\n".join(f"{heading}\n\n{_listing(listed)}" for heading, listed in sections.items() if listed)
+
+
+def answers_post(reply: str, post_number: int) -> bool:
+    return f"` (post {post_number})" in reply
+
+
+def _listing(answers: list[Answer]) -> str:
+    lines = [_line(answer) for answer in answers[:MAX_LISTED]]
+    if len(answers) > MAX_LISTED:
+        lines.append(f"- and {len(answers) - MAX_LISTED} more")
+    return "\n".join(lines)
+
+
+def _line(answer: Answer) -> str:
+    line = f"- {_as_code(answer.title)} (post {answer.post_number})"
+    return line if answer.failure is None else f"{line}: {_as_code(answer.failure)}"
+
+
+def _as_code(text: str) -> str:
+    """Discourse makes no mention, link or markup inside inline code. Only a backtick or a new line could end it."""
+    plain = one_line(text).replace("`", "'")
+    if len(plain) > MAX_TEXT_LENGTH:
+        plain = plain[: MAX_TEXT_LENGTH - 1] + "…"
+    return f"`{plain or '?'}`"
 
 
 class Replier:

@@ -1,31 +1,77 @@
-"""The order of the checks. One that can't go on fails, and those that don't depend on it still run."""
+"""The order of the checks, and their report. If one can't go on, those that don't depend on it still run."""
 
+import io
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 
+import segno
+from rich.console import Console
+from rich.text import Text
+
 from roadie.base.connection import redis_time
-from roadie.cli.doctor.address import check_address, clip_url
-from roadie.cli.doctor.forum import check_forum_access
-from roadie.cli.doctor.letsdj import check_sync
-from roadie.cli.doctor.notifications import check_notifications
-from roadie.cli.doctor.private_address import check_private_address
-from roadie.cli.doctor.redis_server import check_redis
-from roadie.cli.doctor.report import Report
-from roadie.cli.doctor.settings import check_settings
-from roadie.cli.doctor.workers import ask_workers
+from roadie.base.text import printable
+from roadie.cli.doctor.installation import ask_workers, check_redis, check_settings
+from roadie.cli.doctor.outside import (
+    check_address,
+    check_forum_access,
+    check_notifications,
+    check_private_address,
+    check_sync,
+    clip_url,
+)
 from roadie.letsdj.announcement import Announcement, announcement
 from roadie.letsdj.sync import stored_announcement
 from roadie.library.storage import Storage
 from roadie.model.failures import NEW_COOKIES
 from roadie.monitoring.checks import Topic
 from roadie.monitoring.checkups import Checkups
-from roadie.monitoring.forum_status import read_forum_status
-from roadie.monitoring.health import judge_forum
+from roadie.monitoring.health import judge_forum, read_forum_status
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
 from roadie.services import Services
 from roadie.settings.groups import AnnouncementSettings, ForumSwitch, SettingsError, load
 
+_STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
+
 _NEEDS_REDIS = Finding("skip", "This needs Redis.")
+
+
+class Report:
+    def __init__(self) -> None:
+        self._console = Console(soft_wrap=True)
+        self._verdicts: Counter[str] = Counter()
+
+    @property
+    def failures(self) -> int:
+        return self._verdicts["fail"]
+
+    def heading(self, title: str) -> None:
+        self._console.print(Text(printable(title), "bold"))
+
+    def add(self, *findings: Finding) -> None:
+        for finding in findings:
+            self._verdicts[finding.verdict] += 1
+            label = (f"  {finding.verdict:<6}", _STYLES[finding.verdict])
+            self._console.print(Text.assemble(label, finding.in_full))
+            if finding.fix:
+                self._console.print(Text(f"        Fix: {printable(finding.fix)}"))
+
+    def sum_up(self) -> None:
+        counts = self._verdicts
+        summary = f"{counts['ok']} passed, {counts['fail']} failed, {counts['warn']} warned, {counts['skip']} skipped."
+        self._console.print(Text(f"\n{summary}", _STYLES["fail" if self.failures else "ok"]))
+
+    def show_code(self, url: str) -> None:
+        self._console.print(
+            Text(
+                "\nScan this with a guest's phone, on the party's Wi-Fi and again on mobile data:"
+                "\nit should play a test picture with a tone. The code holds the media token, so don't post it.\n"
+            )
+        )
+        drawing = io.StringIO()
+        segno.make_qr(url).terminal(drawing, compact=True)
+        # The light squares are the ones drawn, so the colours are fixed for terminals with a light theme.
+        self._console.print(Text(drawing.getvalue().rstrip("\n"), "bright_white on black"))
 
 
 def examine(report: Report, *, youtube: bool, notify: bool) -> None:

@@ -11,10 +11,10 @@ import requests
 import structlog
 from redis import Redis, RedisError
 
-from roadie.base.backoff import backoff
 from roadie.base.logs import redact
+from roadie.base.waiting import backoff
+from roadie.host.tunnel import TunnelState, write_tunnel_state
 from roadie.host.tunnel.programs import CHECK_CONNECTION, Down, Program
-from roadie.host.tunnel.state import TunnelState, write_tunnel_state
 
 log = structlog.get_logger()
 

@@ -10,7 +10,7 @@ from typing import Protocol
 
 import requests
 
-from roadie.base.trouble import Trouble
+from roadie.base import Trouble
 
 _ANSWER_SECONDS = 5
 CHECK_CONNECTION = "Check this machine's internet connection. Roadie keeps trying."

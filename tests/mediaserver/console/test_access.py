@@ -8,7 +8,7 @@ from urllib.parse import urlencode
 import pytest
 import requests
 
-from mediaserver.console.access.attempts import MAX_ATTEMPTS, MAX_FOR_ALL_STRANGERS, Attempts, sender
+from mediaserver.console.access.sessions import MAX_ATTEMPTS, MAX_FOR_ALL_STRANGERS, Attempts, sender
 from roadie.model.tracks import Track
 from sandbox.cluster import wait_until
 from tests.mediaserver.console.support import Client, another_server, library_of, media_token, signed_in, stock, words

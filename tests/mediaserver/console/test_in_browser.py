@@ -8,7 +8,7 @@ import pytest
 import requests
 from playwright.sync_api import expect
 
-from mediaserver.console.views.paging import PAGE_SIZE
+from mediaserver.console.views.pages import PAGE_SIZE
 from roadie.library.index import Index
 from roadie.library.storage import Storage
 from roadie.model.tracks import Track

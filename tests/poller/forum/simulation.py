@@ -3,10 +3,9 @@
 import math
 
 from poller.forum.discourse.client import ForumClient
-from poller.forum.discourse.clock import Stopped
-from poller.forum.discourse.credentials import Credentials
 from poller.forum.discourse.follower import Follower, Verdict
-from poller.forum.discourse.transport import Response
+from poller.forum.discourse.pacing import Stopped
+from poller.forum.discourse.transport import Credentials, Response
 from sandbox.discourse import ADMIN_KEY, BOT, USER_KEY, Api, Forum, Paging, SimulatedClock
 
 URL = "http://127.0.0.1/forum"

@@ -8,10 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from poller.forum.discourse.cursor import REMEMBERED_IDS, Cursor
-from poller.forum.discourse.cursor_file import CursorFile
-from poller.forum.discourse.errors import CursorError, ForumError
+from poller.forum.discourse.cursor import REMEMBERED_IDS, Cursor, CursorFile
 from poller.forum.discourse.follower import CURSOR_NAME
+from poller.forum.discourse.transport import CursorError, ForumError
 from sandbox.discourse import Paging, Visibility
 from sandbox.discourse.api import Response
 from tests.poller.forum.simulation import DAY, HOUR, MINUTE, URL, Simulation, started

@@ -7,9 +7,9 @@ from unittest.mock import Mock, call
 
 import pytest
 
-from poller.forum.discourse.clock import Stopped
-from poller.forum.discourse.errors import ForumUnavailable, RecordError
 from poller.forum.discourse.follower import Follower
+from poller.forum.discourse.pacing import Stopped
+from poller.forum.discourse.transport import ForumUnavailable, RecordError
 from poller.forum.requests import intake
 from poller.forum.requests.intake import Intake
 from poller.forum.requests.records import Records
@@ -133,7 +133,7 @@ def test_a_playlist_is_declined_and_takes_up_no_cap(club):
 
 
 @pytest.mark.parametrize(
-    "step", ["roadie.preloads.batches", "poller.forum.requests.records", "poller.forum.discourse.cursor_file"]
+    "step", ["roadie.preloads.batches", "poller.forum.requests.records", "poller.forum.discourse.cursor"]
 )
 def test_a_crash_before_any_write_neither_loses_nor_repeats_a_request(club, monkeypatch, step):
     club.forum.post(asking("a", "b"))

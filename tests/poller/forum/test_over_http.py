@@ -9,9 +9,8 @@ import pytest
 from structlog.testing import capture_logs
 
 from poller.forum.discourse.client import ForumClient
-from poller.forum.discourse.credentials import Credentials
-from poller.forum.discourse.errors import ForumError, ForumRefused, ForumUnavailable
 from poller.forum.discourse.follower import Follower, Verdict
+from poller.forum.discourse.transport import Credentials, ForumError, ForumRefused, ForumUnavailable
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer, Forum
 from sandbox.discourse.api import Response
 from tests.poller.forum.simulation import ADMIN, USER

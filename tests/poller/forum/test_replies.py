@@ -3,9 +3,9 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from poller.forum.discourse.errors import ForumUnavailable, ReplyRefused
+from poller.forum.discourse.transport import ForumUnavailable, ReplyRefused
 from poller.forum.requests.reading import find_requests
-from poller.forum.requests.reply_text import Answer, compose_reply
+from poller.forum.requests.replier import Answer, compose_reply
 from tests.poller.forum.simulation import Simulation
 
 TEXT = "Ready for the party: one song."

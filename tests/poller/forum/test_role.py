@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from roadie.host.role import command
-from roadie.monitoring.forum_status import read_forum_status
+from roadie.monitoring.health import read_forum_status
 from sandbox.cluster import QUICK_SETTINGS, wait_until
 from sandbox.demo.stack import Stack
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from poller.upkeep.cleanup import Cleanup
+from poller.upkeep.removals import Cleanup
 from roadie.base.connection import redis_time
 from roadie.base.files import MEGABYTE
 from roadie.letsdj.announcement import announcement

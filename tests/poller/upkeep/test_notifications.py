@@ -11,7 +11,7 @@ import pytest
 
 from poller.upkeep import playback
 from poller.upkeep.playback import PlaybackProbe
-from roadie.host.tunnel.state import TunnelState, write_tunnel_state
+from roadie.host.tunnel import TunnelState, write_tunnel_state
 from roadie.letsdj.sync import store_announcement
 from roadie.model.failures import Cause
 from roadie.monitoring.playback import read_playback

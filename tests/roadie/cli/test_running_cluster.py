@@ -13,7 +13,7 @@ import requests
 import segno
 
 from poller.upkeep.playback import try_playback
-from roadie.cli.doctor.address import check_address
+from roadie.cli.doctor.outside import check_address
 from roadie.letsdj.sync import stored_announcement
 from roadie.monitoring.workers import Workers
 from sandbox.cluster import wait_until

@@ -9,7 +9,7 @@ import pytest
 
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind
-from roadie.monitoring.forum_status import write_forum_status
+from roadie.monitoring.health import write_forum_status
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.machine import free_address
 from tests.support import quick_cluster

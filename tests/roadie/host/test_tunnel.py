@@ -8,13 +8,12 @@ import pytest
 
 from poller.intake import Intake
 from poller.upkeep.sync import LibrarySync
+from roadie.host.tunnel import TunnelState, read_tunnel_state, write_tunnel_state
 from roadie.host.tunnel.keeper import Keeper
 from roadie.host.tunnel.programs import PROGRAMS
-from roadie.host.tunnel.state import TunnelState, read_tunnel_state, write_tunnel_state
 from roadie.letsdj.announcement import announcement
 from roadie.letsdj.sync import store_announcement, stored_announcement
-from roadie.monitoring.checks import Topic
-from roadie.monitoring.tunnel import check_tunnel
+from roadie.monitoring.checks import Topic, check_tunnel
 from roadie.settings.groups import PollerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.tunnels import Tunnels

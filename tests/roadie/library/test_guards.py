@@ -12,7 +12,7 @@ from roadie.library.removals import Removals
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.model.failures import Failure
-from roadie.model.tracks import Track
+from roadie.model.tracks import Track, file_stem
 from roadie.settings.groups import StorageSettings
 
 SONG = "a_song_____"
@@ -139,8 +139,7 @@ def test_folders_without_the_marker_are_neither_listed_nor_written_to(storage, r
 
 def test_a_removal_that_was_asked_for_outlasts_a_power_cut(storage, removals, flushed):
     removals.ask([SONG])
-    (asked,) = storage.removals.iterdir()
-    assert flushed.get(storage.removals.stat().st_ino) == [asked.name]
+    assert file_stem(SONG) in flushed.get(storage.removals.stat().st_ino)
 
 
 def test_a_removal_from_a_read_only_library_is_refused_and_does_not_wait(removals, monkeypatch):

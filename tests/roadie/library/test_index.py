@@ -1,6 +1,6 @@
 from unittest import mock
 
-from roadie.library.search import IndexSearch
+from roadie.library.index import IndexSearch
 from roadie.model.tracks import Track
 
 

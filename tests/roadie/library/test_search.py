@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.library.search import matching
+from roadie.library.index import matching
 from roadie.model.tracks import Track
 
 

@@ -1,8 +1,8 @@
 import pytest
 
-from roadie.monitoring.alarms import Alarms
 from roadie.monitoring.checks import Topic
 from roadie.monitoring.troubles import Finding
+from roadie.notifications import Alarms
 
 FINE = Finding("ok", "Fine.")
 LOW = Finding("warn", "Low.", "Free some space.")

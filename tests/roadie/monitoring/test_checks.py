@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from roadie.host.tunnel.state import TunnelState, write_tunnel_state
+from roadie.host.tunnel import TunnelState, write_tunnel_state
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Kind
 from roadie.model.tracks import Track

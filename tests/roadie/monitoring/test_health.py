@@ -1,5 +1,4 @@
-from roadie.monitoring.forum_status import ForumStatus
-from roadie.monitoring.health import judge_forum
+from roadie.monitoring.health import ForumStatus, judge_forum
 
 
 def test_a_silent_forum_is_unhealthy():

@@ -13,13 +13,13 @@ from redis import RedisError
 
 from mediaserver.app import create_app
 from poller.lead import Lead
-from poller.upkeep.history import Archiving
+from poller.upkeep.chores import Archiving
 from roadie.board.events import Events
+from roadie.history import Event, as_csv, evenings, most_played, not_found
 from roadie.letsdj.sync import correct
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import IDLE_RANK, OWNER_RANK, PRELOAD_RANK, Job, Kind, Outcome
 from roadie.model.tracks import Track
-from roadie.monitoring.history import Event, as_csv, evenings, most_played, not_found
 from roadie.settings.groups import ServerSettings, load
 from sandbox.cluster import wait_until
 from tests.songs import shelve
@@ -176,8 +176,8 @@ def test_a_listening_is_one_play_and_its_time_outlives_redis(services, archiving
 
 
 def test_a_crash_or_a_torn_line_doubles_nothing_and_the_oldest_events_go(services, archiving, monkeypatch):
-    monkeypatch.setattr("roadie.monitoring.history.EVENTS_PER_FILE", 2)
-    monkeypatch.setattr("roadie.monitoring.history.FILES_KEPT", 2)
+    monkeypatch.setattr("roadie.history.EVENTS_PER_FILE", 2)
+    monkeypatch.setattr("roadie.history.FILES_KEPT", 2)
     find_nothing(services, "a")
     with mock.patch.object(Events, "drop", side_effect=RedisError), pytest.raises(RedisError):
         archiving.step()

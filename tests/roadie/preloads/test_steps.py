@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from roadie.board.overview import Pace
+from roadie.board.records import Pace
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.model.tracks import Track

@@ -4,7 +4,7 @@ from hypothesis import strategies as st
 from roadie.board import Contender, Demand, Standing
 from roadie.model.jobs import IDLE_RANK, OWNER_RANK, PREFETCH_RANK, PRELOAD_RANK, PREVIEW_RANK, SEARCH_RANK, Kind
 from workers.attempt.gate import may_compute, may_finish, may_transfer, must_give_up_slot
-from workers.attempt.speed import Speed
+from workers.attempt.heartbeat import Speed
 
 KINDS = {PREVIEW_RANK: Kind.PREVIEW, SEARCH_RANK: Kind.SEARCH}
 

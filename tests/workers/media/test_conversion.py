@@ -3,8 +3,8 @@ import time
 
 from sandbox.cluster import wait_until
 from tests.support import stopped_children
-from workers.media.conversion import convert
-from workers.runner.toolbox import Toolbox
+from workers.media.ffmpeg import convert
+from workers.runner.messages import Toolbox
 
 
 def test_a_conversion_stands_still_while_its_gate_is_shut_and_tells_its_percent(processes):

@@ -7,7 +7,7 @@ import pytest
 
 from tests.support import probe
 from workers.media import pitch
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 
 RATE = 44100
 

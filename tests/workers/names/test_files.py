@@ -1,6 +1,6 @@
 import pytest
 
-from workers.names.files import name_of_file
+from workers.names.paths import name_of_file
 
 
 @pytest.mark.parametrize(

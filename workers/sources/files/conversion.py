@@ -5,14 +5,13 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roadie.model.failures import Cause, Failure
-from roadie.model.files import File, Sound
+from roadie.model.own_files import File, Sound
 from roadie.model.soundness import Lengths, falls_short
 from workers.media.clips import CLIP_HEIGHT, CLIP_SECONDS, Window, window_for
-from workers.media.conversion import Arguments, convert
-from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, H264, ffmpeg
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, H264, Arguments, convert, ffmpeg
 from workers.media.loudness import AS_PLAYED, correction, measure_input
 from workers.media.verify import verifier
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 from workers.sources.files import zips
 from workers.sources.files.folders import locate, suffix_of
 from workers.sources.files.streams import Streams, as_input, read_streams, stated_seconds

@@ -9,10 +9,10 @@ from functools import lru_cache, partial
 from pathlib import Path
 
 from roadie.base.files import open_fresh
-from roadie.base.probe import Probe
+from roadie.base.waiting import Probe
 from roadie.library.collection import Collection
 from roadie.model.failures import Failure
-from roadie.model.files import Disk, File
+from roadie.model.own_files import Disk, File
 from workers.sources.files.folders import Found, locate
 
 # Enough for a sleeping disk to start.

@@ -12,9 +12,9 @@ from unicodedata import normalize
 
 from roadie.library.storage import lease_of_folder
 from roadie.model.failures import Cause, Failure
-from roadie.model.files import File
+from roadie.model.own_files import File
 from roadie.model.tracks import id_of_stem
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 
 GRAPHICS = ".cdg"
 SOUNDS = (".mp3", ".m4a", ".ogg", ".opus", ".flac", ".wav", ".wma", ".aac")

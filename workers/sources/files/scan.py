@@ -18,14 +18,13 @@ from redis import Redis
 from roadie.base.connection import connect, despite_outages, redis_time
 from roadie.base.files import read_fresh, write_atomically
 from roadie.base.text import one_line, printable
-from roadie.board.titles import Unplayable
+from roadie.board.recent import Unplayable
 from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Cause, Failure
-from roadie.model.files import Disk, File
 from roadie.model.name_search import folded
-from workers.names.files import name_of_file
-from workers.runner.messages import Converted
-from workers.runner.toolbox import Toolbox
+from roadie.model.own_files import Disk, File
+from workers.names.paths import name_of_file
+from workers.runner.messages import Converted, Toolbox
 from workers.sources.files import zips
 from workers.sources.files.conversion import GRAPHICS_BYTES_PER_SECOND
 from workers.sources.files.disks import Disks, find_missing, with_samples

@@ -1,4 +1,4 @@
-"""The scan as a piece of the fetch pool's work. This runs in the slot."""
+"""Has the owner's folders read."""
 
 from functools import partial
 
@@ -9,8 +9,7 @@ from roadie.base.files import MEGABYTE
 from roadie.library.collection import ScanReport
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
-from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Elsewhere
+from workers.attempt.attempt import Attempt, Elsewhere
 from workers.sources.files.disks import look_at_disks
 from workers.sources.files.scan import scan_folders
 

@@ -7,9 +7,8 @@ from pathlib import Path
 from typing import Any
 
 from roadie.model.failures import Cause, Failure
-from roadie.model.files import Sound
-from workers.media.conversion import Arguments
-from workers.media.ffmpeg import probe
+from roadie.model.own_files import Sound
+from workers.media.ffmpeg import Arguments, probe
 
 # ffmpeg goes by a file's contents, and a playlist would have it open other files and addresses.
 _FORMATS = "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mpegvideo,rm,dv,mxf,mp3,wav,flac,aac,cdg"

@@ -5,8 +5,7 @@ from pathlib import Path
 
 from roadie.model.keys import in_key, original_of
 from roadie.model.tracks import Track
-from workers.attempt.attempt import Attempt
-from workers.attempt.detours import Needs
+from workers.attempt.attempt import Attempt, Needs
 from workers.media.pitch import shift
 from workers.sources.source import Result
 

@@ -11,14 +11,12 @@ from roadie.model.failures import NEW_COOKIES, POLICIES, Cause, Failure
 from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import release_date
 from roadie.settings.groups import WorkerSettings
-from workers.media.clips import CLIP_HEIGHT, Window
-from workers.media.sample import SAMPLE_SECONDS
+from workers.media.clips import CLIP_HEIGHT, SAMPLE_SECONDS, Window
 from workers.runner.handle import Runner
 from workers.sources.youtube import questions
 from workers.sources.youtube.clip import make_clip
 from workers.sources.youtube.cookies import SignIn
-from workers.sources.youtube.streams import choose
-from workers.sources.youtube.videos import Video
+from workers.sources.youtube.streams import Video, choose
 
 _OLD_AFTER_DAYS = 60
 _SEARCH_TERM = "karaoke"

@@ -9,11 +9,10 @@ from typing import Any
 from roadie.model.failures import Cause, Failure
 from roadie.model.links import Link
 from roadie.model.tracks import is_youtube_id
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 from workers.sources.youtube.cookies import SignIn
 from workers.sources.youtube.errors import setback_in, tells_of_lost_streams
-from workers.sources.youtube.streams import Choice, Stream, has_picture_and_sound, has_separate_streams
-from workers.sources.youtube.videos import Video
+from workers.sources.youtube.streams import Choice, Stream, Video, has_picture_and_sound, has_separate_streams
 from workers.sources.youtube.warm import ytdlp_of
 
 _SMALLEST_THUMBNAIL = 320

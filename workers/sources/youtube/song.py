@@ -6,7 +6,6 @@ from functools import cache, partial
 from pathlib import Path
 
 from roadie.model.failures import Failure
-from workers.media.conversion import obey_gate
 from workers.media.ffmpeg import (
     AS_WEB_MP4,
     COPY_PICTURE,
@@ -15,13 +14,13 @@ from workers.media.ffmpeg import (
     QUIETLY,
     Program,
     ffmpeg,
+    obey_gate,
     started,
 )
 from workers.media.loudness import levelling, sound_options
 from workers.media.parts import encode_in_parts, parts_for
 from workers.media.verify import verifier
-from workers.runner.messages import Converted
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Converted, Toolbox
 from workers.sources.youtube.questions import ready_to_download
 from workers.sources.youtube.streams import Choice, Stream
 from workers.sources.youtube.transfer import Transfer, transferring

@@ -13,8 +13,7 @@ from typing import Any, TypeVar
 from roadie.base.files import MEGABYTE
 from roadie.model.failures import Cause, Failure
 from workers.media.ffmpeg import BLOCK_BYTES
-from workers.runner.messages import Transferred
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox, Transferred
 from workers.sources.youtube.warm import ytdlp_of
 
 T = TypeVar("T")

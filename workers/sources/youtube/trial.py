@@ -18,7 +18,7 @@ from roadie.host.ytdlp_releases import locking
 from roadie.model.failures import Cause, Failure
 from roadie.settings.groups import Timings, WorkerSettings, load
 from workers.runner.handle import Runner
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 from workers.sources.youtube import questions
 from workers.sources.youtube.transfer import Abandoned
 from workers.sources.youtube.warm import warm_up, ytdlp_of

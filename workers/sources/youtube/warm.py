@@ -4,7 +4,7 @@ import threading
 from functools import cache
 from typing import TYPE_CHECKING
 
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 
 if TYPE_CHECKING:
     from workers.sources.youtube.ytdlp import Ytdlp
@@ -21,9 +21,9 @@ def ytdlp_of(tools: Toolbox) -> "Ytdlp":
 @cache
 def _load(arguments: str, stall_seconds: float) -> "Ytdlp":
     # Only here, so that a pool's own process never loads it.
-    from workers.sources.youtube import dual_stack, ytdlp
+    from workers.sources.youtube import setup, ytdlp
 
-    dual_stack.install(stall_seconds)
+    setup.fall_back_on_ipv4(stall_seconds)
     return ytdlp.Ytdlp(arguments, stall_seconds)
 
 

@@ -18,7 +18,7 @@ from yt_dlp.utils import DownloadCancelled, YoutubeDLError
 from roadie.model.failures import Cause, Failure
 from workers.sources.youtube.cookies import Account, SignIn
 from workers.sources.youtube.errors import classify
-from workers.sources.youtube.plugins import load_plugins
+from workers.sources.youtube.setup import load_plugins
 
 Info = dict[str, Any]
 

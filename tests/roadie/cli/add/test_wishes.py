@@ -3,7 +3,7 @@ import sys
 
 import pytest
 
-from roadie.cli.add.wishes import gather_wishes
+from roadie.cli.add import gather_wishes
 from roadie.preloads.columns import Choice
 from roadie.preloads.lists import SongListError
 

@@ -1,4 +1,4 @@
-from roadie.monitoring.responses import judge_response
+from roadie.monitoring.playback import judge_response
 
 
 def test_an_empty_answer_from_the_proxy_points_to_a_trailing_slash():

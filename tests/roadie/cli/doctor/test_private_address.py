@@ -2,7 +2,7 @@ import socket
 
 import pytest
 
-from roadie.cli.doctor.private_address import check_private_address
+from roadie.cli.doctor.outside import check_private_address
 
 
 @pytest.mark.parametrize(

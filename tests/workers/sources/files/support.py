@@ -7,7 +7,7 @@ from itertools import pairwise
 
 from inflate64 import Deflater
 
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 
 
 def toolbox(tell=lambda news: None):

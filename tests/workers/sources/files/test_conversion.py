@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from roadie.model.failures import Cause, Failure
-from roadie.model.files import Sound
+from roadie.model.own_files import Sound
 from roadie.settings.groups import WorkerSettings
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, ffmpeg, write_pair, write_video
 from tests.support import probe

@@ -12,7 +12,7 @@ from roadie.model.failures import Failure
 from roadie.model.tracks import file_stem
 from tests.support import quick_cluster
 from tests.workers.sources.files.support import toolbox
-from workers.attempt.detours import Elsewhere
+from workers.attempt.attempt import Elsewhere
 from workers.sources.files import scan_work
 from workers.sources.files.folders import locate, without_songs
 from workers.sources.files.scan import Scan, scan_folders

@@ -9,7 +9,7 @@ from yt_dlp.downloader.external import FFmpegFD
 from tests.support import probe, quick_youtube
 from workers.media.clips import Window, cut_clip
 from workers.runner.handle import Runner
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 from workers.sources.youtube import clip, questions
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from workers.sources.youtube.segment_index import Segment, SegmentIndex, read_index
+from workers.sources.youtube.clip import Segment, SegmentIndex, read_index
 
 
 def box(kind, content):

@@ -16,7 +16,7 @@ from sandbox.youtube.moods import Mood
 from sandbox.youtube.server import _Proxy
 from tests.support import probe, quick_youtube
 from workers.media.clips import Window
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 from workers.sources.youtube import questions
 from workers.sources.youtube.clip import make_clip
 from workers.sources.youtube.song import make_song

@@ -15,8 +15,7 @@ from roadie.model.failures import Failure
 from sandbox.cluster import wait_until
 from tests.support import probe, quick_youtube, stopped_children
 from workers.media.clips import cut_clip, window_for
-from workers.runner.messages import Transferred
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox, Transferred
 from workers.sources.youtube import clip, questions
 from workers.sources.youtube.song import _long_queue, make_song
 from workers.sources.youtube.streams import choose

@@ -13,7 +13,7 @@ from roadie.model.failures import Cause, Failure
 from sandbox.youtube.moods import HANG_UP, HEADSET, TV, Mood
 from tests.support import quick_youtube, write_cookies
 from workers.runner.handle import Runner
-from workers.runner.toolbox import Toolbox
+from workers.runner.messages import Toolbox
 from workers.sources.youtube import questions
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose

@@ -1,0 +1,78 @@
+"""What `roadie collection` does."""
+
+import json
+import time
+
+import typer
+from rich.console import Console
+from rich.progress import Progress
+
+from roadie.base.connection import redis_time
+from roadie.base.text import counted
+from roadie.cli.terminal import fail, say, warn
+from roadie.library.collection import Collection, ScanReport, scan_job
+from roadie.monitoring.workers import CHECK_IN_SECONDS
+from roadie.services import Services
+
+
+def scan_folders(services: Services, *, forget: bool) -> None:
+    if forget:
+        services.collection.forget(services.disks_away())
+    asked_at = redis_time(services.redis)
+    # A scan that was already under way may have passed the newest files.
+    while not (report := services.collection.report()) or report.started_at < asked_at:
+        _scan_once(services)
+    _show(report)
+
+
+def _scan_once(services: Services) -> None:
+    _require_worker(services)
+    services.submit([job := scan_job()])
+    console, told = Console(stderr=True), ""
+    try:
+        with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
+            task = bar.add_task("", total=100)
+            while (status := services.board.follow([job.id]).get(job.id)) and not status.outcome:
+                doing = "Reading the folders" if status.is_running else "Waiting for a free fetch slot"
+                bar.update(task, description=doing, completed=status.percent or 0)
+                line = f"{doing}: {(status.percent or 0) // 10 * 10}%"
+                if status.is_running and line != told and not console.is_terminal:
+                    warn(told := line)
+                _require_worker(services)
+                time.sleep(0.1)
+    finally:
+        services.board.cancel([job.id])
+    if status and status.outcome and status.outcome.error:
+        fail(status.outcome.error)
+
+
+def _require_worker(services: Services) -> None:
+    give_up_at = time.monotonic() + CHECK_IN_SECONDS + 1  # One that has just started may not have checked in.
+    while not services.workers.with_collection():
+        if time.monotonic() > give_up_at:
+            fail("No fetch worker with ROADIE_COLLECTION is running. Set it, then start Roadie again.")
+        time.sleep(0.1)
+
+
+def _show(report: ScanReport) -> None:
+    for path, reason in sorted(report.skipped):
+        say(f"Skipped {path}: {reason}")
+    changes = f"{report.added:,} new, {report.removed:,} removed, {counted(len(report.skipped), 'file')} skipped"
+    say(f"{counted(report.songs, 'song')} in the collection: {changes}.")
+    if report.troubles:
+        fail(" ".join(report.troubles))
+
+
+def list_files(collection: Collection, query: str, *, as_json: bool) -> None:
+    if query.strip():
+        files = list(collection.find(query).items())
+    else:
+        files = sorted(dict(collection.files()).items(), key=lambda it: it[1].folded_name)
+    for file_id, file in files:
+        if as_json:
+            names = {"artist": file.artist, "title": file.title, "disc": file.disc}
+            typer.echo(json.dumps({"id": file_id, "path": file.path, **names}))
+        else:
+            say(f"{file_id}  {file.as_track(file_id).name}  ({file.path})")
+    if not files:
+        warn("No file matches." if collection.count() else "The collection is empty. Run `roadie collection scan`.")

@@ -1,0 +1,125 @@
+"""Checks of what Roadie runs on: this machine's settings, Redis, and each worker."""
+
+import secrets
+import stat
+import time
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from typing import Any
+
+from redis import Redis
+
+from roadie.base.files import write_atomically
+from roadie.library.storage import Storage
+from roadie.monitoring.checkups import Answer, Checkup, Checkups
+from roadie.monitoring.troubles import Finding
+from roadie.monitoring.workers import CHECK_IN_SECONDS
+from roadie.settings import env_file
+from roadie.settings.env_file import ENV_FILE, PREFIX
+from roadie.settings.groups import (
+    ForumSwitch,
+    Group,
+    LetsDjSettings,
+    LogSettings,
+    MachineSettings,
+    PollerSettings,
+    ServerSettings,
+    SettingsError,
+    StorageSettings,
+    Timings,
+    WorkerSettings,
+    load,
+)
+from roadie.settings.names import misspelt_names
+from roadie.settings.types import SHORTEST_PASSWORD
+
+_NO_ANSWER = Finding("fail", "It didn't answer in time.", "Read its log, and check that its mount isn't hanging.")
+
+
+def check_settings() -> Iterator[Finding]:
+    given = env_file.given(env_file.read())
+    findings = [*_check_names(), *_check_values(given), *_check_env_file()]
+    if 0 < len(given.get("ROADIE_CONSOLE_PASSWORD", "")) < SHORTEST_PASSWORD:
+        text = f"ROADIE_CONSOLE_PASSWORD has fewer than {SHORTEST_PASSWORD} characters, so a stranger may guess it."
+        findings.append(Finding("warn", text, f"Put a longer one in {ENV_FILE}, and restart Roadie."))
+    yield from findings or [Finding("ok", "The settings are valid.")]
+
+
+def _check_names() -> Iterator[Finding]:
+    for name, meant in misspelt_names():
+        if meant and name.startswith(PREFIX):
+            yield Finding("fail", f"{name} is not a setting, so it is ignored.", f"Did you mean {meant}?")
+        else:
+            remedy = f"Did you mean {meant}?" if meant else "Remove it, unless another program reads it."
+            yield Finding("warn", f"{name} is not a setting.", remedy)
+
+
+def _check_values(given: Collection[str]) -> Iterator[Finding]:
+    groups: list[type[Group]] = [LogSettings, MachineSettings, LetsDjSettings, WorkerSettings, ForumSwitch, Timings]
+    # A machine that joins others over Redis needs only the settings of the roles that it runs.
+    optional: dict[str, type[Group]] = {
+        "DATA_DIR": StorageSettings,
+        "BASE_URL": PollerSettings,
+        "TUNNEL": PollerSettings,
+        "MEDIA_TOKEN": ServerSettings,
+    }
+    groups += [group for name, group in optional.items() if PREFIX + name in given or "ROADIE_REDIS_URL" not in given]
+    problems: list[str] = []
+    for group in groups:
+        try:
+            load(group)
+        except SettingsError as error:
+            problems += str(error).split("; ")
+    yield from (Finding("fail", problem) for problem in dict.fromkeys(problems))
+
+
+def _check_env_file() -> Iterator[Finding]:
+    if ENV_FILE.is_file() and ENV_FILE.stat().st_mode & stat.S_IROTH:
+        yield Finding("fail", f"Every user of this machine can read {ENV_FILE}.", f"Run `chmod 600 {ENV_FILE}`.")
+
+
+def check_redis(redis: Redis) -> Iterator[Finding]:
+    # INFO, because hosted servers often turn CONFIG off.
+    yield from list(judge_redis(redis.info())) or [Finding("ok", "Redis answers, keeps its data and evicts nothing.")]
+
+
+def judge_redis(info: Mapping[str, Any]) -> Iterator[Finding]:
+    if not info.get("aof_enabled"):
+        text = "Redis keeps no append-only file, so a restart would lose the latest jobs."
+        yield Finding("fail", text, "Set `appendonly yes` in its configuration.")
+    elif info.get("aof_last_write_status") == "err":
+        yield Finding("fail", "Redis can't write its append-only file.", "Free some space on its disk.")
+    if (policy := info.get("maxmemory_policy", "noeviction")) != "noeviction":
+        text = f"Redis's eviction policy is {policy}, so it may drop jobs when its memory is full."
+        yield Finding("fail", text, "Set `maxmemory-policy noeviction` in its configuration.")
+
+
+def ask_workers(
+    checkups: Checkups, names: Sequence[str], storage: Storage | None, *, youtube: bool
+) -> Iterator[tuple[str, Answer]]:
+    """They all work on it at once."""
+    checkup_id = secrets.token_hex(8)
+    with _nonce(storage, checkup_id) as nonce_name:
+        checkup = Checkup(checkup_id, nonce_name, youtube)
+        checkups.ask(checkup, names)
+        give_up_at = time.monotonic() + checkup.seconds + 2 * CHECK_IN_SECONDS
+        try:
+            for name in names:
+                while not (answer := checkups.answer_of(checkup, name)) and time.monotonic() < give_up_at:
+                    time.sleep(0.1)
+                yield name, answer or Answer((_NO_ANSWER,))
+        finally:
+            checkups.withdraw(checkup, names)
+
+
+@contextmanager
+def _nonce(storage: Storage | None, checkup_id: str) -> Iterator[str | None]:
+    if storage is None:
+        yield None
+        return
+    path = storage.root / f".checkup-{checkup_id}"
+    write_atomically(path, checkup_id.encode())
+    try:
+        yield path.name
+    finally:
+        path.unlink(missing_ok=True)

@@ -1,0 +1,117 @@
+"""Checks of what lies outside: lets.dj, the public address, notifications and the forum."""
+
+import socket
+import subprocess
+from collections.abc import Iterator
+from ipaddress import ip_address
+from urllib.parse import urlencode, urlsplit
+
+import requests
+
+from roadie.host.role import command
+from roadie.letsdj.announcement import Announcement, addition
+from roadie.letsdj.client import LetsDj, Refused, Unavailable
+from roadie.monitoring.checkups import TEST_CLIP_ID
+from roadie.monitoring.playback import ENOUGH_BYTES, REQUEST_HEADERS, judge_response
+from roadie.monitoring.troubles import Finding
+from roadie.notifications import load_recipients
+
+_ANSWER_SECONDS = 10
+
+_ASKED = (
+    "Chrome 142 and later ask whether lets.dj may connect to devices on the local network, "
+    "and play nothing unless that is allowed. The QR code passes without asking."
+)
+
+_FORUM_SECONDS = 90
+
+
+def check_sync(letsdj: LetsDj, announced: Announcement | None) -> Finding:
+    """Only the poller's own announcement is sent: one made from this machine's settings could differ."""
+    if announced is None:
+        return Finding("skip", "No sync was tried, because the poller has announced nothing yet.")
+    try:
+        letsdj.sync(addition(announced, []))
+    except Refused as refusal:
+        fix = "" if refusal.is_about_token else "Check ROADIE_SYNC_PATH, and the setting that the answer names, if any."
+        return Finding("fail", f"The sync was refused. {refusal}", fix)
+    except Unavailable as error:
+        return Finding("fail", str(error), "Check this machine's internet connection, and ROADIE_API_URL.")
+    return Finding("ok", "lets.dj accepts our sync.")
+
+
+def clip_url(announced: Announcement) -> str:
+    return f"{announced['baseUrl']}/media/{TEST_CLIP_ID}?{urlencode({'t': announced['mediaToken'], 'preview': 1})}"
+
+
+def check_address(announced: Announcement, *, has_clip: bool) -> Finding:
+    base_url = str(announced["baseUrl"])
+    try:
+        with requests.get(
+            clip_url(announced), headers=REQUEST_HEADERS, timeout=_ANSWER_SECONDS, allow_redirects=False, stream=True
+        ) as response:
+            body = next(response.iter_content(ENOUGH_BYTES), b"")
+    except requests.exceptions.SSLError as error:
+        fix = "Serve it with a certificate that browsers trust, such as Caddy gets by itself. Self-signed won't do."
+        return Finding("fail", f"{base_url} has no trusted certificate: {_root_cause(error)}", fix)
+    except OSError as error:
+        fix = "Check that `roadie serve` and its proxy run, that the name resolves, and that the port is open."
+        return Finding("fail", f"{base_url} can't be reached from here: {_root_cause(error)}", fix)
+    return judge_response(base_url, response.status_code, response.headers, body, has_clip=has_clip)
+
+
+def _root_cause(error: BaseException) -> BaseException:
+    """requests wraps the reason in layers that repeat the address."""
+    while inner := error.__cause__ or error.__context__:
+        error = inner
+    return error
+
+
+def check_private_address(base_url: str) -> Iterator[Finding]:
+    url = urlsplit(base_url)
+    if url.scheme != "https":
+        return  # No guest can use it at all, which the check of the address says.
+    try:
+        found = [str(entry[4][0]) for entry in socket.getaddrinfo(url.hostname, None)]
+    except (OSError, UnicodeError):
+        return  # Likewise.
+    if not (private := next((it for it in found if not ip_address(it).is_global), None)):
+        return
+    if str(url.hostname).endswith(".ts.net"):
+        text = f"On devices in your tailnet, such as this one, {url.hostname} is a private address. There, {_ASKED}"
+        yield Finding("warn", text, "Choose Allow on those. Guests who come through Funnel are not asked.")
+    else:
+        fix = "Tell guests to choose Allow; or avoid the question with ROADIE_TUNNEL or a public address."
+        yield Finding(
+            "warn", f"{url.hostname} resolves to the private {private}. On each guest's device, {_ASKED}", fix
+        )
+
+
+def check_notifications(*, send: bool) -> Iterator[Finding]:
+    recipients = load_recipients()
+    if send and not recipients:
+        yield Finding("fail", "No test was sent, because ROADIE_NOTIFY_URLS is not set.", "Set it for the poller.")
+    for recipient in recipients:
+        if not send:
+            yield Finding("ok", f"Notifications go to {recipient.name}. `roadie doctor --notify` sends a test.")
+        elif recipient.send("This is a test from `roadie doctor`."):
+            yield Finding("ok", f"A test was sent to {recipient.name}.")
+        else:
+            fix = "Check it in ROADIE_NOTIFY_URLS. `apprise -vv -b test ADDRESS` shows the service's answer."
+            yield Finding("fail", f"A test could not be sent to {recipient.name}.", fix)
+
+
+def check_forum_access() -> Finding:
+    """The forum's client belongs to the poller's package, so it is asked as a process."""
+    try:
+        result = subprocess.run(
+            command("poller.forum", "--check"),
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            errors="replace",
+            timeout=_FORUM_SECONDS,
+        )
+    except subprocess.TimeoutExpired:
+        return Finding("fail", "The forum didn't answer in time.", "Check ROADIE_FORUM_URL, and the connection.")
+    line = (result.stdout.strip() or result.stderr.strip()).rpartition("\n")[2].removeprefix("roadie: ")
+    return Finding("fail" if result.returncode else "ok", line)

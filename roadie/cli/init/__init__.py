@@ -1,1 +1,0 @@
-"""`roadie init`."""

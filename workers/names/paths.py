@@ -1,0 +1,209 @@
+"""Reads a song's name from the path of one of the owner's files, as collections file their songs."""
+
+import re
+import unicodedata
+from dataclasses import dataclass
+from functools import lru_cache
+
+from roadie.preloads.lines import video_in_name, without_video_id
+from workers.names.cleaning import Name, clean_name
+from workers.names.labels import describes_upload, find_brand, has_label, is_all_labels
+from workers.names.order import sounds_like_a_song, sounds_like_an_artist
+from workers.names.spelling import BRACKETS, cut_marks, tidy
+
+# Letters and a number are as often a band (UB40, Blink-182), so a code needs a track or a longer number.
+_CODE = r"[a-z]{1,10}-?\d{1,7}[a-z]{0,3}(?:-\d{1,4}[a-z]?){1,2}|[a-z]{1,8}-?\d{4,9}|[a-z]{1,8}-?0\d\d|\d{5,9}"
+_CODE_AND_TRACK = r"[a-z]{1,8} ?\d{3,7}(?: - |[ -])\d\d"
+_OPENING_CODE = re.compile(
+    rf"[\[(]?({_CODE_AND_TRACK}(?= - )|{_CODE})(?:[\])] ?-? ?| ?- ?| (?=.* - ))(?=\D|.*-)", re.IGNORECASE
+)
+_CLOSING_CODE = re.compile(rf"(?: - | ?[\[(])({_CODE})[\])]?$", re.IGNORECASE)
+# Among three names, a looser shape will do.
+_CODE_FIELD = re.compile(r"[A-Z]{1,8}[ -]?\d{2,7}|\d{3,7}(?:-\d{1,3})?")
+_TRACK = re.compile(r"(?:track ?)?\d{1,3}(?:\. | - (?=.* - ))|0\d(?: - | ?[-.]| )|\d-\d\d (?:- )?", re.IGNORECASE)
+_ARTICLE = re.compile(r"(.+), ?(the|an?|los|las|les|el)((?: [(\[&].*| (?:and|with|feat|ft)\b.*)?)", re.IGNORECASE)
+_PARTNER = re.compile(r"( (?:&|\+|and|with|w/?|feat\.?|featuring|ft\.?|vs\.?) )", re.IGNORECASE)
+_FAMILY_NAME_FIRST = re.compile(
+    r"((?:(?:van|von|de|del|di|la|le|st\.?|mc) )?[^\s,\d]+(?: [js]r\.?)?), ?([^\s,\d]+(?: [^\s,\d]+)?)", re.IGNORECASE
+)
+
+_MULTIPLEX = re.compile(r"(?: - | ?[(\[]|\b)(?<!\bnon.)(?<!\bno )(?:mpx|multiplex)\b[)\]]?", re.IGNORECASE)
+_LEFTOVER_EXTENSION = re.compile(r"\.(?:mp[34g]|avi|cdg|mkv|zip)\b", re.IGNORECASE)
+# KTV files end with a language and a genre: "artist-title-国语-流行".
+_KTV_TAGS = re.compile(r"[-_ ]+(?:[国國粤粵台英日韩韓泰外]|[闽閩]南|客家)[语語](?:[-_ ].*)?$")
+_PICTURE_TAG = re.compile(r"mtv|.*高清|演唱[会會]|[现現][场場]版?|wv|wbgv|w?vocals?", re.IGNORECASE)
+_TIGHT_DASH = re.compile(r" ?- ?|_")
+# Words and signs without which a name needs none of the rules for videos' titles, which are slow.
+_MAY_HAVE_LABELS = re.compile(
+    r"[|\"•·《「]|[^\x00-\u024f’]|kar[aeo]|videoke|lyric|letra|instrumental|backing|vocal|official|style of|minus"
+    r"|(?:famous|popular|performed|popularized) by|\b(?:hd|hq|4k|\d+p|key|version|along)\b",
+    re.IGNORECASE,
+)
+_SHELF = re.compile(
+    r"^.{0,3}$|\d|^\w ?- ?\w$|kara?oke|\b(?:songs?|music|videos?|downloads?|cdg|new|misc|various|unsorted|hits|pop|rock"
+    r"|country|christmas|duets?|disney|party|collection|favou?rites|english|spanish|oldies|youtube|zips?|other)\b",
+    re.IGNORECASE,
+)
+
+
+def take_disc(name: str) -> tuple[str, str | None]:
+    """The name without its track number and disc code, and that code."""
+    if found := _OPENING_CODE.match(name):
+        return _without_track(name[found.end() :]), found[1].replace(" - ", "-")
+    name = _without_track(name)
+    if (found := _CLOSING_CODE.search(name)) and (" - " in name[: found.start()] or not found[1][-5:].isdigit()):
+        return name[: found.start()], found[1]
+    fields = name.split(" - ")
+    for place in (0, 1, 2) if len(fields) == 3 else ():
+        if place != 1 and _CODE_FIELD.fullmatch(fields[place]):
+            disc = fields.pop(place)
+            return " - ".join(fields), disc
+    return name, None
+
+
+def article_first(name: str) -> str:
+    """Turns "Way We Were, The" round."""
+    found = "," in name and _ARTICLE.fullmatch(name)
+    return f"{found[2]} {found[1]}{found[3]}" if found else name
+
+
+def as_spoken(artist: str) -> str:
+    """Turns "Knight, Gladys & The Pips" round."""
+    if "," not in artist:
+        return artist
+    names = _PARTNER.split(artist)
+    # "Earth, Wind & Fire" is a list.
+    if len(names) == 3 and names[1].lower() in (" & ", " and ") and not re.search("[ ,]", names[2]):
+        return article_first(artist)
+    return "".join(_given_name_first(article_first(name)) for name in names)
+
+
+def is_filed_as_person(name: str) -> bool:
+    """Whether `name` is like "Murs, Olly", and unlike "Monday, Monday" or "Help Me, Rhonda"."""
+    found = "," in name and _FAMILY_NAME_FIRST.fullmatch(article_first(_PARTNER.split(name)[0]))
+    if not found or found[1] == found[2] or re.match(r"(?i)(?:hello|hey|goodbye|oh|yes|no|sorry),", name):
+        return False
+    return sounds_like_an_artist(f"{found[2]} {found[1]}") or not sounds_like_a_song(name)
+
+
+def _given_name_first(name: str) -> str:
+    found = _FAMILY_NAME_FIRST.fullmatch(name)
+    return f"{found[2]} {found[1]}" if found and not found[2].lower().startswith(("the ", "jr", "sr")) else name
+
+
+def _without_track(name: str) -> str:
+    found = _TRACK.match(name)
+    return name[found.end() :] if found else name
+
+
+@dataclass(frozen=True)
+class FileName:
+    title: str
+    """Never empty."""
+    artist: str | None
+    disc: str | None
+    youtube_id: str | None
+    is_multiplex: bool
+    """Whether the path says that the singer is on one stereo channel."""
+
+
+def name_of_file(relative_path: str) -> FileName:
+    """The song in a file, whose path is given from the collection's folder, with slashes and its extension."""
+    *folders, file = unicodedata.normalize("NFC", relative_path).split("/")
+    stem = file.rpartition(".")[0] or file
+    video = video_in_name(stem)
+    words = without_video_id(stem) if video else stem
+    if " " not in words or "_-_" in words:
+        words = words.replace("_", " ")
+    words, marks = _MULTIPLEX.subn("", tidy(_LEFTOVER_EXTENSION.sub("", words)))
+    is_multiplex = bool(marks or (folders and _MULTIPLEX.search(folders[-1].replace("_", " "))))
+
+    words, disc = (words, None) if video else take_disc(words.strip(" -"))
+    name = clean_name(words, None) if video and words else _read(words, folders, has_disc=bool(disc))
+    title = name.title or tidy(stem) or "Untitled"
+    return FileName(title, name.artist or None, disc, video.id if video else None, is_multiplex)
+
+
+def _read(words: str, folders: list[str], *, has_disc: bool) -> Name:
+    words, is_ktv = _KTV_TAGS.subn("", words)
+    bare, marks = _without_asides(words)
+    fields = [field.strip() for field in bare.split(" - ") if field.strip()]
+    if len(fields) == 1:
+        fields = _split_tight(fields[0], folders, is_expected=has_disc or bool(is_ktv))
+    if not fields:
+        return Name("", None)
+
+    is_download = bare != words and " - " in words and _is_video_title(words) and not has_disc
+    if is_download or (
+        _MAY_HAVE_LABELS.search(bare) and (has_label(bare) or re.search(r'(?i)["|《「]| by |style of', bare))
+    ):
+        name = clean_name(words, None)
+        return Name(name.title, as_spoken(name.artist) if name.artist else None)
+
+    first, *rest = fields
+    if not rest:
+        artist, song = _folder_artist(folders), first
+    elif len(rest) == 1 and _song_is_first(first, rest[0], folders):
+        artist, song = rest[0], first
+    else:
+        artist, song = first, " - ".join(rest)
+    return Name(article_first(song) + (f" [{', '.join(marks)}]" if marks else ""), artist and as_spoken(artist))
+
+
+def _without_asides(words: str) -> tuple[str, list[str]]:
+    """The words without brackets that describe the file, and what those say about the cut."""
+    marks: list[str] = []
+    for aside in BRACKETS.findall(words):
+        if (found := _marks_in(aside)) is not None:
+            words = words.replace(aside, "")
+            marks += found
+    return " ".join(words.split()), marks
+
+
+@lru_cache(maxsize=1024)
+def _marks_in(aside: str) -> tuple[str, ...] | None:
+    """None for brackets that belong to the name."""
+    inside = aside[1:-1].strip()
+    if not (aside[0] == "[" or describes_upload(inside) or _PICTURE_TAG.fullmatch(inside)):
+        return None
+    return tuple(cut_marks(aside))
+
+
+def _is_video_title(words: str) -> bool:
+    """Whether a brand signs it, or a label follows the song as in "Jolene (Karaoke) - Dolly Parton"."""
+    return any(map(_is_signed, BRACKETS.findall(words))) or "karaoke) - " in words.lower()
+
+
+@lru_cache(maxsize=1024)
+def _is_signed(aside: str) -> bool:
+    return find_brand(aside, "") is not None
+
+
+def _split_tight(words: str, folders: list[str], *, is_expected: bool) -> list[str]:
+    """Splits at a dash without spaces, unless it may be that of "Ob-La-Di"."""
+    fields = _TIGHT_DASH.split(words, maxsplit=1)
+    if len(fields) == 2 and all(fields):
+        is_pair = words.count("-") <= 1 and (" " in words or not words.isascii())
+        if is_expected or is_pair or _is_folder(fields[0], folders):
+            return fields
+    return [words]
+
+
+def _song_is_first(first: str, second: str, folders: list[str]) -> bool:
+    """Collections put the artist first so often that one weak sign, as in "Take That", doesn't turn them."""
+    if _is_folder(first, folders) != _is_folder(second, folders):
+        return _is_folder(second, folders)
+    if is_filed_as_person(first) or is_filed_as_person(second):
+        return not is_filed_as_person(first) and not sounds_like_an_artist(first)
+    return sounds_like_an_artist(second) and not sounds_like_a_song(second) and sounds_like_a_song(first)
+
+
+def _is_folder(name: str, folders: list[str]) -> bool:
+    return any(name.casefold() == folder.casefold() for folder in folders[-2:])
+
+
+def _folder_artist(folders: list[str]) -> str | None:
+    """The file's folder, unless it is a shelf such as "Christmas" or "A-E"."""
+    folder = tidy(folders[-1].replace("_", " ")) if folders else ""
+    is_short_name = not folder.isascii() and len(folder) > 1 and not re.search(r"\d|歌|曲|[语語]", folder)
+    return folder if (is_short_name or not _SHELF.search(folder)) and not is_all_labels(folder) else None
