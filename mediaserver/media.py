@@ -169,7 +169,8 @@ def _describe(req: Request, resp: Response, size: int, changed_ns: int) -> Span 
         span = choose_span(req.env.get("HTTP_RANGE", ""), size) if asks_for_range and not is_cached else None
     except Unsatisfiable:
         raise falcon.HTTPRangeNotSatisfiable(size) from None
-    resp.set_header("Cache-Control", "private, max-age=3600")
+    # A song can be made again, so a browser must ask before it plays its copy.
+    resp.set_header("Cache-Control", "private, no-cache")
     if is_cached:
         resp.status = falcon.HTTP_304
         return None

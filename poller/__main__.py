@@ -16,6 +16,7 @@ from poller.upkeep.preloads import Preloading
 from poller.upkeep.removals import Cleanup, Removing
 from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
+from roadie.base.waiting import on_the_clock
 from roadie.host.role import running_as, stop_on_signals
 from roadie.notifications import load_recipients
 from roadie.services import Services
@@ -26,7 +27,7 @@ def main() -> None:
     settings = load(PollerSettings)
     services = Services()
     services.require("letsdj", "storage")
-    outboxes = [Outbox(recipient, services.timings.retry_seconds) for recipient in load_recipients()]
+    outboxes = [Outbox(recipient) for recipient in load_recipients()]
     stop = stop_on_signals()
     intake = Intake(services, settings)
     lead = Lead(services.storage, "poller", services.timings.lease_seconds)
@@ -58,7 +59,7 @@ def main() -> None:
     probe = PlaybackProbe(services)
     loops.append(repeat("playback", unless_another_leads(probe.step), beat, stop))
     if outboxes:
-        notifier, between_looks = Notifier(services, probe, outboxes), 5 * services.timings.retry_seconds
+        notifier, between_looks = Notifier(services, probe, outboxes), on_the_clock(5)
         loops.append(repeat("troubles", unless_another_leads(notifier.watch_troubles), between_looks, stop))
         loops.append(repeat("finished lists", unless_another_leads(notifier.watch_lists), between_looks, stop))
         loops += [repeat("notifications", outbox.step, beat, stop) for outbox in outboxes]

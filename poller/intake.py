@@ -1,5 +1,6 @@
 """Claims jobs from lets.dj, and puts them on the board or refuses them."""
 
+import sys
 import threading
 import time
 from collections.abc import Iterable
@@ -7,13 +8,14 @@ from dataclasses import dataclass
 
 import structlog
 
-from roadie.board import JobState
-from roadie.host.tunnel import read_tunnel_state
-from roadie.letsdj.announcement import Announcement, addition, announcement
+from roadie.board.events import JobState
+from roadie.host.tunnel import TUNNEL
+from roadie.letsdj.announcement import ANNOUNCED, Announcement, addition, announcement
 from roadie.letsdj.client import PAGE_SIZE, LetsDjError, Page
-from roadie.letsdj.sync import store_announcement
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import LAST_PARTY_RANK, PREVIEW_RANK, SEARCH_RANK, Job, Kind, check_subject
+from roadie.model.jobs import Job, check_subject
+from roadie.model.purposes import Kind
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings
 
@@ -51,23 +53,24 @@ def _job(job_id: str, raw: dict[str, object], settings: PollerSettings) -> Job:
     match raw.get("kind"):
         case Kind.FETCH:
             song = check_subject(Kind.FETCH, raw.get("externalId"))
-            return Job(job_id, Kind.FETCH, song, _rank(raw.get("position")), settings.fetch_timeout_seconds)
+            return Job(purposes.FETCH, song, _position(raw.get("position")), job_id, settings.fetch_timeout_seconds)
         case Kind.PREVIEW:
             song = check_subject(Kind.PREVIEW, raw.get("externalId"))
-            return Job(job_id, Kind.PREVIEW, song, PREVIEW_RANK, settings.preview_timeout_seconds)
+            return Job(purposes.PREVIEW, song, 0, job_id, settings.preview_timeout_seconds)
         case Kind.SEARCH:
             term = check_subject(Kind.SEARCH, raw.get("term"))
-            return Job(job_id, Kind.SEARCH, term, SEARCH_RANK, settings.search_timeout_seconds)
+            return Job(purposes.SEARCH, term, 0, job_id, settings.search_timeout_seconds)
         case unknown:
             raise Failure(Cause.BAD_REQUEST, f"This provider doesn't know jobs of the kind {ascii(unknown)[:40]}.")
 
 
-def _rank(position: object) -> float:
-    if position is None:
-        return LAST_PARTY_RANK
-    if isinstance(position, bool) or not isinstance(position, int | float) or position != position:
+def _position(given: object) -> float:
+    """A song without one goes last."""
+    if given is None:
+        return sys.float_info.max
+    if isinstance(given, bool) or not isinstance(given, int | float) or given != given:
         raise Failure(Cause.BAD_REQUEST, "The song's position in the queue is not a number.")
-    return float(max(-LAST_PARTY_RANK, min(position, LAST_PARTY_RANK)))
+    return float(max(-sys.float_info.max, min(given, sys.float_info.max)))
 
 
 class OpenJobs:
@@ -105,7 +108,7 @@ class Intake:
     def step(self) -> None:
         current = self._announcement()
         # This write comes first so that nothing is claimed while Redis is down.
-        store_announcement(self._services.redis, current)
+        ANNOUNCED.write(self._services.redis, current)
         self._store()
         try:
             self._announce(current)
@@ -123,7 +126,7 @@ class Intake:
 
     def _announcement(self) -> Announcement | None:
         """None until a tunnel's address has answered. Fetches wait with their syncs until then."""
-        if self._settings.tunnel and (tunnel := read_tunnel_state(self._services.redis)):
+        if self._settings.tunnel and (tunnel := TUNNEL.read(self._services.redis)):
             self._address = tunnel.address or self._address
         return announcement(self._settings, self._address) if self._address else None
 
@@ -158,6 +161,6 @@ class Intake:
             self._services.board.refuse(claims.refused)
         self._unstored = None
         for job in claims.jobs:
-            log.info("job claimed", job=job.id, kind=job.kind, subject=job.subject)
+            log.info("job claimed", job=job.id, kind=job.purpose.kind, subject=job.subject)
         for job_id in claims.cancelled:
             log.info("job cancelled", job=job_id)

@@ -10,7 +10,7 @@ from redis import RedisError
 
 from poller.intake import Intake
 from poller.lead import Lead
-from roadie.board import JobState, News
+from roadie.board.events import JobState, News
 from roadie.letsdj.client import CONNECTIONS, LetsDjError
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings
@@ -22,7 +22,7 @@ class Sweeper:
     def __init__(self, services: Services, intake: Intake, lead: Lead, settings: PollerSettings) -> None:
         self._services = services
         self._intake = intake
-        self._limits = settings.model_dump(include={"max_transfers", "preloads_per_hour"})
+        self._settings = settings
         self._lead = lead
         self._senders = ThreadPoolExecutor(CONNECTIONS, "report")
         self._sending: dict[str, Future[None]] = {}
@@ -38,7 +38,7 @@ class Sweeper:
         self._read_news()
         try:
             self._services.reporter.catch_up()
-            sweep = board.sweep(self._limits, polled=polled_at != self._noted_poll)
+            sweep = board.sweep(max_transfers=self._settings.max_transfers, polled=polled_at != self._noted_poll)
         except RedisError:
             if board.is_away and not self._lead.stands_by:
                 self._keep_alive_without_board()
@@ -49,7 +49,8 @@ class Sweeper:
         self._track_open_jobs({*sweep.waiting, *sweep.running})
         for job_id in sweep.due:
             self._send(job_id, self._report)
-        self._services.tickets.replace_lost(sweep.takeable)
+        self._services.youtube_pace.limit(self._settings.preloads_per_hour)
+        self._services.tickets.top_up(sweep.takeable)
 
     def close(self) -> None:
         self._senders.shutdown(cancel_futures=True)

@@ -8,9 +8,9 @@ from redis import Redis
 
 from roadie.base.connection import connect
 from roadie.base.counters import Counters
-from roadie.board import Board
+from roadie.board.board import Board
 from roadie.board.events import Events
-from roadie.board.recent import Titles, Unplayable
+from roadie.board.recent import Pace, Titles, Unplayable
 from roadie.board.tickets import Tickets
 from roadie.history import History
 from roadie.letsdj.client import LetsDj
@@ -19,9 +19,9 @@ from roadie.letsdj.sync import Catalogue
 from roadie.library.caches import LastUsed, Prefetched, Previews
 from roadie.library.collection import Collection
 from roadie.library.index import Index
+from roadie.library.recipes import Recipes
 from roadie.library.removals import Removals
 from roadie.library.songs import Library
-from roadie.library.sounds import Sounds
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
@@ -45,6 +45,7 @@ class Services:
         self.events = Events(self.redis)
         self.titles = Titles(self.redis)
         self.unplayable = Unplayable(self.redis)
+        self.youtube_pace = Pace(self.redis, "youtube")
         self.index = Index(self.redis)
         self.collection = Collection(self.redis)
         self.workers = Workers(self.redis)
@@ -53,7 +54,7 @@ class Services:
 
     @cached_property
     def checks(self) -> Checks:
-        return Checks(self.redis, self.board, self.storage if self.machine.data_dir else None)
+        return Checks(self.redis, self.board, self.youtube_pace, self.storage if self.machine.data_dir else None)
 
     @cached_property
     def tickets(self) -> Tickets:
@@ -80,12 +81,12 @@ class Services:
         return Previews(self.storage, self.redis)
 
     @cached_property
-    def sounds(self) -> Sounds:
-        return Sounds(self.storage, self.previews, self.index)
+    def recipes(self) -> Recipes:
+        return Recipes(self.storage, self.redis)
 
     @cached_property
     def removals(self) -> Removals:
-        return Removals(self.storage, self.redis)
+        return Removals(self.storage)
 
     @cached_property
     def history(self) -> History:
@@ -103,8 +104,8 @@ class Services:
     def catalogue(self) -> Catalogue:
         return Catalogue(self.redis, self.board, self.letsdj, self.storage)
 
-    def require(self, *parts: Literal["letsdj", "storage"]) -> None:
-        """Build parts now, so that a wrong setting stops the role at its start."""
+    def require(self, *parts: Literal["letsdj", "reporter", "storage", "tickets"]) -> None:
+        """Build parts now, so that a wrong setting stops the role at its start, and every thread gets the same ones."""
         for part in parts:
             getattr(self, part)
 
@@ -122,7 +123,8 @@ class Services:
         return with_true_states(with_true_origin(batch, self.index, self.titles), self.index, self.library)
 
     def submit(self, jobs: list[Job]) -> None:
-        self.tickets.send(self.board.add(jobs) if jobs else [])
+        """Also sends the tickets that any other work lacks."""
+        self.tickets.top_up(self.board.add(jobs))
 
     def ask(self, job: Job) -> Outcome:
         """Run one of the owner's jobs and wait for its outcome."""
@@ -133,4 +135,4 @@ class Services:
                 return status.outcome
             time.sleep(0.02)
         self.board.cancel([job.id])
-        return Outcome.failed(Failure(Cause.TIMEOUT, f"No {job.kind} worker answered in time."))
+        return Outcome.failed(Failure(Cause.TIMEOUT, f"No {job.pool} worker answered in time."))

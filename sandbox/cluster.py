@@ -1,5 +1,6 @@
 """Each role as a process of its own, around a Redis with a password, so that any of them can be made to fail."""
 
+import json
 import os
 import secrets
 import signal
@@ -28,6 +29,7 @@ QUICK_SETTINGS = {
     "ROADIE_LEASE_SECONDS": "4",
     "ROADIE_STALL_SECONDS": "3",
     "ROADIE_RETRY_SECONDS": "0.1",
+    "SANDBOX_CLOCK_SPEED": "10",
     "ROADIE_PAUSE_SECONDS": "4",
     "ROADIE_FETCH_CONCURRENCY": "1",
     "ROADIE_SEARCH_CONCURRENCY": "1",
@@ -101,8 +103,8 @@ class Cluster(Installation):
         return self
 
     def slots(self) -> int:
-        """How many have checked in, which each does once its runner is warm."""
-        return self.redis.hlen("roadie:workers")
+        """Those of the workers that have checked in, which each does once its runners are warm."""
+        return sum(json.loads(text)[1]["slots"] for text in self.redis.hvals("roadie:check-ins"))
 
     def spawn(self, command: Sequence[str], **settings: str) -> subprocess.Popen[bytes]:
         with self.log_file.open("ab") as log:

@@ -25,12 +25,11 @@ BOUNDED_KEYS = (
     "roadie:plays:library",
     "roadie:plays:previews",
     "roadie:previews:bytes",
-    "roadie:workers",
-    *(
-        f"roadie:tickets:{part}{kind}"
-        for part in ("", "_kombu.binding.", "_kombu.binding_permanent.")
-        for kind in ("fetch", "search", "preview")
-    ),
+    "roadie:check-ins",
+    "roadie:clock-lead",
+    "roadie:index:outdated",
+    "roadie:pace:youtube:per-hour",
+    *(f"roadie:celery:{pool}" for pool in ("fetch", "search", "preview")),
 )
 """These stay, and don't grow with the number of jobs."""
 
@@ -60,15 +59,15 @@ def leaked_files(cluster: Cluster) -> list[str]:
     """Anything in scratch, and any file on shared storage but the marker, a preview or a whole song."""
     root = cluster.data_dir
     leaked = list((root / "scratch").iterdir())
-    leaked += [path for path in root.iterdir() if path.is_file() and path.name not in ("roadie.json", "file-ids.json")]
-    leaked += [path for path in (root / "previews").iterdir() if path.suffix != ".mp4"]
+    leaked += [path for path in root.iterdir() if path.is_file() and not path.match("roadie*.json")]
+    leaked += [path for path in (root / "previews").iterdir() if path.suffix not in (".mp4", ".json")]
     leaked += [path for path in (root / "library").iterdir() if not _is_part_of_whole_song(path)]
     return [str(path.relative_to(root)) for path in leaked]
 
 
 def leaked_keys(cluster: Cluster) -> list[str]:
     """Keys that never expire, other than the bounded ones."""
-    keys = [key for key in cluster.redis.scan_iter(count=1000) if key not in BOUNDED_KEYS]
+    keys = [key for key in cluster.redis.scan_iter(count=1000) if key not in BOUNDED_KEYS and ":_kombu.bind" not in key]
     with cluster.redis.pipeline() as pipeline:
         for key in keys:
             pipeline.ttl(key)

@@ -75,7 +75,7 @@ def services_of(monkeypatch):
 
     def connect(cluster):
         for name, value in cluster.environment.items():
-            if name.startswith("ROADIE_"):
+            if name.startswith(("ROADIE_", "SANDBOX_")):
                 monkeypatch.setenv(name, value)
         return Services()
 

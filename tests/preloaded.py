@@ -3,7 +3,13 @@
 import importlib
 import sys
 
-for name in ("celery.apps.worker", "kombu.transport.redis", "workers.sources.youtube.ytdlp", "tests.forked"):
+for name in (
+    "celery.apps.worker",
+    "workers.celery",
+    "kombu.transport.redis",
+    "workers.sources.youtube.ytdlp",
+    "tests.forked",
+):
     importlib.import_module(name)
 for name in ("poller.__main__", "poller.forum.__main__", "workers.__main__", "mediaserver.__main__"):
     importlib.import_module(name)

@@ -12,7 +12,8 @@ from urllib.parse import urlsplit
 import psutil
 from typer.testing import CliRunner
 
-from roadie.board import Board
+from roadie.board.board import Board
+from roadie.board.recent import Pace
 from roadie.cli import app
 from roadie.host.role import command
 from roadie.host.supervisor import FORKS
@@ -100,6 +101,7 @@ def quick_cluster(song_seconds=SONG_SECONDS, **settings):
 def leaving_no_trace(cluster):
     """A test's turn on a shared cluster. It answers for the rules broken in it, and its open jobs are cancelled."""
     letsdj, board, log_length = cluster.letsdj, Board(cluster.redis, Timings()), len(cluster.log)
+    pace = Pace(cluster.redis, "youtube")
     jobs_before, broken_before = len(letsdj.jobs), letsdj.violations
     try:
         yield
@@ -111,7 +113,7 @@ def leaving_no_trace(cluster):
                 # One may be on its way to the board, and is surely there by the poll after next.
                 polls = len(letsdj.polls)
                 wait_until(lambda: len(letsdj.polls) > polls + 1, "two more polls")
-            wait_until(lambda: not (it := board.overview()).works and not it.paused_seconds, "the board to rest")
+            wait_until(lambda: not board.overview().works and not pace.paused_seconds(), "the board to rest")
             wait_until(lambda: not any((cluster.data_dir / "scratch").iterdir()), "the scratch folder to empty")
         finally:
             print(cluster.log[log_length:])

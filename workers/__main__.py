@@ -1,44 +1,40 @@
-"""One pool of `roadie worker`."""
+"""One worker of `roadie worker`."""
 
-import shutil
+import fcntl
+import os
 import socket
 import sys
+from contextlib import suppress
+from itertools import count
 
 from roadie.host.role import running_as
-from roadie.model.failures import Failure
-from roadie.model.jobs import Kind
-from roadie.services import Services
-from roadie.settings.groups import SettingsError, WorkerSettings, load
-from workers.pool.pool import Pool
-from workers.runner.handle import Runner
-from workers.sources.youtube.warm import warm_up
+from roadie.model.purposes import Pool
+from roadie.settings.groups import MachineSettings, load
+from workers.celery import app
 
 
-def check_setup(kind: Kind, services: Services, settings: WorkerSettings, runner: Runner) -> None:
-    services.require("letsdj")
-    if kind is not Kind.SEARCH:
-        services.require("storage")
-        if not shutil.which("ffmpeg") or not shutil.which("ffprobe"):
-            raise SettingsError(f"a {kind} worker needs ffmpeg and ffprobe on its PATH")
-    if settings.ytdlp_args:
-        runner.refresh()
-        try:
-            runner.call(warm_up)
-        except Failure as failure:
-            raise SettingsError(f"ROADIE_YTDLP_ARGS is wrong: {failure.detail}") from None
+def node_name(pool: Pool) -> str:
+    """Such as "fetch@host", and "fetch2@host" for the next one here, since Celery's tools need them to differ."""
+    host, state_dir = socket.gethostname(), load(MachineSettings).state_dir
+    with suppress(OSError):
+        state_dir.mkdir(parents=True, exist_ok=True)
+        for number in count(1):
+            name = f"{pool}{number if number > 1 else ''}@{host}"
+            with suppress(BlockingIOError):
+                fcntl.lockf(os.open(state_dir / f"{name}.lock", os.O_RDWR | os.O_CREAT), fcntl.LOCK_EX | fcntl.LOCK_NB)
+                return name
+    return f"{pool}@{host}"
 
 
-def main(kind: Kind, runner_parent: str | None = None) -> None:
-    settings = load(WorkerSettings)
-    services = Services()
-    parent = socket.socket(fileno=int(runner_parent)) if runner_parent else None
-    state_dir, stall_seconds = services.machine.state_dir, services.timings.stall_seconds
-    slots = range(getattr(settings, f"{kind}_concurrency"))
-    runners = [Runner(settings.ytdlp_args, stall_seconds, state_dir, warm_up, parent) for _ in slots]
-    check_setup(kind, services, settings, runners[0])
-    Pool(kind, settings, services, runners).run()
+def main(pool: Pool, runner_parent: str | None = None) -> None:
+    app.conf.runner_parent = socket.socket(fileno=int(runner_parent)) if runner_parent else None
+    # Celery announces its shutdown there, outside the log's format.
+    os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    worker = app.Worker(hostname=node_name(pool), queues=[pool], quiet=True, without_gossip=True, without_mingle=True)
+    worker.start()
+    sys.exit(worker.exitcode)
 
 
 if __name__ == "__main__":
     with running_as(sys.argv[1]):
-        main(Kind(sys.argv[1]), *sys.argv[2:])
+        main(Pool(sys.argv[1]), *sys.argv[2:])

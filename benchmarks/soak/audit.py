@@ -12,7 +12,7 @@ from benchmarks.soak.home import Home
 from benchmarks.soak.plan import NO_SONG, UNPLAYABLE
 from roadie.base.files import MEGABYTE
 from roadie.library.storage import Storage
-from roadie.model.keys import original_of
+from roadie.model.recipes import source_of
 from roadie.preloads.batches import Preloads
 from roadie.preloads.records import PreloadState
 from roadie.settings.groups import StorageSettings
@@ -106,7 +106,7 @@ def memory_mb(cluster: Cluster) -> Counter[str]:
 def _attempts_cut_short(cluster: Cluster) -> Counter[str]:
     # A cancellation counts too, since a dead worker can't log that it stopped.
     cancelled = [it for it in cluster.letsdj.jobs.values() if (it.kind, it.status) == ("fetch", "cancelled")]
-    counts = Counter(original_of(job.payload["externalId"])[0] for job in cancelled)
+    counts = Counter(source_of(job.payload["externalId"]) for job in cancelled)
     for line in cluster.log.splitlines():
         entry = json.loads(line) if line.startswith("{") else {}
         if entry.get("event") in _ATTEMPT_CUT_SHORT and entry.get("phase", "") not in _BEFORE_DOWNLOAD:

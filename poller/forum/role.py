@@ -15,9 +15,10 @@ from poller.forum.requests.intake import Intake
 from poller.forum.requests.records import Records
 from poller.forum.requests.replier import Replier
 from poller.lead import Lead
+from roadie.base.connection import redis_time
 from roadie.base.logs import redact
 from roadie.model.failures import Failure
-from roadie.monitoring.health import ForumState, write_forum_status
+from roadie.monitoring.health import FORUM_STATUS, ForumState, ForumStatus
 from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
 from roadie.settings.groups import ForumSettings
@@ -150,7 +151,8 @@ class ForumRole:
     def publish_status(self) -> None:
         """A process that stands by leaves the status to the one that leads."""
         if not self._stands_by and (status := self._status()):
-            write_forum_status(self._services.redis, status[0], redact(status[1]), self._position)
+            redis, (state, detail) = self._services.redis, status
+            FORUM_STATUS.write(redis, ForumStatus(state, redact(detail), redis_time(redis), self._position))
 
     def _status(self) -> tuple[ForumState, str] | None:
         if self._refusal:

@@ -13,7 +13,8 @@ from poller.forum.requests.reading import Decline
 from roadie.base.counters import BUCKET_SECONDS, Count
 from roadie.letsdj.client import Call
 from roadie.model.failures import POLICIES, Cause
-from roadie.model.jobs import Kind, Phase
+from roadie.model.jobs import Phase
+from roadie.model.purposes import Kind
 
 _BOUNDS = [*(str(float(bound)) for bound in BUCKET_SECONDS), "+Inf"]
 

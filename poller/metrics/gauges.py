@@ -12,12 +12,12 @@ from prometheus_client.registry import Collector
 
 from poller.metrics import counts
 from roadie.base.waiting import Probe
-from roadie.board import Overview
+from roadie.board.records import Overview
 from roadie.library.index import Totals
-from roadie.model.jobs import Kind
+from roadie.model.purposes import Pool
 from roadie.monitoring.checks import Topic, judge_playback
-from roadie.monitoring.health import ForumState, ForumStatus, read_forum_status
-from roadie.monitoring.playback import Playback, read_playback
+from roadie.monitoring.health import FORUM_STATUS, ForumState, ForumStatus
+from roadie.monitoring.playback import PLAYBACK, Playback
 from roadie.monitoring.troubles import TROUBLES, Finding
 from roadie.monitoring.workers import Worker, release_date
 from roadie.services import Services
@@ -53,13 +53,14 @@ class ClusterCollector(Collector):
 
     def _read_redis(self) -> list[Metric]:
         services = self._services
-        overview = services.board.overview()
+        overview, paused_seconds = services.board.overview(), services.youtube_pace.paused_seconds()
         return [
-            *of_playback(read_playback(services.redis)),
+            *of_playback(PLAYBACK.read(services.redis)),
             *of_board(overview),
+            single("paused_seconds", "How much longer previews and preloads are paused.", paused_seconds),
             *of_workers(services.workers.alive(), overview),
             *of_library(services.index.totals()),
-            *of_forum(read_forum_status(services.redis), overview.now),
+            *of_forum(FORUM_STATUS.read(services.redis), overview.now),
             *counts.families([*services.counters.read(), *counts.of_tally(overview.tally)]),
         ]
 
@@ -121,9 +122,9 @@ def of_board(overview: Overview) -> Iterator[Metric]:
         "resting": _labelled("resting_work", "Work that waits out the pause before a retry.", "kind", "preload"),
     }
     oldest = _labelled("oldest_wait_seconds", "The longest present wait for a slot.", "kind", "preload")
-    for kind, is_preload in product(Kind, (False, True)):
-        labels = [kind, str(is_preload).lower()]
-        works = [work for work in overview.works if work.kind is kind and work.is_preload == is_preload]
+    for pool, is_background in product(Pool, (False, True)):
+        labels = [pool, str(is_background).lower()]
+        works = [work for work in overview.works if work.pool is pool and work.tier.is_background == is_background]
         for state, family in by_state.items():
             family.add_metric(labels, sum(work.state == state for work in works))
         oldest.add_metric(labels, max((work.seconds for work in works if work.state == "waiting"), default=0))
@@ -131,20 +132,19 @@ def of_board(overview: Overview) -> Iterator[Metric]:
 
     poll_age = math.inf if overview.polled_at is None else overview.now - overview.polled_at
     yield single("last_poll_age_seconds", "Since any poller's last good poll; +Inf before the first.", poll_age)
-    yield single("paused_seconds", "How much longer previews and preloads are paused.", overview.paused_seconds)
     yield single("unsent_outcomes", "Outcomes that lets.dj has yet to accept.", overview.unsent_outcomes)
 
 
 def of_workers(workers: list[Worker], overview: Overview) -> Iterator[Metric]:
     pools = _labelled("workers", "Living workers.", "kind")
-    for kind in Kind:
-        pools.add_metric([kind], sum(worker.kind is kind for worker in workers))
+    for pool in Pool:
+        pools.add_metric([pool], sum(worker.pool is pool for worker in workers))
 
     slots = _labelled("worker_slots", "Each worker's busy and free slots.", "worker", "kind", "state")
     tools = _labelled("worker_info", "Each worker's tools.", "worker", "kind", "ytdlp_version", "js_runtime")
     ages = _labelled("ytdlp_age_seconds", "Since the release of each worker's yt-dlp.", "worker", "kind")
     for worker in workers:
-        labels = [worker.name, worker.kind]
+        labels = [worker.name, worker.pool]
         busy = worker.busy_slots(overview)
         slots.add_metric([*labels, "busy"], busy)
         slots.add_metric([*labels, "free"], worker.slots - busy)

@@ -1,38 +1,37 @@
 """Small duties that recur: having the owner's folders read, and storing the history."""
 
-import time
-
 from poller.lead import Lead
-from roadie.library.collection import scan_job
+from roadie.base.waiting import Due
+from roadie.library.collection import LAST_SCAN, SCAN
+from roadie.model import purposes
 from roadie.model.jobs import Job
 from roadie.model.own_files import Disk
 from roadie.services import Services
 
-# In units of ROADIE_RETRY_SECONDS.
-_BETWEEN_SCANS = 900
-_AFTER_TROUBLE = 60  # A share may be mounted a little after Roadie starts.
+_BETWEEN_SCANS_SECONDS = 900
+_AFTER_TROUBLE_SECONDS = 60  # A share may be mounted a little after Roadie starts.
 
 
 class Scanning:
+    """At start, now and then, when a disk goes or comes, and when Redis has lost the index."""
+
     def __init__(self, services: Services) -> None:
         self._services = services
         self._job: Job | None = None
-        self._due_at = 0.0
+        self._due = Due()
         self._away: set[Disk] = set()
 
     def step(self) -> None:
-        services, now = self._services, time.monotonic()
+        services = self._services
         if self._job:
             if (status := services.board.follow([self._job.id]).get(self._job.id)) and not status.outcome:
                 return
             report, self._job = services.collection.report(), None
-            wait = _BETWEEN_SCANS if report and not report.troubles else _AFTER_TROUBLE
-            self._due_at = now + wait * services.timings.retry_seconds
+            self._due.put_off(_BETWEEN_SCANS_SECONDS if report and not report.troubles else _AFTER_TROUBLE_SECONDS)
         away_before, self._away = self._away, services.disks_away()
-        is_due = now >= self._due_at or self._away != away_before or not services.collection.has_report()
+        is_due = self._due or self._away != away_before or not LAST_SCAN.exists(services.redis)
         if is_due and services.workers.with_collection():
-            job = scan_job()
-            services.submit([job])
+            services.submit([job := Job(purposes.SCAN, SCAN)])
             self._job = job
 
 

@@ -1,6 +1,5 @@
 """Tells the owner of trouble that would spoil a party, and of lists that have finished."""
 
-import time
 from collections import deque
 
 import structlog
@@ -8,7 +7,7 @@ import structlog
 from poller.forum.requests.intake import BATCH_PREFIX
 from poller.upkeep.playback import PlaybackProbe
 from roadie.base.text import counted, one_line
-from roadie.base.waiting import backoff
+from roadie.base.waiting import Due, backoff, clock_time
 from roadie.monitoring.checks import Topic, judge_playback
 from roadie.notifications import Alarms, Change, Recipient
 from roadie.preloads.records import Batch
@@ -23,18 +22,17 @@ _MOST_UNSENT = 10
 class Outbox:
     """Keeps what a recipient couldn't be sent, as the trouble may be with this machine's connection."""
 
-    def __init__(self, recipient: Recipient, retry_seconds: float) -> None:
+    def __init__(self, recipient: Recipient) -> None:
         self._recipient = recipient
-        self._retry_seconds = retry_seconds
         self._unsent: deque[str] = deque(maxlen=_MOST_UNSENT)
         self._failures = 0
-        self._not_before = 0.0
+        self._due = Due()
 
     def add(self, lines: list[str]) -> None:
         self._unsent.extend(lines)
 
     def step(self) -> None:
-        if not self._unsent or time.monotonic() < self._not_before:
+        if not self._unsent or not self._due:
             return
         lines = [self._unsent.popleft() for _ in range(len(self._unsent))]
         if self._recipient.send("\n\n".join(lines)):
@@ -44,8 +42,7 @@ class Outbox:
         if not self._failures:
             log.warning("a notification can't be sent; it will be tried again", to=self._recipient.name)
         self._failures += 1
-        wait = backoff(self._failures, first=10 * self._retry_seconds, longest=600 * self._retry_seconds)
-        self._not_before = time.monotonic() + wait
+        self._due.put_off(backoff(self._failures, first=10, longest=600))
 
 
 class Notifier:
@@ -64,7 +61,7 @@ class Notifier:
             found = judge_playback(playback) | found
             if not playback.certificate:  # Not seen, so not renewed either.
                 del found[Topic.CERTIFICATE]
-        changes = self._alarms.look(found, time.monotonic() / self._services.timings.retry_seconds)
+        changes = self._alarms.look(found, clock_time())
         self._tell([_of_change(change) for change in changes])
 
     def watch_lists(self) -> None:

@@ -1,15 +1,15 @@
 """Frees shared storage: songs that the owner removes, songs over the ceiling, and what dead workers left behind."""
 
 import shutil
-import time
 
 import structlog
 
 from roadie.base.files import MEGABYTE
+from roadie.base.waiting import Due
 from roadie.letsdj.client import LetsDjError
 from roadie.letsdj.sync import Busy, obstacle_of
 from roadie.library.caches import Stored, choose_evictions
-from roadie.library.removals import Obstacle
+from roadie.library.removals import OBSTACLE, Obstacle
 from roadie.library.songs import UnreadableTrack
 from roadie.library.storage import lease_of_folder
 from roadie.monitoring.troubles import TROUBLES, explain
@@ -18,37 +18,36 @@ from roadie.settings.groups import PollerSettings
 
 log = structlog.get_logger()
 
-# In units of ROADIE_RETRY_SECONDS. Each try reads the whole library, and holds up every fetch meanwhile.
-_AFTER_FAILURE = 20
-
-_AFTER_FAILED_REMOVAL = 300  # In units of ROADIE_RETRY_SECONDS.
+# Each try reads the whole library, and holds up every fetch meanwhile.
+_AFTER_FAILURE_SECONDS = 20
+_AFTER_FAILED_EVICTION_SECONDS = 300
 
 
 class Removing:
     def __init__(self, services: Services) -> None:
         self._services = services
         self._tried: list[str] = []
-        self._not_before = 0.0
+        self._due = Due()
 
     def step(self) -> None:
         services, removals = self._services, self._services.removals
         if not (pending := removals.pending()):
             if self._tried:
-                removals.note_obstacle(None)
+                OBSTACLE.write(services.redis, None)
             self._tried = []
             return
-        if pending == self._tried and time.monotonic() < self._not_before:
+        if pending == self._tried and not self._due:
             return
-        self._tried, self._not_before = pending, 0
+        self._tried, self._due = pending, Due()
         try:
             removed = services.catalogue.remove_pending(wait_seconds=services.timings.poll_seconds)
         except TROUBLES as error:
             if not isinstance(error, Busy):
-                self._not_before = time.monotonic() + _AFTER_FAILURE * services.timings.retry_seconds
+                self._due.put_off(_AFTER_FAILURE_SECONDS)
                 log.warning("songs can't be removed yet", reason=str(error))
-            removals.note_obstacle(obstacle_of(error) or Obstacle(str(explain(error))))
+            OBSTACLE.write(services.redis, obstacle_of(error) or Obstacle(str(explain(error))))
         else:
-            removals.note_obstacle(None)
+            OBSTACLE.write(services.redis, None)
             log.info("removed songs as the owner asked", songs=" ".join(removed))
 
 
@@ -56,13 +55,13 @@ class Cleanup:
     def __init__(self, services: Services, settings: PollerSettings) -> None:
         self._services = services
         self._settings = settings
-        self._not_before = 0.0
+        self._due = Due()
 
     def step(self) -> None:
         self._services.storage.require_mounted()
         self._clear_scratch()
         self._services.make_room(0)
-        if self._settings.library_max_mb and time.monotonic() > self._not_before:
+        if self._settings.library_max_mb and self._due:
             self._enforce_ceiling(self._settings.library_max_mb * MEGABYTE)
 
     def _clear_scratch(self) -> None:
@@ -90,7 +89,7 @@ class Cleanup:
                 log.info("removed the least recently played songs", songs=" ".join(evicted))
         except (Busy, LetsDjError, UnreadableTrack) as error:
             log.warning("the library is over its ceiling, but nothing was removed", reason=str(error))
-            self._not_before = time.monotonic() + _AFTER_FAILED_REMOVAL * services.timings.retry_seconds
+            self._due.put_off(_AFTER_FAILED_EVICTION_SECONDS)
 
     def _may_be_in_use(self) -> bool:
         """We can't see which library songs a room has queued, so any sign of a party counts for hours."""

@@ -1,23 +1,17 @@
 """Makes sure that lets.dj and the index hear of every song, whatever crashed."""
 
-import time
-from collections.abc import Iterable, Iterator
-from contextlib import suppress
-
 import structlog
 
-from roadie.letsdj.announcement import Announcement
+from roadie.base.waiting import Due, on_the_clock
+from roadie.letsdj.announcement import ANNOUNCED, Announcement
 from roadie.letsdj.client import Refused, Unavailable
-from roadie.letsdj.sync import Busy, pages, stored_announcement
-from roadie.library.songs import Library, UnreadableTrack
-from roadie.model.tracks import Track
+from roadie.letsdj.sync import Busy, pages
 from roadie.services import Services
 
 log = structlog.get_logger()
 
-# In units of ROADIE_RETRY_SECONDS.
-_OWED_FOR = 5  # Until then, the worker that published the song is probably syncing it.
-_AFTER_REFUSAL = 60
+_OWED_SECONDS = 5  # Until then, the worker that published the song is probably syncing it.
+_AFTER_REFUSAL_SECONDS = 60
 
 # In one go. Beyond that, the fault is hardly with the songs.
 _MOST_REFUSED_SONGS = 3
@@ -26,15 +20,14 @@ _MOST_REFUSED_SONGS = 3
 class LibrarySync:
     def __init__(self, services: Services) -> None:
         self._services = services
-        self._unit = services.timings.retry_seconds
         self._listed_epoch: str | None = None
         self._unindexed: set[str] | None = None
         self._unsent: list[list[str]] = [[]]
         self._announced: Announcement | None = None
-        self._not_before = 0.0
+        self._due = Due()
 
     def step(self) -> None:
-        epoch, announced = self._services.board.epoch, stored_announcement(self._services.redis)
+        epoch, announced = self._services.board.epoch, ANNOUNCED.read(self._services.redis)
         # An empty page repeats a new announcement, in case the intake's got no answer.
         if announced != self._announced and [] not in self._unsent:
             self._unsent.append([])
@@ -47,20 +40,20 @@ class LibrarySync:
                 self._index_the_rest()  # Searches and repairs should not wait for lets.dj.
         finally:
             # Also without storage: lets.dj sends no job, not even a search, until it has the announcement.
-            if time.monotonic() >= self._not_before:
+            if self._due:
                 self._send()
         self._index_the_rest()
 
     def _send(self) -> None:
         try:
             self._send_pages()
-            if owed := self._services.catalogue.owed(for_seconds=_OWED_FOR * self._unit):
+            if owed := self._services.catalogue.owed(for_seconds=on_the_clock(_OWED_SECONDS)):
                 self._unsent.append(owed)
                 self._send_pages()
         except (Busy, Unavailable):
             return
         except Refused:
-            self._not_before = time.monotonic() + _AFTER_REFUSAL * self._unit
+            self._due.put_off(_AFTER_REFUSAL_SECONDS)
 
     def _take_stock(self) -> None:
         """At start, and after Redis lost its data and with it the list of songs still to sync."""
@@ -72,7 +65,7 @@ class LibrarySync:
         if self._unindexed is None:
             return
         for page in pages(list(self._unindexed)):
-            self._services.index.put(_descriptions(self._services.library, page))
+            self._services.index.put(filter(None, map(self._services.library.described, page)))
         self._services.storage.require_mounted()
         self._services.index.note_complete()
         self._unindexed = None
@@ -94,12 +87,6 @@ class LibrarySync:
                     self._unsent[1:1] = [page[:middle], page[middle:]]
                 else:
                     log.error("lets.dj refuses this song; it will be sent again", song=page[0])
-                    catalogue.owe(page, after_seconds=_AFTER_REFUSAL * self._unit)
+                    catalogue.owe(page, after_seconds=on_the_clock(_AFTER_REFUSAL_SECONDS))
                     refused_songs += 1
             del self._unsent[0]
-
-
-def _descriptions(library: Library, external_ids: Iterable[str]) -> Iterator[Track]:
-    for external_id in external_ids:
-        with suppress(UnreadableTrack):
-            yield library.description(external_id)

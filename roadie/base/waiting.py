@@ -1,5 +1,6 @@
 """Waiting: between tries, until something is due, and for an answer that may never come."""
 
+import os
 import random
 import threading
 import time
@@ -24,6 +25,28 @@ def retry_after(headers: Mapping[str, str], *, longest: float) -> float:
     with suppress(InvalidHeader):
         return min(Retry().parse_retry_after(headers.get("Retry-After", "")), longest)
     return 0
+
+
+def on_the_clock(seconds: float) -> float:
+    """How long a wait of so many seconds lasts. Only the sandbox, whose clock runs fast, makes it any shorter."""
+    return seconds / float(os.environ.get("SANDBOX_CLOCK_SPEED", 1))
+
+
+def clock_time() -> float:
+    return time.monotonic() / on_the_clock(1)
+
+
+class Due:
+    """When something is next to be done. At first, it is due at once."""
+
+    def __init__(self, seconds: float = 0) -> None:
+        self.put_off(seconds)
+
+    def put_off(self, seconds: float) -> None:
+        self._at = time.monotonic() + on_the_clock(seconds)
+
+    def __bool__(self) -> bool:
+        return time.monotonic() >= self._at
 
 
 def in_background(ask: Callable[[], T]) -> Future[T]:

@@ -13,10 +13,11 @@ from pydantic import TypeAdapter
 from redis import Redis
 
 from roadie.base.waiting import backoff
-from roadie.board.records import Demand, Ending, JobStatus, Lease, Overview, Standing, Sweep, Turn
+from roadie.board.records import Demand, Ending, Holder, JobStatus, Lease, Overview, Standing, Sweep, Turn
 from roadie.board.scripts import Scripts, milliseconds
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Job, Kind, Outcome, Progress
+from roadie.model.jobs import Job, Outcome, Progress
+from roadie.model.purposes import Pool
 from roadie.model.reports import Told
 from roadie.settings.groups import Timings
 
@@ -42,26 +43,25 @@ class Board:
         outage = self._scripts.outage
         return outage is not None and outage.has_lasted(self._timings.lease_seconds / 2, time.monotonic())
 
-    def add(self, jobs: Iterable[Job]) -> list[Kind]:
-        """Returns the kind of each new piece of work, which needs a ticket."""
-        return [Kind(kind) for kind in self._run("add", jobs=[_job_fields(job) for job in jobs]) or ()]
+    def add(self, jobs: Iterable[Job]) -> dict[Pool, int]:
+        """Returns how much work each pool could now start."""
+        return _read(dict[Pool, int], self._run("add", jobs=[_job_fields(job) for job in jobs]))
 
     def refuse(self, failures: Mapping[str, Failure]) -> None:
-        """Fail jobs that can't be started, by their ids."""
-        blank = {"kind": "unknown", "subject": "", "rank": 0, "local": False}
+        """Fail jobs from lets.dj that can't be started, by their ids."""
+        blank = {"kind": "unknown", "subject": "", "by": "party", "reported": 1}
         jobs = [blank | {"id": job_id, "refusal": _failure_fields(failure)} for job_id, failure in failures.items()]
         self._run("add", jobs=jobs)
 
     def cancel(self, job_ids: Iterable[str]) -> None:
         self._run("cancel", ids=list(job_ids))
 
-    def sweep(self, limits: Mapping[str, int], *, polled: bool) -> Sweep:
-        """`limits` are the poller's settings that bind the whole cluster."""
+    def sweep(self, *, max_transfers: int = 1, polled: bool) -> Sweep:
         crash = Failure(Cause.CRASHED)
         reply = self._run(
             "sweep",
             polled=polled,
-            limits=limits,
+            max_transfers=max_transfers,
             keepalive_ms=milliseconds(self._timings.keepalive_seconds),
             crash=_failure_fields(crash),
             crash_tries=crash.policy.tries,
@@ -70,8 +70,9 @@ class Board:
             log.warning("lease expired", work=lost["work"], worker=lost["worker"], job=",".join(lost["job_ids"]))
         return _read(Sweep, reply)
 
-    def take(self, kind: Kind, worker: str, slot_id: str = "") -> Lease | None:
-        reply = self._run("take", kind=kind, worker=worker, slot=slot_id, token=secrets.token_hex(8))
+    def take(self, pool: Pool, holder: Holder) -> Lease | None:
+        names = {"holder": holder.id, "worker": holder.worker, "machine": holder.machine}
+        reply = self._run("take", pool=pool, **names, token=secrets.token_hex(8))
         return _read(Lease, reply) if reply else None
 
     def renew(self, lease: Lease, progress: Progress, demand: Demand, rate: float | None = None) -> Standing | None:
@@ -93,34 +94,24 @@ class Board:
                 outcome=_failure_fields(result),
                 tries=policy.tries,
                 rests_ms=[milliseconds(backoff(n, first=first, longest=math.inf)) for n in range(1, policy.tries)],
-                pause_ms=milliseconds(self._timings.pause_seconds) if policy.pauses_speculation else None,
             )
         return _read(Ending, reply) if reply else None
 
     def hand_back(self, lease: Lease) -> None:
-        self._run("hand_back", **_lease_fields(lease))
+        """Another attempt starts over."""
+        self._run("give_back", **_lease_fields(lease), rest_ms=0, starts_over=True)
 
-    def postpone(self, lease: Lease, seconds: float) -> None:
-        self._run("postpone", **_lease_fields(lease), rank=lease.rank, rest_ms=max(milliseconds(seconds), 1))
+    def postpone(self, lease: Lease, seconds: float = 0) -> None:
+        self._run("give_back", **_lease_fields(lease), rest_ms=milliseconds(seconds), tier=lease.tier)
 
-    def wait_for(self, lease: Lease, external_id: str) -> None:
-        job = Job(f"for-{lease.work}", Kind.FETCH, external_id, local=True)
-        self._run("wait_for", **_lease_fields(lease), job=_job_fields(job))
+    def wait_for(self, lease: Lease, job: Job) -> None:
+        """The work goes on once this job is done, and fails if it does."""
+        needed = _job_fields(job) | {"id": f"for-{lease.work}", "reported": None}
+        self._run("wait_for", **_lease_fields(lease), job=needed)
 
-    def end_prefetch(self, lease: Lease) -> None:
-        self._run("end_prefetch", **_lease_fields(lease))
-
-    def decline(self, lease: Lease, slot_ids: Iterable[str]) -> bool:
-        """Leave the work to these slots. False, with the lease kept, if they have all declined it."""
-        return bool(self._run("decline", **_lease_fields(lease), slots=list(slot_ids)))
-
-    def ask_youtube(self, lease: Lease, video_id: str | None) -> float:
-        """Count a video against the pace, and return 0; or return the seconds that this preload must wait."""
-        return float(self._run("ask", **_lease_fields(lease), video=video_id))
-
-    def pause(self) -> None:
-        """Spare YouTube the previews and the preloads for a while."""
-        self._run("pause", pause_ms=milliseconds(self._timings.pause_seconds))
+    def decline(self, lease: Lease, holder_ids: Iterable[str]) -> bool:
+        """Leave the work to these workers. False, with the lease kept, if they have all declined it."""
+        return bool(self._run("decline", **_lease_fields(lease), holders=list(holder_ids)))
 
     def take_turn(self, job_id: str, lease: Lease | None, seconds: float) -> Turn | None:
         reply = self._run(
@@ -144,7 +135,7 @@ class Board:
         self._run("close", id=job_id)
 
     def follow(self, job_ids: Iterable[str]) -> dict[str, JobStatus]:
-        """Jobs that the board doesn't know are left out. A local job's outcome stays for ten minutes."""
+        """Jobs that the board doesn't know are left out. An outcome that isn't reported stays for ten minutes."""
         return _read(dict[str, JobStatus], self._run("follow", ids=list(job_ids)) or {})
 
     def holds(self, job_id: str) -> bool:
@@ -183,7 +174,18 @@ def _failure_fields(failure: Failure) -> dict[str, object]:
 
 
 def _job_fields(job: Job) -> dict[str, object]:
-    fields = asdict(job) | {"work": job.work}
+    purpose = job.purpose
+    flags = {
+        "reported": purpose.is_reported,
+        "speculative": purpose.is_speculative,
+        "background": purpose.tier.is_background,
+        "publishes": purpose.pipeline == "fetch",
+    }
+    fields: dict[str, object] = {name: 1 for name, is_set in flags.items() if is_set}
+    fields |= {"id": job.id, "subject": job.subject, "work": job.work, "pool": job.pool, "kind": purpose.kind}
+    fields |= {"purpose": purpose.name, "pipeline": purpose.pipeline, "by": purpose.by}
+    # As text, since Lua would round a large position.
+    fields |= {"tier": purpose.tier, "position": repr(job.position)}
     if limit := job.timeout_seconds:
         late = Failure(Cause.TIMEOUT, f"This took longer than the provider's time limit of {limit:g} seconds.")
         # Early enough that the singer reads our reason rather than lets.dj's.

@@ -1,9 +1,13 @@
-"""What Redis remembers for a while of songs that may not be in the library."""
+"""What Redis remembers for a while: songs that may not be in the library, and how hard a source has been pressed."""
 
+import math
 from collections.abc import Collection, Iterable
+from dataclasses import dataclass
 
 from redis import Redis
 
+from roadie.base.connection import redis_time
+from roadie.base.records import Allowance, Record
 from roadie.model.tracks import TRACK_JSON, Track
 
 _KEY = "roadie:title:{}"
@@ -52,3 +56,45 @@ class Unplayable:
     def among(self, external_ids: list[str]) -> set[str]:
         marks = self._redis.mget(map(_UNPLAYABLE.format, external_ids))
         return {external_id for external_id, mark in zip(external_ids, marks, strict=True) if mark}
+
+
+@dataclass(frozen=True, kw_only=True)
+class Outlook:
+    per_hour: int | None = None
+    """Unknown until a poller has run."""
+    free: int = 0
+    seconds_until_more: float = 0
+
+
+class Pace:
+    """Keeps work that can wait from getting the party blocked at a source."""
+
+    def __init__(self, redis: Redis, source: str) -> None:
+        self._redis = redis
+        self._asked = Allowance(redis, f"roadie:pace:{source}:asked")
+        self._per_hour = Record(f"roadie:pace:{source}:per-hour", int)
+        self._paused_until = Record(f"roadie:pace:{source}:paused-until", float, seconds=86400)
+
+    def limit(self, per_hour: int) -> None:
+        self._per_hour.write(self._redis, per_hour)
+
+    def pause(self, seconds: float) -> None:
+        self._paused_until.write(self._redis, redis_time(self._redis) + seconds)
+
+    def paused_seconds(self) -> float:
+        return max(until - redis_time(self._redis), 0) if (until := self._paused_until.read(self._redis)) else 0
+
+    def ask(self, song: str | None, *, can_wait: bool) -> float:
+        """Count a song that the source is about to be asked for, and return 0; or return the seconds to wait."""
+        if can_wait and (seconds := self.paused_seconds()):
+            return seconds
+        most = (can_wait and self._per_hour.read(self._redis)) or math.inf
+        if song and not self._asked.spend(song, most=most, once=True):
+            return max(self.outlook().seconds_until_more, 0.1)
+        return 0
+
+    def outlook(self) -> Outlook:
+        per_hour, left = self._per_hour.read(self._redis), self._asked.seconds_left()
+        free = (per_hour or 0) - len(left)
+        until_more = left[-free] if per_hour and free < 0 else min(left, default=0)
+        return Outlook(per_hour=per_hour, free=max(free, 0), seconds_until_more=until_more)

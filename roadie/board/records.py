@@ -4,11 +4,24 @@ from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Annotated, Literal
 
-from pydantic import BeforeValidator, Json
+from pydantic import BeforeValidator, Json, PlainValidator
 
 from roadie.model.failures import Cause
-from roadie.model.jobs import IDLE_RANK, PREFETCH_RANK, PRELOAD_RANK, Kind, Outcome, Phase, Progress
+from roadie.model.jobs import Outcome, Phase, Progress
+from roadie.model.purposes import PURPOSES, Pool, Purpose, Tier
 from roadie.model.reports import Told
+
+_Named = Annotated[Purpose, PlainValidator(PURPOSES.__getitem__)]
+
+
+@dataclass(frozen=True)
+class Holder:
+    """A worker's process, which takes leases."""
+
+    id: str
+    worker: str
+    machine: str
+    """Containers that share a processor share this."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -17,49 +30,52 @@ class Lease:
 
     work: str
     token: str
-    kind: Kind
+    purpose: _Named
+    pool: Pool
+    tier: Tier
     subject: str
     restarts: int
-    rank: float
-    is_paused: bool
-    """Speculative work was paused when the lease began."""
+    """How often the room has been told that it starts over, also after it has merely given way."""
+    failures: dict[Cause, int] = field(default_factory=dict)
+    has_waited: bool
+    """For other work that it needed."""
     waited_seconds: float
     job_ids: tuple[str, ...] = ()
     reported_ids: tuple[str, ...] = ()
-    """Those of the jobs that came from lets.dj."""
-
-    @property
-    def is_preload(self) -> bool:
-        return self.rank >= PRELOAD_RANK
-
-    @property
-    def is_prefetch(self) -> bool:
-        return self.rank >= PREFETCH_RANK
 
 
 class Demand(StrEnum):
     """What running work needs of the internet link, or of the processor."""
 
     PREPARING = auto()  # It will want the connection in a moment.
+    DELAYED = auto()  # Slow to prepare, or told by YouTube to wait.
     WAITING = auto()  # At the gate, with nothing downloaded.
     TRANSFERRING = auto()  # Under way, though perhaps paused for more urgent work.
     LAGGING = auto()  # Under way, but stalled or crawling.
-    DELAYED = auto()  # Slow to prepare, or told by YouTube to wait.
-    COMPUTING = auto()  # Needs the processor instead, though perhaps paused for more urgent work.
-    FINISHED = auto()  # Its bytes are in.
+    COMPUTING = auto()  # Needs the processor for long, though perhaps paused for more urgent work.
+    FINISHING = auto()  # Needs the processor for a few seconds.
+    SYNCING = auto()  # Needs neither.
 
 
 @dataclass(frozen=True, kw_only=True)
 class Contender:
     work: str
-    kind: Kind
-    host: str
-    rank: float
+    purpose: _Named
+    tier: Tier
+    position: float
     sequence: int
     demand: Demand
+    machine: str
     silent_seconds: float
     could_take_next: bool
-    """Its slot would suit the work that `Standing.next_rank` is of."""
+    """Its slot would suit `Standing.next`."""
+
+
+@dataclass(frozen=True)
+class Waiting:
+    tier: Tier
+    position: float
+    seconds: float
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,9 +84,10 @@ class Standing:
 
     reported_ids: tuple[str, ...] = ()
     running: tuple[Contender, ...]
-    next_rank: float | None = None
-    """Of the most urgent work of this kind that has no slot."""
-    next_waited_seconds: float = 0
+    next: Waiting | None = None
+    """The most urgent work of this pool that has no slot."""
+    removal_waits: bool = False
+    """For this work to end."""
     previews_rest: bool = False
     """They have had their share of the link beside a fetch."""
     max_transfers: int
@@ -102,7 +119,7 @@ class Sweep:
     waiting: dict[str, float] = field(default_factory=dict)
     """Jobs that no worker holds, and the seconds for which each has been silent."""
     running: tuple[str, ...] = ()
-    takeable: dict[Kind, int]
+    takeable: dict[Pool, int]
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -113,32 +130,29 @@ class JobStatus:
     percent: int | None = None
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, kw_only=True)
 class Work:
     name: str
-    kind: Kind
+    purpose: _Named
+    pool: Pool
+    tier: Tier
     subject: str
     state: Literal["running", "waiting", "resting"]
     """Resting work waits out the pause before a retry, or was postponed."""
-    rank: float
     seconds: float
     """Since it started, if it runs, or else since it was queued."""
     restarts: int
+    failures: dict[Cause, int] = field(default_factory=dict)
     job_ids: tuple[str, ...]
     lease: str | None = None
     worker: str | None = None
+    holder: str | None = None
     phase: Phase | None = None
     percent: int | None = None
 
     @property
-    def is_preload(self) -> bool:
-        return self.rank >= PRELOAD_RANK
-
-    @property
-    def purpose(self) -> str:
-        """Its kind, in the owner's words."""
-        named = {PREFETCH_RANK: "prefetch", IDLE_RANK: "scan", PRELOAD_RANK: "preload"}
-        return next((name for rank, name in named.items() if self.rank >= rank), self.kind)
+    def tries(self) -> int:
+        return sum(self.failures.values()) + 1
 
 
 @dataclass(frozen=True)
@@ -152,22 +166,12 @@ class FailedJob:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pace:
-    """Of the videos that preloads may ask YouTube for."""
-
-    per_hour: int | None = None
-    """Unknown until a poller has run."""
-    free: int = 0
-    seconds_until_more: float = 0
-
-
-@dataclass(frozen=True, kw_only=True)
 class Overview:
     """Times are seconds since the epoch, on Redis's clock."""
 
     now: float
     works: tuple[Work, ...] = ()
-    """Running work, then each kind's queue in order, then resting work."""
+    """Running work, then each pool's queue in order, then resting work."""
     failures: tuple[Json[FailedJob], ...] = ()
     """The latest 50, newest first."""
     tally: dict[Annotated[tuple[str, ...], BeforeValidator(str.split)], int] = field(default_factory=dict)
@@ -176,9 +180,6 @@ class Overview:
     polled_at: float | None = None
     party_at: float
     """When lets.dj last sent a job, or the board's birth if it hasn't."""
-    pace: Pace = Pace()
-    paused_seconds: float
-    """How much longer previews and preloads are paused."""
 
     @property
     def running(self) -> list[Work]:

@@ -11,6 +11,20 @@ from redis import Redis, RedisError
 
 from roadie.base.connection import CLOCK_LEAD
 from roadie.board.events import CHANNEL, MOST_EVENTS, STREAM
+from roadie.model.purposes import Pool, Tier
+
+MOST_TICKETS = 64
+"""More than a large cluster has slots."""
+
+_CONSTANTS = {
+    "clock_lead": CLOCK_LEAD,
+    "channel": CHANNEL,
+    "events": STREAM,
+    "most_events": MOST_EVENTS,
+    "most_tickets": MOST_TICKETS,
+    "pools": list(Pool),
+    "tiers": list(Tier),
+}
 
 
 @dataclass(frozen=True)
@@ -62,8 +76,7 @@ class Scripts:
 
     def run(self, script: str, /, **arguments: object) -> Any:
         """The script's result. Lua can't tell an empty list from an empty table, so both are left out."""
-        arguments |= {"epoch": self.epoch, "lease_ms": self._lease_ms, "caller": self._caller, "channel": CHANNEL}
-        arguments |= {"clock_lead": CLOCK_LEAD, "events": STREAM, "most_events": MOST_EVENTS}
+        arguments |= {"epoch": self.epoch, "lease_ms": self._lease_ms, "caller": self._caller, **_CONSTANTS}
         called_at = time.monotonic()
         try:
             reply = json.loads(

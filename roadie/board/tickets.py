@@ -1,23 +1,24 @@
-"""Tickets: the Celery messages that wake a pool. They carry nothing, so a spare or lost one does no harm."""
+"""Tickets: the Celery messages that start attempts.
+
+The worker that gets one fills it in with the most urgent work on the board, so a spare or lost one does no harm.
+"""
 
 import socket
 import ssl
 import sys
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from contextlib import suppress
 from urllib.parse import urlsplit
 
 from celery import Celery
+from kombu import Queue
 from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
 from roadie.base.connection import TIMEOUT_SECONDS
-from roadie.model.jobs import Kind
+from roadie.model.purposes import Pool
 
-TASK = "roadie.ticket"
-_KEY_PREFIX = "roadie:tickets:"
-# One ticket keeps a slot busy until the queue is empty, so more than a large cluster's slots would be waste.
-_MOST_OUTSTANDING = 64
+_KEY_PREFIX = "roadie:celery:"
 if sys.platform == "darwin":
     _IDLE_OPTION = socket.TCP_KEEPALIVE
 else:
@@ -25,16 +26,19 @@ else:
 _KEEPALIVE = {_IDLE_OPTION: 5, socket.TCP_KEEPINTVL: 2, socket.TCP_KEEPCNT: 3}
 
 
-def celery_app(redis_address: str) -> Celery:
+def task_name(pool: Pool) -> str:
+    return f"roadie.{pool}"
+
+
+def broker_settings(redis_address: str) -> dict[str, object]:
     scheme = urlsplit(redis_address).scheme
-    broker = redis_address
     if scheme == "unix":
-        broker = redis_address.replace("unix://", "redis+socket://", 1).replace("?db=", "?virtual_host=", 1)
-    app = Celery("roadie", broker=broker, set_as_current=False)
-    app.conf.update(
-        broker_use_ssl={"ssl_cert_reqs": ssl.CERT_REQUIRED} if scheme == "rediss" else None,
-        broker_connection_timeout=TIMEOUT_SECONDS,
-        broker_transport_options={
+        redis_address = redis_address.replace("unix://", "redis+socket://", 1).replace("?db=", "?virtual_host=", 1)
+    return {
+        "broker_url": redis_address,
+        "broker_use_ssl": {"ssl_cert_reqs": ssl.CERT_REQUIRED} if scheme == "rediss" else None,
+        "broker_connection_timeout": TIMEOUT_SECONDS,
+        "broker_transport_options": {
             "global_keyprefix": _KEY_PREFIX,
             # With emulated acknowledgements, a Redis restart crashes the worker. Leases do their job here.
             "ack_emulation": False,
@@ -45,27 +49,21 @@ def celery_app(redis_address: str) -> Celery:
             "socket_timeout": TIMEOUT_SECONDS,
             "socket_connect_timeout": TIMEOUT_SECONDS,
         },
-        task_ignore_result=True,
-        task_publish_retry=False,
-    )
-    return app
+        "task_queues": [Queue(pool.value, routing_key=pool.value) for pool in Pool],
+        "task_ignore_result": True,
+        "task_publish_retry": False,
+    }
 
 
 class Tickets:
     def __init__(self, redis: Redis, redis_address: str) -> None:
         self._redis = redis
-        self._app = celery_app(redis_address)
+        self._app = Celery("roadie", set_as_current=False)
+        self._app.conf.update(broker_settings(redis_address))
 
-    def send(self, kinds: Iterable[Kind]) -> None:
-        # The sweep replaces any that can't be sent.
+    def top_up(self, takeable: Mapping[Pool, int]) -> None:
+        """Until each piece of work that could start has one. The next sweep sends any that can't be sent now."""
         with suppress(OperationalError, RedisError):
-            for kind in kinds:
-                self._app.send_task(TASK, queue=str(kind), priority=0)
-                # Or they would pile up while a pool is down.
-                self._redis.ltrim(_KEY_PREFIX + kind, 0, _MOST_OUTSTANDING - 1)
-
-    def replace_lost(self, takeable: Mapping[Kind, int]) -> None:
-        for kind, waiting in takeable.items():
-            if waiting:
-                outstanding = self._redis.llen(_KEY_PREFIX + kind)
-                self.send([kind] * (min(waiting, _MOST_OUTSTANDING) - outstanding))
+            for pool, waiting in takeable.items():
+                for _ in range(waiting and waiting - self._redis.llen(_KEY_PREFIX + pool)):
+                    self._app.send_task(task_name(pool), queue=pool.value, priority=0)

@@ -1,10 +1,7 @@
 """The `roadie` command."""
 
-import os
 import sys
-from contextlib import suppress
 from importlib import metadata
-from pathlib import Path
 from typing import Annotated
 
 import typer
@@ -13,7 +10,6 @@ from roadie.cli import commands, roles
 from roadie.cli.init import init
 from roadie.cli.upgrade import upgrade
 from roadie.settings import last_folder
-from roadie.settings.env_file import ENV_FILE
 
 app = typer.Typer(
     help="A self-hosted provider for lets.dj karaoke parties.",
@@ -45,17 +41,6 @@ def _options(
     pass
 
 
-def _go_to_settings() -> Path | None:
-    """The folder that it left, if any. Moving keeps the meaning of relative paths in `.env`."""
-    with suppress(OSError):
-        if not ENV_FILE.is_file() and (folder := last_folder.recall()):
-            left = Path.cwd()
-            os.chdir(folder)
-            typer.echo(f"Using the settings in {folder / ENV_FILE}", err=True)
-            return left
-    return None
-
-
 def main() -> None:
     needs_settings = sys.argv[1:] and sys.argv[1] not in ("init", "demo", "--help", "--version")
-    app(prog_name="roadie", obj=_go_to_settings() if needs_settings else None)
+    app(prog_name="roadie", obj=last_folder.go_there() if needs_settings else None)

@@ -11,7 +11,7 @@ import typer
 from roadie.base.text import printable
 from roadie.cli.lists import lasting_obstacle, report_without_waiting, show_in_full, watch
 from roadie.cli.terminal import say, warn
-from roadie.model.jobs import Kind
+from roadie.model.purposes import Pool
 from roadie.preloads.batches import new_batch
 from roadie.preloads.columns import Choice, UnclearColumns
 from roadie.preloads.lists import (
@@ -104,8 +104,8 @@ def _ask(unclear: UnclearColumns) -> Choice:
 def show_choices(services: Services, wishes: list[Wish]) -> int:
     """The exit code."""
     batch, troubled = new_batch(wishes, "a dry run"), 0
-    if Kind.SEARCH in batch.needs and (
-        obstacle := lasting_obstacle(lambda: services.checks.holding_up_lists([Kind.SEARCH]))
+    if Pool.SEARCH in batch.needs and (
+        obstacle := lasting_obstacle(lambda: services.checks.holding_up_lists([Pool.SEARCH]))
     ):
         warn(str(obstacle))
         return os.EX_TEMPFAIL

@@ -10,24 +10,26 @@ from rich.progress import Progress
 from roadie.base.connection import redis_time
 from roadie.base.text import counted
 from roadie.cli.terminal import fail, say, warn
-from roadie.library.collection import Collection, ScanReport, scan_job
+from roadie.library.collection import SCAN, SCAN_AND_FORGET, Collection, ScanReport
+from roadie.model import purposes
+from roadie.model.jobs import Job
 from roadie.monitoring.workers import CHECK_IN_SECONDS
 from roadie.services import Services
 
 
 def scan_folders(services: Services, *, forget: bool) -> None:
-    if forget:
-        services.collection.forget(services.disks_away())
     asked_at = redis_time(services.redis)
+    if forget:
+        _scan_once(services, SCAN_AND_FORGET)
     # A scan that was already under way may have passed the newest files.
     while not (report := services.collection.report()) or report.started_at < asked_at:
-        _scan_once(services)
+        _scan_once(services, SCAN)
     _show(report)
 
 
-def _scan_once(services: Services) -> None:
+def _scan_once(services: Services, subject: str) -> None:
     _require_worker(services)
-    services.submit([job := scan_job()])
+    services.submit([job := Job(purposes.SCAN, subject)])
     console, told = Console(stderr=True), ""
     try:
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:

@@ -13,6 +13,7 @@ from rich.progress import track as with_progress
 
 from roadie.base.files import MEGABYTE
 from roadie.base.text import clock, counted
+from roadie.base.waiting import on_the_clock
 from roadie.cli.terminal import fail, say, warn
 from roadie.letsdj.client import Unavailable
 from roadie.letsdj.sync import Busy, obstacle_of
@@ -22,7 +23,7 @@ from roadie.library.verify import Damage, find_damage
 from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
 
-_WAIT = 5  # In units of ROADIE_RETRY_SECONDS.
+_WAIT_SECONDS = 5
 _REPLACEMENT_WARNING = (
     "This replaces the provider's whole catalogue at lets.dj with what is left, so the sync token must be "
     "Roadie's own: songs that anything else has sent with it would go too."
@@ -88,7 +89,7 @@ def _remove_or_leave_to_the_poller(services: Services, external_ids: list[str]) 
             services.removals.note_done(external_ids)
         return ""
     try:
-        services.catalogue.remove_pending(wait_seconds=_WAIT * services.timings.retry_seconds)
+        services.catalogue.remove_pending(wait_seconds=on_the_clock(_WAIT_SECONDS))
     except (Busy, Unavailable, RedisError) as error:
         return obstacle.text if (obstacle := obstacle_of(error)) else str(explain(error))
     except TROUBLES:
@@ -148,6 +149,9 @@ def verify_songs(services: Services) -> None:
     for damage in damages:
         say(f"{damage.external_id}: {damage.problem}")
         say(f"  Repair: {damage.repair}")
+    with suppress(RedisError):
+        for external_id in services.recipes.outdated(list(services.index.get(external_ids).values())):
+            say(f"{external_id}: its file or its chosen sound has changed. It plays as it is until it is made again.")
     say(f"Checked {counted(len(external_ids) + len(lost), 'song')}: {len(damages) or 'none'} damaged.")
     if damages:
         say("To drop damaged songs instead, name them all in one `roadie library remove`.")

@@ -16,8 +16,8 @@ from rich.text import Text
 from roadie.base.text import clock, counted, printable
 from roadie.cli.terminal import fail, say, warn
 from roadie.model.failures import POLICIES, Cause
-from roadie.model.keys import original_of, with_key
 from roadie.model.links import Link
+from roadie.model.recipes import source_of, steps_of
 from roadie.model.tracks import is_youtube_id
 from roadie.monitoring.troubles import Finding
 from roadie.preloads.batches import drop_jobs
@@ -71,8 +71,8 @@ def summarise(batch: Batch) -> None:
 def show_in_full(preload: Preload) -> None:
     say(describe(preload) + _remedy(preload))
     for number, track in enumerate(preload.choices if preload.state is PreloadState.UNSURE else (), start=1):
-        song, semitones = original_of(track.external_id)
-        address = with_key(Link("video", song).url if is_youtube_id(song) else song, semitones)
+        song, steps = source_of(track.external_id), [step.asked_as for step in steps_of(track.external_id)]
+        address = " ".join([Link("video", song).url if is_youtube_id(song) else song, *steps])
         say(f"  {number}. {track.name} ({clock(track.duration_seconds or 0)})  {address}")
 
 
@@ -210,7 +210,7 @@ def _obstacle(services: Services, batch: Batch) -> str | None:
 
 def _pace(services: Services, batch: Batch) -> str | None:
     with suppress(RedisError):
-        if batch.left > (pace := services.board.overview().pace).free:
+        if batch.left > (pace := services.youtube_pace.outlook()).free:
             return forecast(batch.left, pace)
     return None
 

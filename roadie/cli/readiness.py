@@ -7,10 +7,11 @@ import structlog
 from redis import RedisError
 
 from roadie.base.text import printable
+from roadie.base.waiting import Due, on_the_clock
 from roadie.host.role import running_as
-from roadie.letsdj.sync import stored_announcement
+from roadie.letsdj.announcement import ANNOUNCED
 from roadie.monitoring.checks import Topic
-from roadie.monitoring.playback import read_playback
+from roadie.monitoring.playback import PLAYBACK
 from roadie.monitoring.troubles import Finding
 from roadie.services import Services
 from roadie.settings.groups import LogSettings, ServerSettings, load
@@ -18,8 +19,8 @@ from roadie.settings.types import local_url
 
 log = structlog.get_logger()
 
-# In units of ROADIE_RETRY_SECONDS. Until then, a failed check may only be a role that is still starting.
-_PATIENCE = 20
+# Until then, a failed check may only be a role that is still starting.
+_PATIENCE_SECONDS = 20
 # A lost song stops no party.
 _TOPICS = [topic for topic in Topic if topic is not Topic.LIBRARY]
 
@@ -38,8 +39,7 @@ def closing_lines(troubles: list[Finding], address: str | None, server: ServerSe
 
 def main() -> None:
     services, server = Services(), load(ServerSettings)
-    unit = services.timings.retry_seconds
-    speak_at = time.monotonic() + _PATIENCE * unit
+    must_speak = Due(_PATIENCE_SECONDS)
     told: set[str] = set()
     while True:
         is_tried = _has_tried_playback(services)
@@ -48,23 +48,23 @@ def main() -> None:
         lines = closing_lines(troubles, address, server)
         # Again for another remedy: the first may have been followed, or have hidden the real cause.
         remedy = next((it.fix for it in troubles if it.verdict == "fail"), "")
-        if (is_ready and is_tried) or (not is_ready and time.monotonic() > speak_at and remedy not in told):
+        if (is_ready and is_tried) or (not is_ready and must_speak and remedy not in told):
             _say(lines)
             told.add(remedy)
         if is_ready and is_tried:
             return
-        time.sleep(unit)
+        time.sleep(on_the_clock(1))
 
 
 def _has_tried_playback(services: Services) -> bool:
     with suppress(RedisError):
-        return read_playback(services.redis) is not None
+        return PLAYBACK.read(services.redis) is not None
     return False
 
 
 def _announced_address(services: Services) -> str | None:
     with suppress(RedisError):
-        if announced := stored_announcement(services.redis):
+        if announced := ANNOUNCED.read(services.redis):
             return str(announced["baseUrl"])
     return None
 

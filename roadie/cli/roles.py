@@ -10,7 +10,7 @@ import typer
 from roadie.host import private_redis
 from roadie.host.role import become, command, running_as, stop_on_signals
 from roadie.host.supervisor import FORKS, Supervisor
-from roadie.model.jobs import Kind
+from roadie.model.purposes import Pool
 from roadie.settings.groups import (
     ForumSwitch,
     LetsDjSettings,
@@ -52,7 +52,7 @@ def up() -> None:
             supervisor.start("tunnel", "roadie.host.tunnel")
         supervisor.start("poller", "poller")
         supervisor.start("serve", "mediaserver")
-        _start_pools(supervisor, Kind)
+        _start_pools(supervisor, Pool)
         if load(ForumSwitch).forum_url:
             supervisor.start("forum", "poller.forum", essential=False)
         # Not a thread, which could hold a lock just as a role is forked anew.
@@ -65,15 +65,15 @@ def poller() -> None:
     become(command("poller"))
 
 
-def worker(kinds: Annotated[list[Kind], typer.Argument(metavar="POOL", hidden=True)]) -> None:
+def worker(pools: Annotated[list[Pool], typer.Argument(metavar="POOL", hidden=True)]) -> None:
     """Run a worker for each POOL: fetch, search or preview."""
-    if len(set(kinds)) == 1:
-        become(command("workers", kinds[0]))
+    if len(set(pools)) == 1:
+        become(command("workers", pools[0]))
     with running_as("worker"):
         for group in (LetsDjSettings, StorageSettings, WorkerSettings, MachineSettings, Timings):
             load(group)
         supervisor = _supervisor()
-        _start_pools(supervisor, dict.fromkeys(kinds))
+        _start_pools(supervisor, dict.fromkeys(pools))
         sys.exit(supervisor.run())
 
 
@@ -102,15 +102,15 @@ def redis() -> None:
         stop_on_signals().wait()
 
 
-def _start_pools(supervisor: Supervisor, kinds: Iterable[Kind]) -> None:
+def _start_pools(supervisor: Supervisor, pools: Iterable[Pool]) -> None:
     parent = []
     if FORKS:
         # They stay open here, so that either side can be started again.
         theirs, ours = (str(end.detach()) for end in socket.socketpair(type=socket.SOCK_DGRAM))
         supervisor.start("runners", "workers.runner.parent", theirs, str(load(MachineSettings).state_dir))
         parent = [ours]
-    for kind in kinds:
-        supervisor.start(kind, "workers", kind, *parent)
+    for pool in pools:
+        supervisor.start(pool, "workers", pool, *parent)
 
 
 def _supervisor() -> Supervisor:

@@ -60,7 +60,8 @@ def _redraw_forever(services: Services) -> None:
 
 
 def _read(services: Services) -> Status:
-    return Status.read(services.board.overview(), services.workers, services.index, services.titles, services.checks)
+    overview, pace = services.board.overview(), services.youtube_pace
+    return Status.read(overview, services.workers, services.index, services.titles, services.checks, pace)
 
 
 def render(status: Status) -> Group:
@@ -83,8 +84,8 @@ def _tables(status: Status) -> Iterator[RenderableType]:
         [(it.name, it.busy_slots, it.free_slots, it.ytdlp_version) for it in status.workers],
     )
     yield from _table(
-        ("Queue", "Waiting", "Longest wait", "Preloads"),
-        [(it.kind, it.waiting, _longest_wait(it), it.preloads) for it in status.queues],
+        ("Queue", "Waiting", "Longest wait", "Preloads", "Other"),
+        [(it.kind, it.waiting, _longest_wait(it), it.preloads, _others(it)) for it in status.queues],
     )
     yield from _table(
         ("Running", "Subject", "Progress", "For", "Worker"),
@@ -109,6 +110,10 @@ def _table(headings: Iterable[str], rows: list[tuple[object, ...]]) -> Iterator[
         yield from (Text(), table)
 
 
+def _others(queue: Queue) -> str | None:
+    return ", ".join(f"{name}: {count:,}" for name, count in queue.others.items()) or None
+
+
 def _longest_wait(queue: Queue) -> str | None:
     return None if queue.longest_wait_seconds is None else span(queue.longest_wait_seconds)
 
@@ -118,7 +123,7 @@ def _progress(work: Running) -> tuple[str | None, str | None]:
     if work.is_abandoned:
         return "its worker is gone", None
     percent = None if work.percent is None else f"{work.percent}%"
-    words = [work.phase, percent, f"(try {work.restarts + 1})" if work.restarts else ""]
+    words = [work.phase, percent, f"(try {work.tries})" if work.tries > 1 else ""]
     return " ".join(filter(None, words)) or None, span(work.seconds)
 
 

@@ -2,10 +2,14 @@
 
 from collections.abc import Iterable
 
+from roadie.base.records import Record
 from roadie.model.tracks import Track
 from roadie.settings.groups import AnnouncementSettings
 
 Announcement = dict[str, object]
+
+ANNOUNCED = Record("roadie:catalogue:announcement", Announcement)
+"""Only the poller writes it, so that every machine's syncs say the same. There is none without an address."""
 
 TRACKS_PER_SYNC = 200
 
@@ -36,3 +40,7 @@ def addition(announced: Announcement, tracks: Iterable[Track]) -> dict[str, obje
 def replacement(announced: Announcement, tracks: Iterable[Track]) -> dict[str, object]:
     """lets.dj drops every track that this leaves out."""
     return {**addition(announced, tracks), "final": True}
+
+
+def address_and_token(announced: Announcement) -> tuple[str, str]:
+    return str(announced["baseUrl"]), str(announced["mediaToken"])

@@ -13,7 +13,8 @@ from redis import RedisError
 
 from roadie.base.connection import despite_outages
 from roadie.base.waiting import backoff
-from roadie.board import Board, Lease, Turn
+from roadie.board.board import Board
+from roadie.board.records import Lease, Turn
 from roadie.letsdj.client import ANSWER_SECONDS, CONNECT_SECONDS, LetsDj, LetsDjError, Refused
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome

@@ -1,6 +1,5 @@
 """Keeps lets.dj's copy of the library in step with the files."""
 
-import json
 import secrets
 import threading
 import time
@@ -13,20 +12,19 @@ from redis import Redis, RedisError, ResponseError
 
 from roadie.base import Trouble
 from roadie.base.connection import cannot_save, redis_time
-from roadie.board import Board
-from roadie.letsdj.announcement import TRACKS_PER_SYNC, Announcement, addition, replacement
+from roadie.board.board import Board
+from roadie.letsdj.announcement import ANNOUNCED, TRACKS_PER_SYNC, Announcement, addition, replacement
 from roadie.letsdj.client import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable
 from roadie.library.caches import LastUsed, Previews
 from roadie.library.index import Index
+from roadie.library.recipes import Recipes
 from roadie.library.removals import Obstacle, Removals
 from roadie.library.songs import Library, UnreadableTrack
 from roadie.library.storage import Storage
-from roadie.model.jobs import IDLE_RANK, Kind
 from roadie.model.tracks import Track
 
 log = structlog.get_logger()
 
-_ANNOUNCEMENT = "roadie:catalogue:announcement"
 _OWED = "roadie:catalogue:owed"  # songs that lets.dj may not know, by when that became so
 _RECENT = "roadie:catalogue:recent"  # songs synced lately, by when
 
@@ -68,7 +66,7 @@ class Catalogue:
         self._storage = storage
         self._library = Library(storage)
         self._index = Index(redis)
-        self._removals = Removals(storage, redis)
+        self._removals = Removals(storage)
 
     def owe(self, external_ids: Collection[str], *, after_seconds: float = 0) -> None:
         """Call before a change to the files: if nobody lives to sync it, the poller will."""
@@ -129,7 +127,7 @@ class Catalogue:
             wanted: set[str] = set()
             with suppress(ResponseError):  # On a full disk, where no fetch can run.
                 works = self._board.overview().works
-                wanted = {it.subject for it in works if it.kind == Kind.FETCH and it.rank < IDLE_RANK}
+                wanted = {it.subject for it in works if it.purpose.keeps_song}
             if (pending := self._removals.pending()) and wanted.issuperset(pending):
                 raise Busy("someone has asked for the song again")
             return [external_id for external_id in pending if external_id not in wanted]
@@ -237,7 +235,7 @@ class Catalogue:
             self._redis.zadd(_OWED, {str(name): 0 for name in recent})
 
     def _announced(self) -> Announcement:
-        if (announced := stored_announcement(self._redis)) is None:
+        if (announced := ANNOUNCED.read(self._redis)) is None:
             raise Busy("the poller has not announced this provider yet; start it, and its tunnel if it has one")
         return announced
 
@@ -262,23 +260,8 @@ def _once_redis_can_save(write: Callable[[], None]) -> None:
 
 def correct(redis: Redis, storage: Storage, track: Track) -> None:
     """Store a new title or artist. The poller syncs it, so this machine needs no sync token."""
-    storage.require_mounted()
-    Library(storage).describe(track)
-    Index(redis).put([track])
-    redis.zadd(_OWED, {track.external_id: 0})
-
-
-def store_announcement(redis: Redis, announced: Announcement | None) -> None:
-    """Only the poller calls this, so that every machine's syncs say the same. None means that there is no address."""
-    if announced is None:
-        redis.delete(_ANNOUNCEMENT)
-    else:
-        redis.set(_ANNOUNCEMENT, json.dumps(announced))
-
-
-def stored_announcement(redis: Redis) -> Announcement | None:
-    text = redis.get(_ANNOUNCEMENT)
-    return None if text is None else dict(json.loads(text))
+    if renamed := Recipes(storage, redis).rename(track):
+        redis.zadd(_OWED, {song.external_id: 0 for song in renamed})
 
 
 def pages(external_ids: Sequence[str]) -> list[Sequence[str]]:

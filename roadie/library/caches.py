@@ -1,23 +1,23 @@
 """What nobody has queued: previews, and songs fetched ahead. Each has a ceiling, and both make room for a real song."""
 
+import math
 from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal
 
-from redis import Redis
+from redis import Redis, RedisError
 
 from roadie.base.connection import redis_time
 from roadie.base.counters import Batcher
 from roadie.base.files import exists_fresh, move_into_place, read_fresh, write_atomically
+from roadie.base.records import Allowance
 from roadie.library.storage import Storage
 from roadie.model.tracks import TRACK_JSON, Track, file_stem, id_of_stem
 
 _PREVIEW_BYTES = "roadie:previews:bytes"
-_SPENT = "roadie:prefetch:spent"
-_HOUR = 3600
 
 
 @dataclass(frozen=True)
@@ -54,6 +54,9 @@ class LastUsed:
     def times(self) -> dict[str, float]:
         return {str(name): float(at) for name, at in self._redis.zscan_iter(self._key, count=1000)}
 
+    def of(self, external_id: str) -> float:
+        return self._redis.zscore(self._key, external_id) or 0
+
     def latest(self) -> float:
         return max((float(entry[1]) for entry in self._redis.zrange(self._key, -1, -1, withscores=True)), default=0)
 
@@ -71,7 +74,7 @@ class LastUsed:
 
 
 class Cache:
-    """A folder with a video for each id, and perhaps a description. Any other file there is left alone."""
+    """A folder with a video and a description for each id. Any other file there is left alone."""
 
     def __init__(self, folder: Path, redis: Redis) -> None:
         self._folder = folder
@@ -82,6 +85,20 @@ class Cache:
 
     def has(self, external_id: str) -> bool:
         return exists_fresh(self.path(external_id))
+
+    def description(self, external_id: str) -> Track | None:
+        with suppress(FileNotFoundError, ValueError):
+            return TRACK_JSON.validate_json(read_fresh(self.path(external_id).with_suffix(".json")))
+        return None
+
+    def put(self, track: Track, video: Path, ceiling: int) -> None:
+        path = self.path(track.external_id)
+        path.unlink(missing_ok=True)  # So that an old video never has the new description.
+        write_atomically(path.with_suffix(".json"), TRACK_JSON.dump_json(track), video.parent)
+        move_into_place(video, path)
+        with suppress(RedisError):  # The next one evicts what this one couldn't.
+            stored = (replace(it, used_at=math.inf) if it.name == track.external_id else it for it in self.stored())
+            self.delete(choose_evictions(stored, ceiling))
 
     def delete(self, external_ids: Collection[str]) -> None:
         for path in map(self.path, external_ids):
@@ -100,10 +117,6 @@ class Cache:
         stored = (Stored(it, sizes[it], max(at, used.get(it, 0))) for it, at in times.items())
         return sorted(stored, key=lambda it: it.used_at)
 
-    def evict(self, ceiling: int, keep: str) -> None:
-        stored = (Stored(keep, it.size_bytes, float("inf")) if it.name == keep else it for it in self.stored())
-        self.delete(choose_evictions(stored, ceiling))
-
     def _used_at(self) -> dict[str, float]:
         return {}
 
@@ -112,9 +125,6 @@ class Previews(Cache):
     def __init__(self, storage: Storage, redis: Redis) -> None:
         super().__init__(storage.previews, redis)
         self.last_used = LastUsed(redis, "previews")
-
-    def publish(self, external_id: str, clip: Path) -> None:
-        move_into_place(clip, self.path(external_id))
 
     def delete(self, external_ids: Collection[str]) -> None:
         super().delete(external_ids)
@@ -137,51 +147,13 @@ class Prefetched(Cache):
 
     def __init__(self, storage: Storage, redis: Redis) -> None:
         super().__init__(storage.prefetched, redis)
-
-    def put(self, track: Track, song: Path, ceiling: int) -> None:
-        path = self.path(track.external_id)
-        write_atomically(path.with_suffix(".json"), TRACK_JSON.dump_json(track), song.parent)
-        move_into_place(song, path)
-        self.evict(ceiling, keep=track.external_id)
+        self.spent = Allowance(redis, "roadie:prefetch:spent")
 
     def take(self, external_id: str, folder: Path) -> tuple[Track, Path] | None:
         """Move the song into `folder`, if it is here."""
-        path = self.path(external_id)
-        with suppress(FileNotFoundError, ValueError):
-            track = TRACK_JSON.validate_json(read_fresh(path.with_suffix(".json")))
-            song = path.rename(folder / path.name)
-            path.with_suffix(".json").unlink(missing_ok=True)
-            return track, song
+        with suppress(FileNotFoundError):
+            if track := self.description(external_id):
+                song = self.path(external_id).rename(folder / "prefetched.mp4")
+                self.delete([external_id])
+                return track, song
         return None
-
-    def spend(self, external_id: str, size: int, most_per_hour: int) -> str | None:
-        """Its entry, if the hour's bytes allow it. It is counted first, so that two workers can't both squeeze in."""
-        entry, total = self._note(external_id, size)
-        if total > most_per_hour:
-            self._redis.zrem(_SPENT, entry)
-            return None
-        return entry
-
-    def correct(self, entry: str, size: int) -> None:
-        """What really came, in place of the estimate."""
-        self._note(entry.split()[0], size)
-        self._redis.zrem(_SPENT, entry)
-
-    def refund(self, external_id: str) -> int:
-        entries = [entry for entry, _ in self._redis.zscan_iter(_SPENT, f"{external_id} *")]
-        return sum(_size(entry) for entry in entries if self._redis.zrem(_SPENT, entry))
-
-    def _note(self, external_id: str, size: int) -> tuple[str, int]:
-        """Its entry, and the hour's bytes with it."""
-        now = redis_time(self._redis)
-        entry = f"{external_id} {now} {size}"
-        with self._redis.pipeline() as pipeline:
-            pipeline.zremrangebyscore(_SPENT, 0, now - _HOUR)
-            pipeline.zadd(_SPENT, {entry: now})
-            pipeline.expire(_SPENT, _HOUR)
-            pipeline.zrange(_SPENT, 0, -1)
-            return entry, sum(map(_size, pipeline.execute()[-1]))
-
-
-def _size(entry: str) -> int:
-    return int(entry.split()[-1])

@@ -6,19 +6,17 @@ import threading
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 
-from pydantic import TypeAdapter
 from redis import Redis
 
-from roadie.model.jobs import IDLE_RANK, Job, Kind
+from roadie.base.records import Record
 from roadie.model.name_search import NameSearch, folded
-from roadie.model.own_files import Disk, File
+from roadie.model.own_files import FILE_PREFIX, Disk, File, file_and_sound
 
-SCAN = "collection scan"
-"""The subject of the fetch pool's work that reads the folders. No song's id has a space."""
+SCAN, SCAN_AND_FORGET = "your files", "your files, without missing disks"
+"""The subjects of a scan."""
 
 _FILES = "roadie:collection:files"
 _BY_YOUTUBE_ID = "roadie:collection:youtube"
-_REPORT = "roadie:collection:report"
 _DISKS = "roadie:collection:disks"
 _UNSEEN = "roadie:collection:unseen:{}"  # the disks that one worker can't read
 _UNSEEN_SECONDS = 60
@@ -39,17 +37,13 @@ class ScanReport:
     """What kept it from reading a whole folder."""
 
 
-_REPORT_JSON = TypeAdapter(ScanReport)
+LAST_SCAN = Record("roadie:collection:report", ScanReport)
 
 
 def _disks_in(text: str | bytes | None) -> list[Disk]:
     # Not with pydantic, which refuses a path that isn't UTF-8.
     disks = [Disk(*fields) for fields in json.loads(text or "[]")]
     return [disk._replace(samples=tuple(File(*it) for it in disk.samples)) for disk in disks]
-
-
-def scan_job() -> Job:
-    return Job(f"scan-{secrets.token_hex(8)}", Kind.FETCH, SCAN, IDLE_RANK, local=True)
 
 
 class Collection:
@@ -66,10 +60,12 @@ class Collection:
         texts = self._redis.hmget(_FILES, file_ids) if file_ids else []
         return {file_id: File(*json.loads(text)) for file_id, text in zip(file_ids, texts, strict=True) if text}
 
-    def carrying(self, youtube_id: str) -> str | None:
-        """The id of a file that is this video."""
-        file_id = self._redis.hget(_BY_YOUTUBE_ID, youtube_id)
-        return None if file_id is None else str(file_id)
+    def behind(self, source_ids: Sequence[str]) -> dict[str, tuple[str, File]]:
+        """The file that each source is, with its id. For a video, that is one which carries the video's id."""
+        carriers = self._redis.hmget(_BY_YOUTUBE_ID, source_ids) if source_ids else []
+        file_ids = {it: str(carrier or file_and_sound(it)[0]) for it, carrier in zip(source_ids, carriers, strict=True)}
+        files = self.get([it for it in file_ids.values() if it.startswith(FILE_PREFIX)])
+        return {source_id: (it, files[it]) for source_id, it in file_ids.items() if it in files}
 
     def files(self) -> Iterator[tuple[str, File]]:
         """Reads as it goes, so a file may come twice."""
@@ -104,12 +100,14 @@ class Collection:
             self._redis.set(_WRITTEN, secrets.token_hex(8))
             self._redis.hdel(_FILES, *file_ids)
 
-    def publish(self, by_youtube_id: Mapping[str, str]) -> None:
-        """Make what was written count, be it by this scan or by one that was stopped."""
-        written, version = self._redis.mget(_WRITTEN, _VERSION)
-        if written and written != version:
+    def publish(self) -> None:
+        """Make what was written count in searches, be it by this scan or by one that was stopped."""
+        if written := self._redis.get(_WRITTEN):
+            self._redis.set(_VERSION, written)
+
+    def note_carriers(self, by_youtube_id: Mapping[str, str]) -> None:
+        if self._redis.hgetall(_BY_YOUTUBE_ID) != by_youtube_id:
             together = self._redis.pipeline()
-            together.set(_VERSION, written)
             together.delete(_BY_YOUTUBE_ID)
             if by_youtube_id:
                 together.hset(_BY_YOUTUBE_ID, items=[text for pair in by_youtube_id.items() for text in pair])
@@ -130,15 +128,5 @@ class Collection:
         unseen = [set(_disks_in(text)) for text in self._redis.mget(map(_UNSEEN.format, workers))] if workers else []
         return set.intersection(*unseen) if unseen else set()
 
-    def forget(self, disks: set[Disk]) -> None:
-        self.drop([file_id for file_id, file in self.files() if any(disk.holds(file) for disk in disks)])
-
-    def note_report(self, report: ScanReport) -> None:
-        self._redis.set(_REPORT, _REPORT_JSON.dump_json(report))
-
     def report(self) -> ScanReport | None:
-        text = self._redis.get(_REPORT)
-        return None if text is None else _REPORT_JSON.validate_json(text)
-
-    def has_report(self) -> bool:
-        return bool(self._redis.exists(_REPORT))
+        return LAST_SCAN.read(self._redis)

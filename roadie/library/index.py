@@ -5,7 +5,7 @@ The poller fills it from the files. Only a removal takes a song out, so it also 
 
 import json
 import threading
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
@@ -15,6 +15,7 @@ from redis import Redis
 
 from roadie.base.connection import redis_time
 from roadie.base.counters import Batcher
+from roadie.base.records import Allowance
 from roadie.model.links import youtube_link
 from roadie.model.name_search import NameSearch, folded
 from roadie.model.tracks import TRACK_JSON, Track, is_external_id
@@ -24,9 +25,9 @@ _NAMES = "roadie:index:names"  # folded, for searching
 _TOTALS = "roadie:index:totals"
 _CHANGES = "roadie:index:changes"  # a stream of the ids that changed lately
 _LOST = "roadie:index:lost"  # songs without a whole video, and why each can't be fetched again, if it can't
+_OUTDATED = "roadie:index:outdated"  # likewise, songs whose recipe is not today's
 _REQUESTED = "roadie:index:requested"  # songs that players asked for, until the poller has checked them
 _UNKNOWN = "roadie:index:unknown"  # those of them that nothing here knows, by when
-_ADOPTED = "roadie:index:adopted"  # those of them that were allowed a fetch in the last hour, by when
 
 # Any guest can ask for any id.
 _MOST_IDS_KEPT = 200
@@ -50,13 +51,15 @@ class Index:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
         self._change = redis.register_script((files(__package__) / "index.lua").read_text())
+        self.adopted = Allowance(redis, "roadie:index:adoptions")
         self._requests = Batcher(partial(self._keep_latest, _REQUESTED))
 
     def put(self, tracks: Iterable[Track]) -> None:
         self._apply({it.external_id: (TRACK_JSON.dump_json(it).decode(), folded(it.name)) for it in tracks})
 
-    def drop(self, external_ids: Iterable[str]) -> None:
+    def drop(self, external_ids: Collection[str]) -> None:
         self._apply(dict.fromkeys(external_ids, ("", "")))
+        self.note_current(external_ids)
 
     def get(self, external_ids: Sequence[str]) -> dict[str, Track]:
         texts = self._redis.hmget(_TRACKS, external_ids) if external_ids else []
@@ -126,6 +129,16 @@ class Index:
     def lost(self) -> dict[str, str]:
         return {str(external_id): str(error) for external_id, error in self._redis.hgetall(_LOST).items()}
 
+    def note_outdated(self, external_id: str, error: str = "") -> None:
+        self._redis.eval(_IF_LISTED, 2, _TRACKS, _OUTDATED, "HSET", external_id, error)
+
+    def note_current(self, external_ids: Collection[str]) -> None:
+        if external_ids:
+            self._redis.hdel(_OUTDATED, *external_ids)
+
+    def outdated(self) -> dict[str, str]:
+        return {str(external_id): str(error) for external_id, error in self._redis.hgetall(_OUTDATED).items()}
+
     def note_unknown(self, external_ids: Iterable[str]) -> None:
         self._keep_latest(_UNKNOWN, external_ids)
 
@@ -133,15 +146,6 @@ class Index:
         """In the last day, the latest first."""
         since = redis_time(self._redis) - _KEPT_SECONDS
         return [str(external_id) for external_id in self._redis.zrevrangebyscore(_UNKNOWN, "+inf", since)]
-
-    def adopt(self, external_ids: Sequence[str]) -> set[str]:
-        """Those that may be fetched although nothing here knows them, as far as the hour's allowance goes."""
-        now = redis_time(self._redis)
-        self._redis.zremrangebyscore(_ADOPTED, "-inf", now - 3600)
-        adopted = set(map(str, self._redis.zrange(_ADOPTED, 0, -1)))
-        new = [it for it in external_ids if it not in adopted][: max(ADOPTED_PER_HOUR - len(adopted), 0)]
-        self._keep_latest(_ADOPTED, new)
-        return adopted.intersection(external_ids).union(new)
 
     def _keep_latest(self, key: str, external_ids: Iterable[str]) -> None:
         if ids := list(external_ids):

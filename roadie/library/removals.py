@@ -4,15 +4,11 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from pydantic import TypeAdapter
-from redis import Redis
-
 from roadie.base.files import exists_fresh, flush
+from roadie.base.records import Record
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.model.tracks import file_stem, id_of_stem
-
-_OBSTACLE = "roadie:catalogue:obstacle"
 
 
 @dataclass(frozen=True)
@@ -23,13 +19,12 @@ class Obstacle:
     damaged_id: str = ""
 
 
-_OBSTACLE_JSON = TypeAdapter(Obstacle)
+OBSTACLE = Record("roadie:catalogue:obstacle", Obstacle)
 
 
 class Removals:
-    def __init__(self, storage: Storage, redis: Redis) -> None:
+    def __init__(self, storage: Storage) -> None:
         self._storage = storage
-        self._redis = redis
 
     def ask(self, external_ids: Iterable[str]) -> None:
         self._storage.require_mounted()
@@ -48,6 +43,12 @@ class Removals:
         for external_id in external_ids:
             (self._storage.done_removals / file_stem(external_id)).touch()
 
+    def undo(self, external_id: str) -> None:
+        """Someone has fetched the song again."""
+        self.withdraw([external_id])
+        if self.was_asked(external_id):
+            (self._storage.done_removals / file_stem(external_id)).unlink(missing_ok=True)
+
     def was_asked(self, external_id: str) -> bool:
         return self.has(external_id) or exists_fresh(self._storage.done_removals / file_stem(external_id))
 
@@ -56,15 +57,6 @@ class Removals:
 
     def pending(self) -> list[str]:
         return sorted(filter(None, (id_of_stem(path.name) for path in self._storage.removals.glob("*"))))
-
-    def note_obstacle(self, obstacle: Obstacle | None) -> None:
-        if obstacle:
-            self._redis.set(_OBSTACLE, _OBSTACLE_JSON.dump_json(obstacle))
-        else:
-            self._redis.delete(_OBSTACLE)
-
-    def obstacle(self) -> Obstacle | None:
-        return _OBSTACLE_JSON.validate_json(text) if (text := self._redis.get(_OBSTACLE)) else None
 
     def _path(self, external_id: str) -> Path:
         return self._storage.removals / file_stem(external_id)

@@ -1,5 +1,6 @@
 """The songs on shared storage: an MP4 and a JSON description each. These files are the library's truth."""
 
+import errno
 import os
 import time
 from contextlib import suppress
@@ -10,7 +11,7 @@ from roadie.base import Trouble
 from roadie.base.files import move_into_place, read_fresh, stat_fresh, write_atomically
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
-from roadie.model.tracks import TRACK_JSON, Track, file_stem, id_of_stem
+from roadie.model.tracks import TRACK_JSON, Recipe, Track, file_stem, id_of_stem
 
 
 class UnreadableTrack(Trouble):
@@ -22,7 +23,8 @@ class UnreadableTrack(Trouble):
 def _unreadable(what: str, error: OSError) -> Trouble:
     """A share that is down, or a machine that is short of memory, says nothing about the song."""
     failure = Failure.of(error)
-    return failure if failure.policy.tries > 1 else UnreadableTrack(f"{what}: {error.strerror}")
+    may_pass = failure.policy.tries > 1 and error.errno != errno.ELOOP
+    return failure if may_pass else UnreadableTrack(f"{what}: {error.strerror}")
 
 
 class Library:
@@ -64,12 +66,15 @@ class Library:
             raise UnreadableTrack(f"{name} is damaged") from None
         if track.external_id != external_id:
             raise UnreadableTrack(f"{name} describes another song")
+        if not track.size_bytes and (size := self.size(external_id)):
+            # So version 0.2.0 stored a song whose chosen sound was still to be made.
+            return replace(track, size_bytes=size, recipe=Recipe("", steps=("an earlier sound",)))
         return track
 
-    def is_described(self, external_id: str) -> bool:
+    def described(self, external_id: str) -> Track | None:
         with suppress(UnreadableTrack):
-            return bool(self.description(external_id))
-        return False
+            return self.description(external_id)
+        return None
 
     def playable(self, external_id: str) -> Track | None:
         """None if its video is missing or has the wrong size."""
@@ -83,12 +88,6 @@ class Library:
         with suppress(UnreadableTrack):
             return self.playable(external_id)
         return None
-
-    def with_stored_name(self, track: Track, listed: Track | None) -> Track:
-        """So that fetching a damaged song again keeps the owner's corrections. `listed` is the index's copy."""
-        with suppress(UnreadableTrack):
-            listed = self.description(track.external_id)
-        return replace(track, title=listed.title, artist=listed.artist) if listed and listed.title.strip() else track
 
     def publish(self, track: Track, media: Path) -> Track:
         """Move a verified file in. The MP4 comes last, so a song never exists without its description."""

@@ -39,7 +39,8 @@ class Storage:
         self.removals = self.root / "removals"
         self.done_removals = self.removals / "done"
         self.sounds = self.root / "sounds"
-        self.file_ids = self.root / "file-ids.json"
+        self.names = self.root / "names"
+        self.collection_notes = self.root / "roadie-collection.json"
         self.scratch = self.root / "scratch"
         self.leaders = self.root / "leaders"
         # Backups drop empty folders, and owners delete these to free space. A missing `library` may be a missing disk.
@@ -53,6 +54,7 @@ class Storage:
             self.removals,
             self.done_removals,
             self.sounds,
+            self.names,
             self.scratch,
             self.leaders,
         )

@@ -38,6 +38,7 @@ class Cause(StrEnum):
     STORAGE_UNWRITABLE = auto()
     STORAGE_SILENT = auto()
     FILE_MISSING = auto()
+    FILE_SILENT = auto()
     MACHINE = auto()
     FFMPEG = auto()
     SYNC_REFUSED = auto()
@@ -65,7 +66,7 @@ class Policy:
     tries: int = 1
     wait: float = 0
     """Before the first retry, in units of ROADIE_RETRY_SECONDS. It doubles each time."""
-    pauses_speculation: bool = False
+    pauses_source: bool = False
 
 
 # An open window goes on rotating the cookies, which ends the exported ones.
@@ -100,14 +101,14 @@ POLICIES = {
         f"Wait, or: {_COOKIES}",
         tries=3,
         wait=5,
-        pauses_speculation=True,
+        pauses_source=True,
     ),
     Cause.RATE_LIMIT: Policy(
         "YouTube is rate-limiting the provider. Try again later.",
         "Wait. To slow down, add --sleep-requests 1 to ROADIE_YTDLP_ARGS.",
         tries=3,
         wait=5,
-        pauses_speculation=True,
+        pauses_source=True,
     ),
     Cause.PAUSED: Policy(
         "Previews are paused for a few minutes, because YouTube is limiting the provider.",
@@ -155,6 +156,13 @@ POLICIES = {
     Cause.FILE_MISSING: Policy(
         "The provider can't reach this song's file just now.",
         "Mount the folders in ROADIE_COLLECTION, then run `roadie collection scan`.",
+    ),
+    # Together, the tries outlast the waking of a disk that sleeps.
+    Cause.FILE_SILENT: Policy(
+        "The disk that holds this song's file is not answering.",
+        "Check the disk or the share in ROADIE_COLLECTION.",
+        tries=4,
+        wait=4,
     ),
     Cause.SYNC_REFUSED: Policy(
         "The song was downloaded, but lets.dj refused to add it to the library.",

@@ -1,39 +1,26 @@
 """Jobs, their progress and their outcomes."""
 
 import hashlib
+import secrets
 import time
 import unicodedata
-import uuid
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from enum import StrEnum, auto
 from typing import Literal, Self
 
 from roadie.base.text import one_line
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
-from roadie.model.keys import MOST_SEMITONES, TOO_FAR, original_of, split_key
+from roadie.model.keys import MOST_SEMITONES, TOO_FAR, split_key
 from roadie.model.links import youtube_link
-from roadie.model.tracks import Track, is_external_id, is_youtube_id
+from roadie.model.purposes import Kind, Pool, Purpose
+from roadie.model.recipes import is_song_id, steps_of
+from roadie.model.tracks import Track
 
 MAX_TERM_LENGTH = 300
 MAX_RESULTS = 50
 
-# Lower goes first. A party's fetch ranks by its position.
-LAST_PARTY_RANK = 1e298
-SEARCH_RANK = 2e298
-PREVIEW_RANK = 3e298
-OWNER_RANK = 1e299
-PRELOAD_RANK = 1e300
-IDLE_RANK = 1e301
-"""Work that nobody has asked for yet."""
-PREFETCH_RANK = 1e302
-
 _PREFETCH_SECONDS = 600
-
-
-class Kind(StrEnum):
-    FETCH = auto()
-    SEARCH = auto()
-    PREVIEW = auto()
 
 
 class Phase(StrEnum):
@@ -48,35 +35,34 @@ class Phase(StrEnum):
 
 @dataclass(frozen=True)
 class Job:
-    id: str
-    kind: Kind
-    subject: str
+    purpose: Purpose
+    subject: str = ""
     """The term of a search, or the song's id."""
-    rank: float = 0
+    position: float = 0
+    id: str = field(default_factory=lambda: f"own-{secrets.token_hex(8)}")
     timeout_seconds: float | None = None
-    local: bool = False
-    """Raised by the owner, so its outcome waits on the board and lets.dj hears nothing."""
+
+    @property
+    def pool(self) -> Pool:
+        steps = () if self.purpose.kind is Kind.SEARCH else steps_of(self.subject)
+        return (steps and steps[-1].pool) or self.purpose.pool
 
     @property
     def work(self) -> str:
         """Jobs with the same name here share one piece of work."""
-        if self.kind is not Kind.SEARCH:
-            return f"{self.kind}:{self.subject}"
+        if self.purpose.kind is not Kind.SEARCH:
+            return f"{self.purpose.kind if self.purpose.is_speculative else self.purpose.pipeline}:{self.subject}"
         words, semitones = split_key(self.subject)
         link = youtube_link(words)  # Letter case matters in a link, unlike in words.
         asked = f"{link.kind}\n{link.id}" if link else fold(words)
-        # A preload reads a playlist to its end, which no guest should wait for.
-        question = f"{self.rank == PRELOAD_RANK} {semitones} {asked}"
-        return f"{self.kind}:{hashlib.sha256(question.encode()).hexdigest()[:24]}"
-
-    @classmethod
-    def of_owner(cls, kind: Kind, subject: str, timeout_seconds: float) -> Self:
-        return cls(f"owner-{uuid.uuid4().hex}", kind, check_subject(kind, subject), OWNER_RANK, timeout_seconds, True)
+        # A list's line gets other answers than a guest, and reads a playlist to its end.
+        question = f"{self.purpose is purposes.LINE} {semitones} {asked}"
+        return f"search:{hashlib.sha256(question.encode()).hexdigest()[:24]}"
 
     @classmethod
     def prefetch(cls, external_id: str) -> Self:
-        newest_first = PREFETCH_RANK * (2 - time.time() / 1e10)
-        return cls(f"prefetch-{external_id}", Kind.FETCH, external_id, newest_first, _PREFETCH_SECONDS, local=True)
+        """The newest goes first."""
+        return cls(purposes.PREFETCH, external_id, -time.time(), f"prefetch-{external_id}", _PREFETCH_SECONDS)
 
 
 @dataclass(frozen=True)
@@ -97,6 +83,8 @@ class Outcome:
     """For a guest's search: none of them is the song or the artist that was asked for."""
     track: Track | None = None
     """What a fetch put in the library."""
+    sounds: dict[str, str] | None = None
+    """Those that a file has, each with its label in the file."""
     cause: Cause | None = None
     error: str | None = None
 
@@ -127,11 +115,6 @@ def check_subject(kind: Kind, subject: object) -> str:
     if abs(split_key(term)[1]) > MOST_SEMITONES:
         raise Failure(Cause.BAD_REQUEST, TOO_FAR)
     return term
-
-
-def is_song_id(text: str) -> bool:
-    original_id = original_of(text)[0]
-    return is_youtube_id(original_id) or (original_id.startswith("file.") and is_external_id(text))
 
 
 def fold(term: str) -> str:

@@ -1,9 +1,8 @@
 """A song in another key: how one is asked for, and its id and title."""
 
 import re
-from dataclasses import replace
 
-from roadie.model.tracks import Track, is_external_id, is_youtube_id, with_remark
+from roadie.model.tracks import Step, Track
 
 MOST_SEMITONES = 6
 TOO_FAR = f"A key can be at most {MOST_SEMITONES} semitones up or down."
@@ -18,7 +17,11 @@ _ASKED = re.compile(
     )[)\]]?$""",
     re.IGNORECASE | re.VERBOSE,
 )
-_ID = re.compile(rf"key\.(up|down)([1-{MOST_SEMITONES}])-(.+)")
+KEYS = {
+    it: Step(name=f"key.{'up' if it > 0 else 'down'}{abs(it)}", remark=f"Key {it:+}", asked_as=f"key {it:+}")
+    for it in range(-MOST_SEMITONES, MOST_SEMITONES + 1)
+    if it
+}
 
 
 def split_key(text: str) -> tuple[str, int]:
@@ -34,22 +37,8 @@ def with_key(words: str, semitones: int) -> str:
 
 
 def key_id(original_id: str, semitones: int) -> str:
-    way = "up" if semitones > 0 else "down"
-    return f"key.{way}{abs(semitones)}-{original_id.replace('.', '-')}" if semitones else original_id
-
-
-def original_of(external_id: str) -> tuple[str, int]:
-    """The id of the song in its own key, and the semitones from there."""
-    if found := _ID.fullmatch(external_id):
-        way, size, rest = found.groups()
-        original_id = rest if is_youtube_id(rest) else rest.replace("-", ".", 1)
-        if is_external_id(original_id) and not original_id.startswith("key."):
-            return original_id, int(size) if way == "up" else -int(size)
-    return external_id, 0
+    return KEYS[semitones].id_after(original_id) if semitones else original_id
 
 
 def in_key(track: Track, semitones: int) -> Track:
-    if not semitones:
-        return track
-    title = with_remark(track.title, f"Key {semitones:+}")
-    return replace(track, external_id=key_id(track.external_id, semitones), title=title)
+    return KEYS[semitones].applied_to(track) if semitones else track

@@ -3,7 +3,10 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from roadie.model.tracks import Track, with_remark
+from roadie.model.name_search import folded
+from roadie.model.tracks import Track, with_remark, without_remark
+
+FILE_PREFIX = "file."
 
 
 class File(NamedTuple):
@@ -30,6 +33,12 @@ class File(NamedTuple):
         title = with_remark(self.title, self.disc) if self.disc else self.title
         return Track(external_id, title, self.artist, self.seconds)
 
+    def named(self, track: Track) -> "File":
+        """Under the name that the owner gave it."""
+        title = without_remark(track.title, self.disc) if self.disc else track.title
+        disc = self.disc if title != track.title else None
+        return self._replace(title=title, artist=track.artist, disc=disc, folded_name=folded(track.name))
+
 
 class Disk(NamedTuple):
     """What can go missing as a whole: a folder of ROADIE_COLLECTION, or a share below one."""
@@ -54,7 +63,20 @@ class Sound(StrEnum):
     TRACK_1 = "track 1"
     TRACK_2 = "track 2"
     TRACK_3 = "track 3"
+    TRACK_4 = "track 4"
+    TRACK_5 = "track 5"
+    TRACK_6 = "track 6"
 
     @property
     def track_number(self) -> int | None:
         return int(self[-1]) if self.startswith("track") else None
+
+    def id_for(self, file_id: str) -> str:
+        """The file with this sound whatever the owner has chosen, so that they can hear each."""
+        return f"{file_id}-{self.name.lower()}"
+
+
+def file_and_sound(source_id: str) -> tuple[str, Sound | None]:
+    file_id, _, name = source_id.rpartition("-")
+    sound = Sound.__members__.get(name.upper()) if file_id.startswith(FILE_PREFIX) else None
+    return (file_id, sound) if sound else (source_id, None)

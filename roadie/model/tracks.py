@@ -1,15 +1,35 @@
-"""A song's id and description."""
+"""A song's id and description, and what a recipe is made of."""
 
 import re
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from pydantic import TypeAdapter
 
 from roadie.base.text import song_name
+from roadie.model.purposes import Pool
 
 _YOUTUBE_ID = re.compile(r"[A-Za-z0-9_-]{11}")
 _OTHER_SOURCE_ID = re.compile(r"[a-z]{1,16}\.[A-Za-z0-9_-]{1,64}")
 _CAPITALS_AS_BITS = "".join("1" if chr(code).isupper() else "0" for code in range(128))
+
+
+@dataclass(frozen=True)
+class Recipe:
+    """What a song was made from, and how."""
+
+    source: str
+    """The id of a video, or of one of the owner's files."""
+    fingerprint: int = 0
+    """Of the file as it was then, if that is known."""
+    steps: tuple[str, ...] = ()
+
+    def then(self, *steps: str) -> "Recipe":
+        return replace(self, steps=(*self.steps, *steps))
+
+    def differs_from(self, other: "Recipe") -> bool:
+        """A download is as good as a file that carries its id, unless a sound was chosen for that file."""
+        is_comparable = self.source == other.source and bool(self.fingerprint and other.fingerprint)
+        return self.steps != other.steps or (is_comparable and self.fingerprint != other.fingerprint)
 
 
 @dataclass(frozen=True)
@@ -23,6 +43,7 @@ class Track:
     thumbnail_url: str | None = None
     size_bytes: int = 0
     added_at: float = 0
+    recipe: Recipe | None = None
 
     @property
     def name(self) -> str:
@@ -66,3 +87,27 @@ def id_of_stem(stem: str) -> str | None:
 def with_remark(title: str, remark: str) -> str:
     """In the brackets at the title's end, which tell cuts apart."""
     return f"{title[:-1]}, {remark}]" if title.endswith("]") else f"{title} [{remark}]"
+
+
+def without_remark(title: str, remark: str) -> str:
+    ending = f", {remark}]"
+    return f"{title.removesuffix(ending)}]" if title.endswith(ending) else title.removesuffix(f" [{remark}]")
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    """A change that makes a new song of another."""
+
+    name: str
+    """It begins the new song's id, as in "key.down2"."""
+    remark: str
+    asked_as: str
+    """The words at the end of a search that ask for it."""
+    pool: Pool | None = None
+
+    def id_after(self, external_id: str) -> str:
+        return f"{self.name}-{external_id.replace('.', '-')}"
+
+    def applied_to(self, track: Track) -> Track:
+        title, recipe = with_remark(track.title, self.remark), track.recipe and track.recipe.then(self.name)
+        return replace(track, external_id=self.id_after(track.external_id), title=title, recipe=recipe)

@@ -5,21 +5,23 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum, auto
+from typing import get_args
 
 from redis import Redis, RedisError
 
 from roadie.base.files import MEGABYTE
 from roadie.base.text import counted, span
 from roadie.base.waiting import Probe
-from roadie.board import Board
-from roadie.host.tunnel import read_tunnel_state
+from roadie.board.board import Board
+from roadie.board.recent import Pace
+from roadie.host.tunnel import TUNNEL
 from roadie.library.collection import Collection
 from roadie.library.index import ADOPTED_PER_HOUR, Index
 from roadie.library.storage import Storage
 from roadie.model.failures import POLICIES, Cause
-from roadie.model.jobs import Kind
-from roadie.monitoring.playback import Playback, read_playback
-from roadie.monitoring.troubles import TROUBLES, Finding, explain
+from roadie.model.purposes import Pool
+from roadie.monitoring.playback import PLAYBACK, Playback
+from roadie.monitoring.troubles import TROUBLES, Act, Finding, explain
 from roadie.monitoring.workers import Workers, has_just_started
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
 from roadie.settings.groups import TunnelSwitch, load
@@ -35,7 +37,8 @@ _REFUSAL_SHOWN_SECONDS = 600
 _CERTIFICATE_ENDING = 0.1
 _UNTRIED = Finding("skip", "It isn't known whether guests can play: no poller has tried lately.")
 _CAN_PLAY, CANT_PLAY = "Guests can play. ", "Guests can't play. "
-_SEARCH, _QUEUE, _PLAY = "search", "queue new songs", "play"
+_POOLS_ACT: dict[Pool, Act] = {Pool.SEARCH: "search", Pool.FETCH: "queue new songs"}
+_NEW_WORK = tuple(_POOLS_ACT.values())
 
 
 class Topic(StrEnum):
@@ -57,23 +60,24 @@ class Topic(StrEnum):
 
 
 class Checks:
-    def __init__(self, redis: Redis, board: Board, storage: Storage | None) -> None:
+    def __init__(self, redis: Redis, board: Board, pace: Pace, storage: Storage | None) -> None:
         self._redis = redis
         self._board = board
+        self._pace = pace
         self._index = Index(redis)
         self._storage = Probe(lambda: list(_check_storage(storage)))
         self._checks: dict[Topic, Callable[[], Iterable[Finding]]] = {
             Topic.REDIS: self._check_redis,
             Topic.STORAGE: self._check_storage_in_time,
             Topic.TUNNEL: lambda: check_tunnel(redis),
-            Topic.PLAYBACK: lambda: judge_playback(read_playback(redis))[Topic.PLAYBACK],
+            Topic.PLAYBACK: lambda: judge_playback(PLAYBACK.read(redis))[Topic.PLAYBACK],
             Topic.POLLER: self._check_poller,
             Topic.WORKERS: self.check_workers,
             Topic.SYNC: self._check_sync,
             Topic.PAUSE: self._check_pause,
             Topic.COLLECTION: self._check_collection,
             Topic.LIBRARY: self._check_library,
-            Topic.CERTIFICATE: lambda: judge_playback(read_playback(redis))[Topic.CERTIFICATE],
+            Topic.CERTIFICATE: lambda: judge_playback(PLAYBACK.read(redis))[Topic.CERTIFICATE],
             Topic.DIFFERENCES: self._check_differences,
             Topic.WARNINGS: YtdlpWarnings(redis).recent,
         }
@@ -87,7 +91,7 @@ class Checks:
                     found[topic] = list(self._checks[topic]())
                 except TROUBLES as trouble:
                     found[Topic.REDIS if isinstance(trouble, RedisError) else topic] = [explain(trouble)]
-        return found
+        return {topic: [_with_what_it_stops(topic, it) for it in findings] for topic, findings in found.items()}
 
     def troubles(self, *topics: Topic) -> list[Finding]:
         return [finding for found in self.run(*topics).values() for finding in found if finding.is_trouble]
@@ -98,21 +102,22 @@ class Checks:
         (playback,) = found.get(Topic.PLAYBACK, [_UNTRIED])
         # Not the tunnel's trouble again, if it is why nothing plays.
         found[Topic.TUNNEL] = [it for it in found.get(Topic.TUNNEL, []) if it.text not in playback.text]
-        troubles = {it: _stopped_by(topic, it) for topic, findings in found.items() for it in findings if it.is_trouble}
-        return _judge_party(playback, troubles), list(troubles)
+        troubles = [it for findings in found.values() for it in findings if it.is_trouble]
+        return _judge_party(playback, troubles), troubles
 
-    def holding_up_lists(self, kinds: Iterable[Kind]) -> Finding | None:
+    def holding_up_lists(self, pools: Iterable[Pool]) -> Finding | None:
         """Why a list that needs these workers stands still."""
-        found = self.troubles(Topic.POLLER) or [*self.check_workers(kinds), *self.troubles(Topic.PAUSE)]
+        found = self.troubles(Topic.POLLER) or [*self.check_workers(pools), *self.troubles(Topic.PAUSE)]
         return next((it for it in found if it.is_trouble), None)
 
-    def check_workers(self, kinds: Iterable[Kind] = Kind) -> Iterator[Finding]:
-        workers = Workers(self._redis).alive()
-        slots = {kind: sum(worker.slots for worker in workers if worker.kind is kind) for kind in kinds}
-        if missing := [kind for kind, count in slots.items() if not count]:
+    def check_workers(self, pools: Iterable[Pool] = Pool) -> Iterator[Finding]:
+        workers = Workers(self._redis).processes()
+        slots = {pool: sum(worker.slots for worker in workers if worker.pool is pool) for pool in pools}
+        if missing := [pool for pool, count in slots.items() if not count]:
             fix = f"Start `roadie worker {' '.join(missing)}`, or `roadie up`."
-            yield Finding("fail", f"No {' or '.join(missing)} worker is running.", fix)
-        yield from (Finding("ok", f"The {kind} pool has {counted(n, 'slot')}.") for kind, n in slots.items() if n)
+            stops = tuple(_POOLS_ACT[pool] for pool in missing if pool in _POOLS_ACT)
+            yield Finding("fail", f"No {' or '.join(missing)} worker is running.", fix, stops=stops)
+        yield from (Finding("ok", f"The {pool} pool has {counted(n, 'slot')}.") for pool, n in slots.items() if n)
 
     def _check_redis(self) -> list[Finding]:
         self._redis.ping()
@@ -144,7 +149,7 @@ class Checks:
 
     def _check_differences(self) -> Iterator[Finding]:
         holders: dict[str, dict[str, set[str]]] = defaultdict(lambda: defaultdict(set))
-        for worker in Workers(self._redis).slots().values():
+        for worker in Workers(self._redis).processes():
             for trait, value in worker.traits.items():
                 holders[trait][value].add(worker.name)
         for trait, values in sorted(holders.items()):
@@ -154,14 +159,17 @@ class Checks:
                 yield Finding("warn", f"Workers differ in {trait}: {who}.", fix)
 
     def _check_pause(self) -> Iterator[Finding]:
-        if minutes := math.ceil(self._board.overview().paused_seconds / 60):
+        if minutes := math.ceil(self._pace.paused_seconds() / 60):
             fix = f"They go on within {counted(minutes, 'minute')}. The party's songs are still fetched."
             yield Finding("warn", "YouTube is limiting Roadie, so previews and preloads are paused.", fix)
 
     def _check_collection(self) -> Iterator[Finding]:
         collection, workers = Collection(self._redis), Workers(self._redis).with_collection()
-        fix = "Connect or mount the disk. If its songs are gone for good, run `roadie collection scan --forget`."
         if away := sorted(disk.path for disk in collection.away(workers)):
+            fix = (
+                "Connect or mount the disk. If it is gone for good, take it out of ROADIE_COLLECTION, "
+                "or run `roadie collection scan --forget` if it lay below a folder that is named there."
+            )
             text = "Some of your own karaoke files can't be read, so guests are not offered them."
             yield Finding("warn", text, fix, ", ".join(away))
         elif workers and not collection.disks() and (report := collection.report()) and report.troubles:
@@ -176,6 +184,11 @@ class Checks:
             songs = self._some([external_id for external_id in lost if lost[external_id] == error])
             fix = "Restore the files, or run `roadie library remove ID`. `roadie library verify` lists them all."
             yield Finding("fail", f"Lost from the disk, and can't be fetched again: {songs}. {error}", fix)
+        outdated = self._index.outdated()
+        for error in sorted(set(filter(None, outdated.values()))):
+            songs = self._some([external_id for external_id in outdated if outdated[external_id] == error])
+            text = f"These songs still play as they were, because they can't be made again: {songs}. {error}"
+            yield Finding("warn", text, "Mend the file, or choose another sound for it in the console.")
         if unknown := self._index.unknown():
             fix = (
                 f"Where guests may ask for songs, Roadie fetches up to {ADOPTED_PER_HOUR} of these an hour by itself. "
@@ -190,28 +203,28 @@ class Checks:
         return f"{named} and {more:,} more" if more > 0 else named
 
 
-def _stopped_by(topic: Topic, trouble: Finding) -> list[str]:
+def _with_what_it_stops(topic: Topic, finding: Finding) -> Finding:
+    stops = finding.stops
     match topic:
         case Topic.REDIS | Topic.POLLER | Topic.PAUSE:
-            return [_SEARCH, _QUEUE]
-        case Topic.WORKERS:
-            return [act for kind, act in ((Kind.SEARCH, _SEARCH), (Kind.FETCH, _QUEUE)) if kind in trouble.text]
-        case Topic.STORAGE if trouble.verdict == "fail":
-            return [_QUEUE] if trouble.text == POLICIES[Cause.DISK_FULL].message else [_QUEUE, _PLAY]
+            stops = _NEW_WORK
+        case Topic.STORAGE if finding.verdict == "fail":
+            is_only_full = finding.text == POLICIES[Cause.DISK_FULL].message
+            stops = ("queue new songs",) if is_only_full else ("queue new songs", "play")
         case Topic.SYNC:
-            return [_QUEUE]
+            stops = ("queue new songs",)
         case Topic.TUNNEL | Topic.PLAYBACK:
-            return [_PLAY]
-    return []
+            stops = ("play",)
+    return replace(finding, stops=stops) if finding.is_trouble else finding
 
 
-def _judge_party(playback: Finding, troubles: dict[Finding, list[str]]) -> Finding:
-    """`troubles` come with what each stops. A warning is about the last minutes, so it only raises a doubt."""
-    stopping = [it for it, acts in troubles.items() if acts]
+def _judge_party(playback: Finding, troubles: list[Finding]) -> Finding:
+    """A warning is about the last minutes, so it only raises a doubt."""
+    stopping = [it for it in troubles if it.stops]
     causes = [it for it in stopping if it.verdict == "fail"] or stopping
     if not causes:
         return replace(playback, text=playback.text.replace(_CAN_PLAY, "Guests can search, queue and play. "))
-    *others, last = (act for act in (_SEARCH, _QUEUE, _PLAY) if any(act in troubles[it] for it in causes))
+    *others, last = (act for act in get_args(Act) if any(act in it.stops for it in causes))
     verb = "can't" if causes[0].verdict == "fail" else "may not be able to"
     acts = f"{', '.join(others)} or {last}" if others else last
     if playback.verdict == "skip":  # Or the answer would imply that guests can play.
@@ -251,7 +264,7 @@ def _check_storage(storage: Storage | None) -> Iterator[Finding]:
 
 
 def check_tunnel(redis: Redis) -> Iterator[Finding]:
-    if state := read_tunnel_state(redis):
+    if state := TUNNEL.read(redis):
         if state.trouble:
             yield Finding("fail", state.trouble, state.remedy, state.detail)
         else:

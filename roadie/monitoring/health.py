@@ -6,11 +6,11 @@ from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
 
-from pydantic import TypeAdapter
 from redis import Redis
 
 from roadie.base.connection import connect, redis_time
-from roadie.model.jobs import Kind
+from roadie.base.records import Record
+from roadie.model.purposes import Pool
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
 from roadie.monitoring.workers import Workers
 from roadie.settings.groups import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, load
@@ -22,8 +22,6 @@ _FORUM_SILENT_SECONDS = 20
 _LOOPBACK_FOR = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 ForumState = Literal["following", "backing_off", "refused", "broken"]
-
-_KEY = "roadie:forum:status"
 
 
 @dataclass(frozen=True)
@@ -38,16 +36,7 @@ class ForumStatus:
     """The highest post id looked at."""
 
 
-_STATUS = TypeAdapter(ForumStatus)
-
-
-def read_forum_status(redis: Redis) -> ForumStatus | None:
-    saved = redis.get(_KEY)
-    return _STATUS.validate_json(saved) if saved else None
-
-
-def write_forum_status(redis: Redis, state: ForumState, detail: str, cursor: int | None) -> None:
-    redis.set(_KEY, _STATUS.dump_json(ForumStatus(state, detail, redis_time(redis), cursor)))
+FORUM_STATUS = Record("roadie:forum:status", ForumStatus)
 
 
 def health_of(role: str) -> Finding:
@@ -67,9 +56,9 @@ def _check(role: str) -> Finding:
             return Finding("ok", "ROADIE_FORUM_URL is not set, so there is no forum to follow.")
         case "forum":
             redis = _redis()
-            return judge_forum(read_forum_status(redis), redis_time(redis))
+            return judge_forum(FORUM_STATUS.read(redis), redis_time(redis))
         case _:
-            return _find_worker(Kind(role))
+            return _find_worker(Pool(role))
 
 
 def judge_forum(status: ForumStatus | None, now: float) -> Finding:
@@ -93,11 +82,11 @@ def _ask(bind: str, command: str, setting: str) -> Finding:
     return Finding("ok", f"{bind} answers.")
 
 
-def _find_worker(kind: Kind) -> Finding:
-    name = f"{kind}@{socket.gethostname()}"
+def _find_worker(pool: Pool) -> Finding:
+    name = f"{pool}@{socket.gethostname()}"
     if any(worker.name == name for worker in Workers(_redis()).alive()):
         return Finding("ok", f"{name} has checked in.")
-    return Finding("fail", f"{name} has not checked in. Start `roadie worker {kind}`, or read its log.")
+    return Finding("fail", f"{name} has not checked in. Start `roadie worker {pool}`, or read its log.")
 
 
 def _redis() -> Redis:

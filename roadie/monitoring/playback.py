@@ -1,21 +1,26 @@
 """Whether a guest's phone can play: the request that it would make, and the judging of the answer."""
 
+import http.client
+import os
+import secrets
+import ssl
+import time
 from collections.abc import Mapping
+from contextlib import closing
 from dataclasses import dataclass
 from http import HTTPStatus
+from urllib.parse import quote, urlencode, urlsplit
 
-from pydantic import TypeAdapter
-from redis import Redis
+import certifi
 
+from roadie.base.records import Record
 from roadie.monitoring.troubles import Finding
 
 PROBE_ID = "roadie.probe"
 """The media server answers for this id without any song."""
 
-_KEY = "roadie:checkup:playback"
-# Longer than a try that waits out its timeouts. A dead poller's answer must not stand for long.
-_KEPT_SECONDS = 40
-
+_ANSWER_SECONDS = 10
+_JUDGED = ("Access-Control-Allow-Origin", "Content-Range")
 _ORIGIN = "https://lets.dj"
 # Every MP4 file has these bytes in this place.
 _RANGE, _EXPECTED = "4-7", b"ftyp"
@@ -43,22 +48,49 @@ class Playback:
         return self.finding.verdict != "fail"
 
 
-_PLAYBACK = TypeAdapter(Playback)
+# Longer than a try that waits out its timeouts. A dead poller's answer must not stand for long.
+PLAYBACK = Record("roadie:checkup:playback", Playback, seconds=40)
 
 
-def read_playback(redis: Redis) -> Playback | None:
-    saved = redis.get(_KEY)
-    return _PLAYBACK.validate_json(saved) if saved else None
+def try_playback(base_url: str, token: str, clip_id: str = PROBE_ID) -> Playback:
+    """Not with requests, which drops the certificate, and would go through this machine's proxy."""
+    url, certificate = urlsplit(base_url), None
+    # No cache on the way has seen this address.
+    query = urlencode({"t": token, "preview": 1, "try": secrets.token_hex(4)})
+    try:
+        with closing(_connection(url.scheme, url.netloc)) as connection:
+            connection.connect()
+            if isinstance(connection.sock, ssl.SSLSocket):
+                certificate = _certificate(connection.sock)
+            connection.request("GET", f"{quote(url.path, '/%')}/media/{clip_id}?{query}", headers=REQUEST_HEADERS)
+            with connection.getresponse() as response:
+                headers, body = {name: response.getheader(name, "") for name in _JUDGED}, response.read(ENOUGH_BYTES)
+    except ssl.SSLCertVerificationError as error:
+        fix = "Renew it, or get one that browsers trust. The proxy's log says why it hasn't."
+        return Playback(Finding("fail", f"{base_url} has a bad certificate: {error.verify_message}.", fix))
+    except (OSError, UnicodeError, http.client.HTTPException) as error:
+        fix = "Check that `roadie serve` and its proxy or tunnel run, and that the name leads to them."
+        return Playback(Finding("fail", f"{base_url} can't be reached from here.", fix, str(error)), certificate)
+    return Playback(judge_response(base_url, response.status, headers, body), certificate)
 
 
-def write_playback(redis: Redis, playback: Playback) -> None:
-    redis.set(_KEY, _PLAYBACK.dump_json(playback), ex=_KEPT_SECONDS)
+def _connection(scheme: str, host: str) -> http.client.HTTPConnection:
+    if scheme == "http":
+        return http.client.HTTPConnection(host, timeout=_ANSWER_SECONDS)
+    context = ssl.create_default_context(cafile=os.environ.get("REQUESTS_CA_BUNDLE") or certifi.where())
+    return http.client.HTTPSConnection(host, timeout=_ANSWER_SECONDS, context=context)
 
 
-def judge_response(base_url: str, status: int, headers: Mapping[str, str], body: bytes, *, has_clip: bool) -> Finding:
+def _certificate(connection: ssl.SSLSocket) -> Certificate:
+    fields = connection.getpeercert() or {}
+    start, end = (ssl.cert_time_to_seconds(str(fields[name])) for name in ("notBefore", "notAfter"))
+    return Certificate(left_seconds=end - time.time(), lifetime_seconds=end - start)
+
+
+def judge_response(base_url: str, status: int, headers: Mapping[str, str], body: bytes) -> Finding:
     allowed = headers.get("Access-Control-Allow-Origin")
     # The media server sends CORS headers with its errors too, which tells them from a proxy's.
-    if allowed and (finding := _judge_refusal(base_url, status, has_clip=has_clip)):
+    if allowed and (finding := _judge_refusal(base_url, status)):
         return finding
     if status == HTTPStatus.OK and body.startswith(b"\0"):
         return Finding("fail", f"{base_url} ignores Range, so iPhones won't play.", "Have the proxy pass Range on.")
@@ -75,13 +107,11 @@ def judge_response(base_url: str, status: int, headers: Mapping[str, str], body:
     return Finding("ok", f"Songs play at {base_url}.")
 
 
-def _judge_refusal(base_url: str, status: int, *, has_clip: bool) -> Finding | None:
+def _judge_refusal(base_url: str, status: int) -> Finding | None:
     match status:
         case HTTPStatus.FORBIDDEN:
             fix = "Give the poller and the media server the same ROADIE_MEDIA_TOKEN, and restart both."
             return Finding("fail", f"{base_url} refuses the media token that lets.dj was given.", fix)
-        case HTTPStatus.NOT_FOUND if not has_clip:
-            return Finding("skip", f"{base_url} answers, but no worker made the test clip, so nothing was played.")
         case HTTPStatus.NOT_FOUND | HTTPStatus.SERVICE_UNAVAILABLE:
             fix = "Mount the workers' storage as the media server's ROADIE_DATA_DIR."
             return Finding("fail", f"{base_url} answered {status}: it can't see the test clip.", fix)

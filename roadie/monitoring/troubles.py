@@ -15,6 +15,8 @@ from roadie.settings.groups import MachineSettings, load
 TROUBLES = (Trouble, RedisError, OSError)
 """Whatever `explain` has words for. Anything else is a bug."""
 
+Act = Literal["search", "queue new songs", "play"]
+
 
 @dataclass(frozen=True)
 class Finding:
@@ -23,6 +25,8 @@ class Finding:
     fix: str = ""
     detail: str = ""
     """Another program's own words, which may name a path or a host."""
+    stops: tuple[Act, ...] = ()
+    """What it keeps guests from doing."""
 
     @property
     def is_trouble(self) -> bool:

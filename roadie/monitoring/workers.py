@@ -1,4 +1,4 @@
-"""Which slots are alive, as each says of itself every few seconds."""
+"""Which workers are alive, as each says of itself every few seconds."""
 
 from collections import defaultdict
 from contextlib import suppress
@@ -9,38 +9,42 @@ from pydantic import TypeAdapter
 from redis import Redis, ResponseError
 
 from roadie.base.connection import redis_time
-from roadie.board import Overview, Work
-from roadie.model.jobs import Kind
+from roadie.board.records import Overview, Work
+from roadie.model.purposes import Pool
 from roadie.settings.env_file import PREFIX
 from roadie.settings.groups import WorkerSettings
 
-_KEY = "roadie:workers"
-# Unless the slot has checked in since it was read, as all do after an outage.
+_KEY = "roadie:check-ins"
+# Unless the worker has checked in since it was read, as all do after an outage.
 _FORGET = "if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HDEL', KEYS[1], ARGV[1]) end"
 
 CHECK_IN_SECONDS = 3
 _GONE_AFTER_SECONDS = 10
 
 _SHAPING = {
-    Kind.FETCH: ("max_height", "even_loudness", "loudness_lufs", "max_song_seconds", "max_song_mb"),
-    Kind.SEARCH: ("search_word", "prefer_channels", "block_channels", "max_song_seconds"),
+    Pool.FETCH: ("max_height", "even_loudness", "loudness_lufs", "max_song_seconds", "max_song_mb"),
+    Pool.SEARCH: ("search_word", "prefer_channels", "block_channels", "max_song_seconds"),
 }
 
 
 @dataclass(frozen=True)
 class Worker:
-    name: str
-    """`<kind>@<host>`. Pools of one kind on one host count as one worker."""
-    kind: Kind
-    ytdlp_version: str
-    js_runtime: str | None
-    slots: int = 1
+    pool: Pool
+    host: str
+    holder: str
+    """Its process, as the board knows it."""
+    slots: int
+    version: str
+    ytdlp_version: str = ""
+    js_runtime: str | None = None
     has_collection: bool = False
-    version: str = "an older one"
     settings: dict[str, str] = field(default_factory=dict)
     """Those that change which song comes, or how it looks and sounds."""
-    lease: str | None = None
-    """The slot's latest."""
+
+    @property
+    def name(self) -> str:
+        """A pool's processes on one host count as one worker."""
+        return f"{self.pool}@{self.host}"
 
     @property
     def traits(self) -> dict[str, str]:
@@ -53,17 +57,18 @@ class Worker:
         return min(sum(work.worker == self.name for work in overview.running), self.slots)
 
 
-def shaping_settings(kind: Kind, settings: WorkerSettings) -> dict[str, str]:
+def shaping_settings(pool: Pool, settings: WorkerSettings) -> dict[str, str]:
     def shown(value: object) -> str:
         return (", ".join(sorted(value)) or "none" if isinstance(value, tuple) else str(value)).lower()
 
-    return {PREFIX + name.upper(): shown(getattr(settings, name)) for name in _SHAPING.get(kind, ())}
+    return {PREFIX + name.upper(): shown(getattr(settings, name)) for name in _SHAPING.get(pool, ())}
 
 
 def has_just_started(redis: Redis) -> bool:
     """The roles have then had no time to show that they outlived the outage."""
     with suppress(ResponseError):  # A Redis user may be denied INFO.
-        return int(redis.info("server")["uptime_in_seconds"]) <= CHECK_IN_SECONDS
+        # It is negative after the clock has been set back.
+        return 0 <= int(redis.info("server")["uptime_in_seconds"]) <= CHECK_IN_SECONDS
     return False
 
 
@@ -81,33 +86,36 @@ class Workers:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
-    def check_in(self, slot_id: str, worker: Worker) -> None:
-        self._redis.hset(_KEY, slot_id, _CHECK_IN.dump_json((redis_time(self._redis), worker)))
+    def check_in(self, worker: Worker) -> None:
+        self._redis.hset(_KEY, f"{worker.pool} {worker.holder}", _CHECK_IN.dump_json((redis_time(self._redis), worker)))
 
-    def check_out(self, slot_id: str) -> None:
-        self._redis.hdel(_KEY, slot_id)
+    def check_out(self, worker: Worker) -> None:
+        self._redis.hdel(_KEY, f"{worker.pool} {worker.holder}")
 
-    def slots(self) -> dict[str, Worker]:
-        now, slots = redis_time(self._redis), {}
-        for slot_id, text in self._redis.hgetall(_KEY).items():
+    def processes(self, pool: Pool | None = None) -> list[Worker]:
+        now, living = redis_time(self._redis), []
+        for name, text in self._redis.hgetall(_KEY).items():
             seen_at, worker = _CHECK_IN.validate_json(text)
             if now - seen_at > _GONE_AFTER_SECONDS and not has_just_started(self._redis):
-                self._redis.eval(_FORGET, 1, _KEY, slot_id, text)
-            else:
-                slots[str(slot_id)] = worker
-        return slots
+                self._redis.eval(_FORGET, 1, _KEY, name, text)
+            elif pool in (None, worker.pool):
+                living.append(worker)
+        return living
 
-    def with_collection(self, kind: Kind = Kind.FETCH) -> set[str]:
-        return {worker.name for worker in self.slots().values() if worker.kind is kind and worker.has_collection}
+    def with_collection(self, pool: Pool = Pool.FETCH) -> set[str]:
+        return {worker.name for worker in self.processes(pool) if worker.has_collection}
 
     def abandoned(self, overview: Overview) -> list[Work]:
-        """Work that still counts as running though its slot is gone, as only a poller takes it back."""
-        held = {worker.lease for worker in self.slots().values()}
-        return [work for work in overview.running if work.lease not in held and work.seconds > _GONE_AFTER_SECONDS]
+        """Work that still counts as running though its worker is gone, as only a poller takes it back."""
+        living = {worker.holder for worker in self.processes()}
+        return [work for work in overview.running if work.holder not in living and work.seconds > _GONE_AFTER_SECONDS]
 
     def alive(self) -> list[Worker]:
-        slots = defaultdict(list)
-        for worker in self.slots().values():
-            slots[worker.name].append(worker)
-        # During an upgrade, a worker is as old as its oldest slot.
-        return [replace(min(own, key=lambda it: it.ytdlp_version), slots=len(own)) for _, own in sorted(slots.items())]
+        named = defaultdict(list)
+        for worker in self.processes():
+            named[worker.name].append(worker)
+        # During an upgrade, a worker is as old as its oldest process.
+        return [
+            replace(min(own, key=lambda it: it.ytdlp_version), slots=sum(it.slots for it in own))
+            for _, own in sorted(named.items())
+        ]

@@ -16,7 +16,7 @@ from pydantic import TypeAdapter
 
 from roadie.base import Trouble
 from roadie.base.files import move_into_place, read_fresh, write_atomically
-from roadie.board import Board
+from roadie.board.board import Board
 from roadie.library.storage import Storage
 from roadie.preloads.lists import Wish
 from roadie.preloads.records import Batch, Preload, batch_of

@@ -11,14 +11,7 @@ from roadie.base.text import counted, one_line, visible
 from roadie.model.keys import split_key
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
 from roadie.preloads.columns import Choice, Layout
-from roadie.preloads.lines import (
-    Dropped,
-    Entry,
-    file_song,
-    playlist_entries,
-    video_in_name,
-    without_foreign_links,
-)
+from roadie.preloads.lines import Dropped, Entry, file_song, playlist_entries, video_in_name, without_foreign_links
 from roadie.preloads.tables import read_table
 
 MAX_WISHES = 5000

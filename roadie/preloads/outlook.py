@@ -7,8 +7,7 @@ from dataclasses import replace
 from redis import RedisError
 
 from roadie.base.text import span
-from roadie.board.recent import Titles
-from roadie.board.records import Pace
+from roadie.board.recent import Outlook, Titles
 from roadie.library.index import Index
 from roadie.library.songs import Library
 from roadie.preloads.records import Batch, Preload, PreloadState
@@ -53,7 +52,7 @@ def with_true_names(preloads: Sequence[Preload], index: Index) -> list[Preload]:
     return [it.named(tracks[it.external_id]) if it.external_id in tracks else it for it in preloads]
 
 
-def forecast(left: int, pace: Pace) -> str:
+def forecast(left: int, pace: Outlook) -> str:
     """At most so long, since a song that is in the library already takes no time."""
     if not pace.per_hour or left <= pace.free:
         return f"It should finish within {span(max(left * _SECONDS_FOR_A_SONG, 60))}."

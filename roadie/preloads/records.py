@@ -7,8 +7,8 @@ from typing import Self
 
 from roadie.base.text import song_name
 from roadie.model.failures import Cause
-from roadie.model.jobs import Kind
 from roadie.model.keys import MOST_SEMITONES, TOO_FAR, key_id, split_key
+from roadie.model.purposes import Pool
 from roadie.model.tracks import Track
 from roadie.preloads.lists import Wish
 
@@ -113,9 +113,9 @@ class Batch:
         return next((preload.error for preload in self.preloads if preload.is_resting), None)
 
     @property
-    def needs(self) -> list[Kind]:
+    def needs(self) -> list[Pool]:
         """The workers that its open lines wait for."""
-        return [Kind.FETCH, Kind.SEARCH] if self.count(PreloadState.SEARCHING) else [Kind.FETCH]
+        return [Pool.FETCH, Pool.SEARCH] if self.count(PreloadState.SEARCHING) else [Pool.FETCH]
 
     @property
     def tally(self) -> str:

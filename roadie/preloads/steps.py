@@ -3,8 +3,9 @@
 from collections import deque
 from dataclasses import replace
 
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Outcome
+from roadie.model.jobs import Job, Outcome
 from roadie.model.keys import split_key, with_key
 from roadie.model.links import Link
 from roadie.preloads.records import Batch, Preload, PreloadState
@@ -89,9 +90,8 @@ def after_outcome(preload: Preload, outcome: Outcome, now: float, pause_seconds:
 
 def job_for(batch: Batch, preload: Preload) -> Job:
     if preload.external_id:
-        kind, subject = Kind.FETCH, preload.external_id
-    elif preload.playlist_id:
-        kind, subject = Kind.SEARCH, with_key(Link("playlist", preload.playlist_id).url, split_key(preload.text)[1])
-    else:
-        kind, subject = Kind.SEARCH, preload.text
-    return Job(batch.job_id(preload), kind, subject, PRELOAD_RANK, local=True)
+        return Job(purposes.PRELOAD, preload.external_id, id=batch.job_id(preload))
+    words = preload.text
+    if preload.playlist_id:
+        words = with_key(Link("playlist", preload.playlist_id).url, split_key(preload.text)[1])
+    return Job(purposes.LINE, words, id=batch.job_id(preload))

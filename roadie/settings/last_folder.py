@@ -1,6 +1,7 @@
 """The folder whose `.env` `roadie init` last wrote."""
 
 import os
+import sys
 from contextlib import suppress
 from pathlib import Path
 
@@ -16,11 +17,14 @@ def remember() -> None:
     write_atomically(note, bytes(Path.cwd()))
 
 
-def recall() -> Path | None:
-    """None if its `.env` has gone since."""
+def go_there() -> Path | None:
+    """Unless this folder has settings. Returns the one that it left. Moving keeps the meaning of relative paths."""
     with suppress(OSError, ValueError):
-        if ((folder := Path(os.fsdecode(_note().read_bytes()))) / ENV_FILE).is_file():
-            return folder
+        if not ENV_FILE.is_file() and ((folder := Path(os.fsdecode(_note().read_bytes()))) / ENV_FILE).is_file():
+            left = Path.cwd()
+            os.chdir(folder)
+            print(f"Using the settings in {folder / ENV_FILE}", file=sys.stderr)
+            return left
     return None
 
 

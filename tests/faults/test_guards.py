@@ -5,7 +5,7 @@ from contextlib import ExitStack, contextmanager, suppress
 
 import pytest
 
-from roadie.letsdj.sync import store_announcement, stored_announcement
+from roadie.letsdj.announcement import ANNOUNCED
 from sandbox.cluster import wait_until
 from sandbox.victims import frozen, kill
 from tests.faults.rig import PICTURE_ITAG, song
@@ -104,13 +104,13 @@ def test_a_song_that_leaves_the_library_before_its_sync_is_not_reported_ready(cl
 
 
 def test_a_fetch_waits_while_the_provider_has_no_address(cluster, services):
-    name, announced = song("homeless"), stored_announcement(services.redis)
+    name, announced = song("homeless"), ANNOUNCED.read(services.redis)
     with ExitStack() as stack:
         with about_to_publish(cluster, services, name) as job:
             stack.enter_context(without_the_poller(cluster))
-            store_announcement(services.redis, None)
+            ANNOUNCED.write(services.redis, None)
         wait_until(lambda: services.index.get([name]), "the worker to begin its sync")
-        store_announcement(services.redis, announced)
+        ANNOUNCED.write(services.redis, announced)
     assert job.wait(PATIENCE) == DONE
     assert "retrying" not in job.phases
 

@@ -38,7 +38,7 @@ def test_no_sync_or_outcome_is_lost_while_letsdj_is_unwell(make_rig, letsdj):
                 unwell.enter_context(fault)
             wait_until(lambda count=stored: len(rig.stored()) == count, "the song to be published")
             wait_until(lambda: rig.board.overview().unsent_outcomes, "the failure to be stored")
-            wait_until(lambda job=failing: int(rig.cluster.redis.hget(f"roadie:board:job:{job.id}", "sends") or 0) > 1)
+            wait_until(lambda job=failing: int(rig.cluster.redis.hget(f"roadie:jobs:job:{job.id}", "sends") or 0) > 1)
             assert (syncing.outcome, failing.outcome) == (None, None)
         assert syncing.wait(PATIENCE) == DONE
         assert "damaged" in failing.wait(PATIENCE)["error"]

@@ -5,7 +5,7 @@ from contextlib import ExitStack
 import pytest
 import requests
 
-from roadie.board import Board
+from roadie.board.board import Board
 from roadie.settings.groups import Timings
 from sandbox.cluster import QUICK_SETTINGS, quick_letsdj, wait_until
 from tests.faults.network import HUB_ADDRESS, hosts

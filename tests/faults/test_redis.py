@@ -6,7 +6,8 @@ from contextlib import contextmanager
 import pytest
 from redis import RedisError
 
-from roadie.model.jobs import Job, Kind
+from roadie.model.jobs import Job
+from roadie.model.purposes import Kind
 from sandbox.cluster import wait_until
 from sandbox.victims import frozen, kill
 from tests.faults.rig import song, wait_for_reports
@@ -104,14 +105,14 @@ def test_a_turn_that_an_outage_left_open_is_given_up_afterwards(make_cluster, se
             reporting.result()
     assert other.board.take_turn(job.id, None, 13) is None
     speaker.reporter.catch_up()
-    assert cluster.redis.hget(f"roadie:board:job:{job.id}", "turn") is None
+    assert cluster.redis.hget(f"roadie:jobs:job:{job.id}", "turn") is None
 
 
 def test_a_pool_outlives_an_error_that_makes_celery_give_up(make_cluster, letsdj):
     cluster = make_cluster().run_roles("search")
-    cluster.redis.set("roadie:tickets:search", "not a list")
+    cluster.redis.set("roadie:celery:search", "not a list")
     wait_until(lambda: "Unrecoverable error" in cluster.log, "Celery to give up")
-    cluster.redis.delete("roadie:tickets:search")
+    cluster.redis.delete("roadie:celery:search")
     assert letsdj.search("afterwards").wait(PATIENCE)["results"]
     assert cluster.roles["search"].poll() is None
     cluster.roles["search"].terminate()

@@ -67,7 +67,7 @@ def test_a_busy_worker_leaves_tickets_to_others(make_rig, letsdj):
         waiting = letsdj.fetch(song("waiting"), 2)
         wait_until(lambda: waiting.reports, "the job to have waited")
         rig.cluster.poller.kill()  # Which would replace a ticket that the busy worker took.
-        assert rig.cluster.redis.llen("roadie:tickets:fetch")
+        assert rig.cluster.redis.llen("roadie:celery:fetch")
         rig.cluster.role("worker", "fetch")
         rig.wait_for_work(waiting, "running")
 

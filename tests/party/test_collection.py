@@ -5,7 +5,8 @@ import re
 
 import pytest
 
-from roadie.model.jobs import PRELOAD_RANK, Job, Kind
+from roadie.model.jobs import Job
+from roadie.model.purposes import Kind
 from sandbox.cluster import wait_until
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, write_pair, write_video, write_zip
 from sandbox.demo.page import party_page

@@ -6,7 +6,7 @@ import pytest
 from poller import lead
 from poller.lead import Lead
 from poller.upkeep.preloads import Preloading
-from roadie.board import JobStatus
+from roadie.board.records import JobStatus
 from roadie.library.storage import Storage
 from roadie.model.failures import Failure
 from roadie.model.jobs import Outcome

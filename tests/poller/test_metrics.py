@@ -7,8 +7,9 @@ import pytest
 
 from poller.metrics import gauges
 from roadie.base.waiting import Probe
-from roadie.board import Overview
-from roadie.model.jobs import PRELOAD_RANK, Job, Kind
+from roadie.board.records import Overview
+from roadie.model.jobs import Job
+from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.monitoring.workers import Worker
 from sandbox.cluster import wait_until

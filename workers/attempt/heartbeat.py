@@ -7,19 +7,23 @@ import time
 from collections import deque
 from collections.abc import Callable
 from contextlib import suppress
-from typing import Self
+from typing import Self, TypeVar
 
 import structlog
 from redis import RedisError
 
-from roadie.board import Demand, Lease, Standing
+from roadie.board.records import Demand, Lease, Standing
 from roadie.letsdj.client import LetsDjError, Unreachable
-from roadie.model.jobs import Kind, Progress
+from roadie.model.jobs import Progress
+from roadie.model.purposes import Kind
 from roadie.services import Services
 from workers.attempt import gate
+from workers.attempt.gate import Verdict
 from workers.runner.handle import Runner
 
 log = structlog.get_logger()
+
+T = TypeVar("T")
 
 _WINDOW_SECONDS = 2
 _CRAWLING_BYTES_PER_SECOND = 50_000
@@ -81,7 +85,6 @@ class Heartbeat:
         self._reported_ids = lease.reported_ids
         self._started_at = self._renewed_at = time.monotonic()
         self._renewing = threading.Lock()
-        self._is_ending = False
         self._wake = threading.Event()
         self._ended = threading.Event()
         self._threads = [
@@ -100,25 +103,25 @@ class Heartbeat:
         for thread in self._threads:
             thread.join()
 
-    def wake(self) -> None:
-        """Put a change on the board now rather than at the next beat."""
-        self._wake.set()
-
     def ask_for(self, demand: Demand) -> None:
-        """`admitted` is set when its turn has come."""
+        """The board hears of it now rather than at the next beat. `admitted` is set when its turn has come."""
         with self._renewing:
             self.demand = demand
             self.admitted.clear()
-        self.wake()
+        self._wake.set()
 
-    def begin_ending(self) -> None:
-        """From here the lease may end because the attempt itself ended it."""
+    def end_with(self, call: Callable[[], T]) -> T:
+        """Make a call that ends the lease unless it returns False, with no beat in between to take that for a loss."""
         with self._renewing:
-            self._is_ending = True
+            if (result := call()) is not False:
+                self.interrupted.set()
+            return result
 
     def renew(self) -> bool:
         """One beat. True if the board confirmed the lease."""
         with self._renewing:
+            if self._is_stopping() and not self.interrupted.is_set():
+                self._hand_back("the worker is stopping")
             if self.interrupted.is_set():
                 return False
             try:
@@ -130,8 +133,6 @@ class Heartbeat:
             self._renewed_at = time.monotonic()
             if standing:
                 self._act_on(standing)
-            elif self._is_ending:
-                self.interrupted.set()
             else:
                 self._interrupt(LEASE_LOST)
             return not self.interrupted.is_set()
@@ -153,30 +154,22 @@ class Heartbeat:
             self._wake.clear()
             if self._ended.is_set():
                 return
-            if self._is_stopping() and (not self._is_ending or self._services.board.is_away):
-                self._hand_back("the worker is stopping")
-            else:
-                self.renew()
+            self.renew()
 
     def _act_on(self, standing: Standing) -> None:
         self._reported_ids, self._usual_rate = standing.reported_ids, standing.usual_rate
-        if not self._is_ending and gate.must_give_up_slot(self._lease.work, standing):
+        verdict = gate.verdict(self._lease.work, standing, _CONVERSIONS_AT_ONCE)
+        if verdict is Verdict.GIVE_UP:
             self._hand_back("making way for more urgent work")
-        elif self.demand is Demand.COMPUTING:
-            self._set_gate(gate.may_compute(self._lease.work, standing, _CONVERSIONS_AT_ONCE))
-        elif self.demand in (Demand.WAITING, Demand.TRANSFERRING):
-            self._set_gate(gate.may_transfer(self._lease.work, standing))
-        else:
-            self._runner.set_gate(gate.may_finish(self._lease.work, standing))
-
-    def _set_gate(self, is_open: bool) -> None:
-        self._runner.set_gate(is_open)
-        if is_open:
+            return
+        self._runner.set_gate(verdict is Verdict.RUN)
+        if verdict is Verdict.RUN:
             self.admitted.set()
-        if is_open and self.demand is not Demand.COMPUTING:
-            self._speed.note(time.monotonic(), self.done_bytes)
-        else:
-            self._speed.reset()
+        if self.demand in (Demand.WAITING, Demand.TRANSFERRING):
+            if verdict is Verdict.RUN:
+                self._speed.note(time.monotonic(), self.done_bytes)
+            else:
+                self._speed.reset()
 
     def _demand(self) -> Demand:
         if self.demand is Demand.TRANSFERRING and self._speed.is_crawling(self._usual_rate):
@@ -187,7 +180,7 @@ class Heartbeat:
 
     def _final_rate(self) -> float | None:
         # A preview's few small requests say little about the line.
-        is_final = self.demand is Demand.FINISHED and self._lease.kind is Kind.FETCH
+        is_final = self.demand is Demand.FINISHING and self._lease.purpose.kind is Kind.FETCH
         return self._speed.rate(over_seconds=0.5) if is_final else None
 
     def _hand_back(self, reason: str) -> None:
@@ -195,7 +188,6 @@ class Heartbeat:
         # Without Redis, the lease runs out and has the same effect.
         with suppress(RedisError):
             self._services.board.hand_back(self._lease)
-            self._services.tickets.send([self._lease.kind] if self._is_stopping() else [])
 
     def _interrupt(self, reason: str) -> None:
         self.log_stop(reason)
@@ -205,7 +197,7 @@ class Heartbeat:
     def _keep_reporting(self) -> None:
         timings, reporter = self._services.timings, self._services.reporter
         heard_at = dict.fromkeys(self._reported_ids, self._started_at - timings.keepalive_seconds / 2)
-        wait = _FIRST_REPORT[self._lease.kind]
+        wait = _FIRST_REPORT[self._lease.purpose.kind]
         while not self._ended.wait(wait * timings.report_seconds) and not self.interrupted.is_set():
             wait = _REPORT_CHECK
             for job_id in self._reported_ids:

@@ -1,19 +1,17 @@
-"""Runs ffmpeg and ffprobe. They join the runner's process group, and so die with it."""
+"""Runs ffmpeg and ffprobe. They join the runner's process group, and so die with it, and its brake holds them."""
 
 import json
 import re
-import signal
 import subprocess
 import tempfile
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
-from tempfile import NamedTemporaryFile
 from typing import IO, Any
 
 from roadie.model.failures import Cause, Failure
-from workers.runner.messages import Converted, Toolbox
+from workers.runner.messages import BRAKE, Converted, Toolbox
 
 BLOCK_BYTES = 1 << 20
 _POSITION = re.compile(r"out_time_us=(\d+)\n")
@@ -38,7 +36,7 @@ AS_WEB_MP4 = ("-map_metadata", "-1", "-movflags", "+faststart", "-f", "mp4")
 QUIETLY = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", "error", "-y")
 PROBE = ("ffprobe", "-v", "quiet", "-of", "json", "-show_error")
 
-_LOOK_SECONDS = 0.1
+LOOK_SECONDS = 0.1
 
 Arguments = tuple[str | Path, ...]
 
@@ -83,7 +81,7 @@ def started(*command: str | Path) -> Iterator[Program]:
             process = subprocess.Popen(command, stdin=subprocess.PIPE, stdout=output, stderr=output)
         except FileNotFoundError:
             raise Failure(Cause.INTERNAL, f"The provider has no {command[0]}.", "install ffmpeg") from None
-        with process:
+        with process, BRAKE.holding(process):
             try:
                 yield Program(str(command[0]), process, output)
             finally:
@@ -101,30 +99,33 @@ def _checked(program: str, code: int, output: str) -> str:
     return output
 
 
-def convert(tools: Toolbox, seconds: float, *runs: Arguments, share: range = range(100)) -> None:
-    """Run ffmpeg once for each of `runs`, side by side. Each writes `seconds`, and all cover `share` of the percent."""
+@contextmanager
+def progress_of(tools: Toolbox, seconds: float) -> Iterator[tuple[Arguments, Callable[[], None]]]:
+    """The options for an ffmpeg that writes so many seconds, and a function that tells the slot if it has got on."""
+    with tempfile.NamedTemporaryFile("r") as log:
+        reached = 0.0
+
+        def tell() -> None:
+            nonlocal reached
+            if (position := seconds_written(log.read())) > reached:
+                reached = position
+                tools.tell(Converted(int(100 * min(position / seconds, 1))))
+
+        yield ("-progress", log.name, "-stats_period", "0.2"), tell
+
+
+def convert(tools: Toolbox, seconds: float, slowest: Arguments, *others: Arguments) -> None:
+    """Run ffmpeg once for each list of arguments, side by side."""
     with ExitStack() as stack:
-        logs = [stack.enter_context(NamedTemporaryFile("r")) for _ in runs]
-        programs = [
-            stack.enter_context(started(*QUIETLY, "-progress", log.name, "-stats_period", "0.2", *arguments))
-            for log, arguments in zip(logs, runs, strict=True)
-        ]
-        positions = [0.0] * len(runs)
-        while running := [it for it in programs if it.process.poll() is None]:
-            try:
-                running[0].process.wait(_LOOK_SECONDS)
-            except subprocess.TimeoutExpired:
-                for place, log in enumerate(logs):
-                    positions[place] = max(positions[place], seconds_written(log.read()))
-                tools.tell(Converted(share.start + int(len(share) * min(min(positions) / seconds, 1))))
-                obey_gate(tools, running)
-            if any(it.process.returncode for it in programs):
-                break
-        for program in sorted(programs, key=lambda it: not it.process.returncode):
+        options, tell = stack.enter_context(progress_of(tools, seconds))
+        programs = [stack.enter_context(started(*QUIETLY, *run)) for run in ((*options, *slowest), *others)]
+        while (running := [it for it in programs if it.process.poll() is None]) and not any(map(_has_failed, programs)):
+            with suppress(subprocess.TimeoutExpired):
+                running[0].process.wait(LOOK_SECONDS)
+            tell()
+        for program in sorted(programs, key=_has_failed, reverse=True):
             program.finish()
 
 
-def obey_gate(tools: Toolbox, programs: list[Program]) -> None:
-    # From here rather than the slot: a runner that was stopped too could not end them if its worker died.
-    for program in programs:
-        program.process.send_signal(signal.SIGCONT if tools.gate.is_set() else signal.SIGSTOP)
+def _has_failed(program: Program) -> bool:
+    return bool(program.process.returncode)

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 
-from workers.media.ffmpeg import QUIETLY, Program, started
+from workers.media.ffmpeg import QUIETLY, started
 from workers.media.loudness import sound_options
 
 _FRAME_SAMPLES = 1024
@@ -23,8 +23,8 @@ def parts_for(seconds: float) -> int:
     return min(os.cpu_count() or 1, _MOST_PARTS, int(seconds // _SHORTEST_PART_SECONDS))
 
 
-def encode_in_parts(sound: Path, filters: Sequence[str], seconds: float, parts: int, running: list[Program]) -> Path:
-    """Bare AAC frames, beside the sound. Each ffmpeg is added to `running`."""
+def encode_in_parts(sound: Path, filters: Sequence[str], seconds: float, parts: int) -> Path:
+    """Bare AAC frames, beside the sound."""
     share = int(seconds * _HERTZ / _FRAME_SAMPLES / parts)
     paths = [sound.with_name(f"part{place}.aac") for place in range(parts)]
     with ExitStack() as stack:
@@ -35,7 +35,6 @@ def encode_in_parts(sound: Path, filters: Sequence[str], seconds: float, parts: 
                 trim += f":end_sample={((place + 1) * share + _OVERLAP_FRAMES) * _FRAME_SAMPLES}"
             options = sound_options([*filters, f"aresample=osr={_HERTZ}", trim], is_aac=False)
             programs.append(stack.enter_context(started(*QUIETLY, "-i", sound, "-map", "0:a:0", *options, path)))
-        running += programs
         for program in programs:
             program.finish()
     with (joined := sound.with_name("joined.aac")).open("wb") as file:

@@ -1,64 +1,133 @@
 """Fetches a song into the library, or ahead of time into the cache."""
 
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import NoReturn
 
+import structlog
 from redis import RedisError
 
 from roadie.base.files import MEGABYTE
+from roadie.board.records import Demand
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import Busy
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Outcome, Phase
+from roadie.model.jobs import Job, Outcome, Phase
+from roadie.model.recipes import last_step
 from roadie.model.tracks import Track
-from workers.attempt.attempt import Attempt, PrefetchOver
-from workers.sources.registry import source_of
+from workers.attempt.attempt import Attempt
+from workers.sources.registry import apply_step, source_for
+
+log = structlog.get_logger()
 
 _SYNC_RETRY_SECONDS = 0.05
 
 
 def fetch(attempt: Attempt) -> Outcome:
-    attempt.services.storage.require_mounted()
-    track = attempt.services.library.find(attempt.lease.subject)
+    services, external_id = attempt.services, attempt.lease.subject
+    track = services.library.find(external_id)
     attempt.count_cache("library", hit=track is not None)
-    if track:
-        # Or the library's ceiling might evict the very song that is about to be reported ready.
-        attempt.services.last_used.note(track.external_id)
+    if not track:
+        track = _store(attempt, external_id)
     else:
-        track = _make(attempt, attempt.lease.subject)
+        # Or the library's ceiling might evict the very song that is about to be reported ready.
+        services.last_used.note(external_id)
+        if is_outdated(attempt, track):
+            track = _store_successor(attempt, track)
     _sync(attempt, track)
-    attempt.services.removals.withdraw([track.external_id])
+    if attempt.purpose.keeps_song:
+        services.removals.undo(external_id)
+    with suppress(RedisError):
+        if services.recipes.outdated([track]):  # Its file or its sound has changed meanwhile.
+            services.index.note_request(external_id)
     return Outcome("done", track=track)
 
 
-def _make(attempt: Attempt, external_id: str) -> Track:
+def prefetch(attempt: Attempt) -> NoReturn:
+    """A fetch that joins it gets its bytes, through the cache."""
+    services, external_id = attempt.services, attempt.lease.subject
+    # A second try would cost a second extraction.
+    if not (attempt.lease.failures or services.prefetched.has(external_id) or services.library.find(external_id)):
+        with attempt.scratch_folder() as folder:
+            track, song = _make(attempt, external_id, folder)
+            attempt.confirm_lease()
+            services.prefetched.put(track, song, attempt.settings.prefetch_mb_per_hour * MEGABYTE)
+    attempt.postpone()
+
+
+def is_outdated(attempt: Attempt, track: Track) -> bool:
+    return bool(attempt.despite_outages(lambda: attempt.services.recipes.outdated([track])))
+
+
+def _store_successor(attempt: Attempt, outdated: Track) -> Track:
+    try:
+        return _store(attempt, outdated.external_id)
+    except Failure as failure:
+        attempt.sleep(0)
+        if not attempt.purpose.keeps_song:
+            raise
+        log.warning("the song can't be made again, so it stays as it was", reason=str(failure))
+        return outdated
+
+
+def _store(attempt: Attempt, external_id: str) -> Track:
     services = attempt.services
+    if not attempt.purpose.keeps_song and services.removals.was_asked(external_id) and not _listed(attempt):
+        raise Failure(Cause.BAD_REQUEST, "This song has been removed from the library.")
     with attempt.scratch_folder() as folder:
-        attempt.enter(Phase.STARTING)
-        track, song = _prefetched(attempt, folder) or source_of(external_id).make_song(attempt, external_id, folder)
+        track, song = _prefetched(attempt, folder) or _make(attempt, external_id, folder)
 
         attempt.enter(Phase.FINALIZING)
-        listed = attempt.despite_outages(lambda: services.index.get([external_id]))
-        track = services.library.with_stored_name(track, listed.get(external_id))
+        # A song that is made again keeps the name that it had.
+        if (before := services.library.described(external_id) or _listed(attempt)) and before.title.strip():
+            track = replace(track, title=before.title, artist=before.artist)
         attempt.despite_outages(lambda: services.catalogue.owe([external_id]))
         attempt.confirm_lease()
-        return services.library.publish(track, song)
+        return services.recipes.keep_named(services.library.publish(track, song))
+
+
+def _listed(attempt: Attempt) -> Track | None:
+    external_id = attempt.lease.subject
+    return attempt.despite_outages(lambda: attempt.services.index.get([external_id])).get(external_id)
+
+
+def _make(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
+    if not (last := last_step(external_id)):
+        return source_for(attempt, external_id).make_song(attempt, external_id, folder)
+    before, song = _song_before(attempt, last[0], folder)
+    attempt.make_room(song.stat().st_size)
+    return last[1].applied_to(before), apply_step(attempt, last[1], song, folder)
+
+
+def _song_before(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
+    """The library's copy of the song that a step begins with. The work holds no slot while that is fetched."""
+    services = attempt.services
+    track = services.library.find(external_id)
+    if track and (attempt.lease.has_waited or not is_outdated(attempt, track)):
+        return track, services.library.media_path(external_id)
+    if not services.removals.was_asked(external_id):
+        attempt.wait_for(Job(attempt.purpose, external_id))
+    # The owner wants it gone, so it is made only for this step.
+    (aside := folder / "before").mkdir()
+    return _make(attempt, external_id, aside)
 
 
 def _prefetched(attempt: Attempt, folder: Path) -> tuple[Track, Path] | None:
     services, external_id = attempt.services, attempt.lease.subject
     found = services.prefetched.take(external_id, folder)
+    if found and is_outdated(attempt, found[0]):
+        found = None
     attempt.count_cache("prefetch", hit=found is not None)
     if found:
         with suppress(RedisError):
-            services.counters.add("prefetch_bytes", services.prefetched.refund(external_id), result="queued")
+            services.counters.add("prefetch_bytes", services.prefetched.spent.refund(external_id), result="queued")
     return found
 
 
 def _sync(attempt: Attempt, track: Track) -> None:
     """Keep trying for as long as anyone waits: `done` must not reach lets.dj before the song does."""
-    attempt.end_transfer()
+    attempt.now_needs(Demand.SYNCING)
     while True:
         try:
             synced = attempt.despite_outages(lambda: attempt.services.catalogue.sync([track.external_id]))
@@ -73,18 +142,3 @@ def _sync(attempt: Attempt, track: Track) -> None:
             if not synced:
                 raise Failure(Cause.MACHINE, "The song left the provider's library before lets.dj was told of it.")
             return
-
-
-def prefetch(attempt: Attempt) -> NoReturn:
-    services, external_id = attempt.services, attempt.lease.subject
-    # A second try would cost a second extraction.
-    if not (attempt.lease.restarts or services.prefetched.has(external_id) or services.library.find(external_id)):
-        with attempt.scratch_folder() as folder:
-            attempt.enter(Phase.STARTING)
-            try:
-                track, song = source_of(external_id).make_song(attempt, external_id, folder)
-            finally:
-                attempt.settle_prefetch()
-            attempt.confirm_lease()
-            services.prefetched.put(track, song, attempt.settings.prefetch_mb_per_hour * MEGABYTE)
-    raise PrefetchOver

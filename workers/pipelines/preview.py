@@ -1,30 +1,53 @@
-"""The preview pipeline."""
+"""Makes a preview: half a minute of a song, from the nearest place that has it."""
 
-from contextlib import suppress
-
-from redis import RedisError
+from dataclasses import replace
+from pathlib import Path
 
 from roadie.base.files import MEGABYTE
-from roadie.model.jobs import Outcome, Phase
+from roadie.model.jobs import Outcome
+from roadie.model.recipes import last_step
+from roadie.model.tracks import Recipe, Track
 from workers.attempt.attempt import Attempt
-from workers.sources.registry import clip_of
+from workers.media.clips import cut_clip, window_for
+from workers.pipelines.fetch import is_outdated
+from workers.sources.registry import apply_step, source_for
 
 _CLIP_BYTES = 5 * MEGABYTE
+_UNKNOWN = Recipe("", steps=("unknown",))
 
 
 def preview(attempt: Attempt) -> Outcome:
-    previews, external_id = attempt.services.previews, attempt.lease.subject
-    attempt.services.storage.require_mounted()
-    is_stored = previews.has(external_id)
+    services, external_id = attempt.services, attempt.lease.subject
+    is_stored = _is_stored(attempt, external_id)
     attempt.count_cache("preview", hit=is_stored)
-    previews.last_used.note(external_id)
+    services.previews.last_used.note(external_id)
     if not is_stored:
+        # Read first, so that a change while the clip is made leaves it outdated.
+        recipe = attempt.despite_outages(lambda: services.recipes.todays([external_id])).get(external_id)
         with attempt.scratch_folder() as folder:
             attempt.make_room(_CLIP_BYTES, in_library=False)
-            attempt.enter(Phase.STARTING)
-            clip = clip_of(attempt, external_id, folder)
+            clip = _clip(attempt, external_id, folder)
             attempt.confirm_lease()
-            previews.publish(external_id, clip)
-        with suppress(RedisError):  # The next preview evicts what this one couldn't.
-            previews.evict(attempt.settings.preview_max_mb * MEGABYTE, keep=external_id)
+            ceiling = attempt.settings.preview_max_mb * MEGABYTE
+            services.previews.put(Track(external_id, "", recipe=recipe), clip, ceiling)
     return Outcome("done")
+
+
+def _is_stored(attempt: Attempt, external_id: str) -> bool:
+    """One with no recipe will do for a video, but not for a file, whose sound the owner may have chosen since."""
+    previews = attempt.services.previews
+    track = previews.description(external_id) or Track(external_id, "")
+    return previews.has(external_id) and not is_outdated(attempt, replace(track, recipe=track.recipe or _UNKNOWN))
+
+
+def _clip(attempt: Attempt, external_id: str, folder: Path) -> Path:
+    library = attempt.services.library
+    if (track := library.find(external_id)) and track.duration_seconds and not is_outdated(attempt, track):
+        window = window_for(track.duration_seconds)
+        return attempt.runner.call(cut_clip, library.media_path(external_id), window, folder)
+    if not (last := last_step(external_id)):
+        return source_for(attempt, external_id).make_clip(attempt, external_id, folder)
+    before_id, step = last
+    is_stored = _is_stored(attempt, before_id)
+    before = attempt.services.previews.path(before_id) if is_stored else _clip(attempt, before_id, folder)
+    return apply_step(attempt, step, before, folder)

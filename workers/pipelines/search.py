@@ -6,10 +6,12 @@ from contextlib import suppress
 import structlog
 from redis import RedisError
 
+from roadie.model import purposes
 from roadie.model.failures import Failure
-from roadie.model.jobs import Kind, Outcome, check_subject
+from roadie.model.jobs import Outcome, check_subject
 from roadie.model.keys import in_key, key_id, split_key
 from roadie.model.name_search import NameSearch, folded
+from roadie.model.purposes import Kind
 from workers.attempt.attempt import Attempt
 from workers.names import Match, match
 from workers.names.labels import unknown_words
@@ -26,7 +28,7 @@ _PATIENCE_SECONDS = 4
 
 def search(attempt: Attempt) -> Outcome:
     words, semitones = split_key(check_subject(Kind.SEARCH, attempt.lease.subject))
-    if attempt.lease.is_preload:
+    if attempt.purpose is purposes.LINE:
         results, is_unsure = _for_a_list(attempt, words)
     else:
         results, is_unsure = _for_a_guest(attempt, words, semitones), False
@@ -35,7 +37,7 @@ def search(attempt: Attempt) -> Outcome:
         originals = index.named([it.track for it in results])
         tracks = index.named([in_key(track, semitones) for track in originals]) if semitones else originals
         attempt.services.titles.note(tracks)
-    is_miss = not attempt.lease.is_preload and not any(_answers(words, it) for it in results)
+    is_miss = attempt.purpose is not purposes.LINE and not any(_answers(words, it) for it in results)
     return Outcome("done", results=tuple(tracks), is_unsure=is_unsure, is_miss=is_miss)
 
 
@@ -49,7 +51,7 @@ def _answers(words: str, result: Result) -> bool:
 def _for_a_list(attempt: Attempt, words: str) -> tuple[list[Result], bool]:
     """The results, and whether they are unsure. The first source that is sure settles it."""
     near: list[Result] = []
-    for source in SOURCES.values():
+    for source in SOURCES:
         results = _unblocked(attempt, source.search(attempt, words, attempt.settings.search_results))
         if any(it.is_linked for it in results):
             return results, False
@@ -62,17 +64,16 @@ def _for_a_list(attempt: Attempt, words: str) -> tuple[list[Result], bool]:
 
 def _for_a_guest(attempt: Attempt, words: str, semitones: int) -> list[Result]:
     results: list[Result] = []
-    for source in SOURCES.values():
+    for source in SOURCES:
         if not results:
             results = _enough_from(attempt, source, words, semitones)
             continue
         try:
-            with attempt.runner_limited_to(_PATIENCE_SECONDS):
+            with attempt.runner.patience(lambda: _PATIENCE_SECONDS):
                 results += _enough_from(attempt, source, words, semitones)
         except Failure as failure:
+            attempt.sleep(0)  # A cancellation kills the runner too.
             log.warning("a source failed or was slow; answering without it", reason=str(failure))
-            if failure.policy.pauses_speculation:
-                attempt.despite_outages(attempt.services.board.pause)
     copied = {it.copy_of for it in results}
     return [it for it in results if it.track.external_id not in copied]
 

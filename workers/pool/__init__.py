@@ -1,1 +1,1 @@
-"""Celery and the slots."""
+"""A worker's slots, and its answer to the doctor."""

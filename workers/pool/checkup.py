@@ -10,9 +10,10 @@ from redis import RedisError
 
 from roadie.base.files import read_fresh, write_atomically
 from roadie.model.failures import Failure
-from roadie.model.jobs import Kind
+from roadie.model.purposes import Pool
 from roadie.monitoring.checkups import TEST_CLIP_ID, Answer, Checkup, Checkups
 from roadie.monitoring.troubles import Finding, explain
+from roadie.monitoring.workers import Worker
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.media.clips import make_sample
@@ -22,23 +23,23 @@ from workers.sources.youtube.checkup import check_extras, check_tools, check_you
 from workers.sources.youtube.source import pass_on_warnings
 
 
-def answer_any_checkup(services: Services, settings: WorkerSettings, kind: Kind, worker: str) -> None:
+def answer_any_checkup(services: Services, settings: WorkerSettings, worker: Worker) -> None:
     checkups = Checkups(services.redis)
 
     def answer(checkup: Checkup) -> None:
         with suppress(RedisError):  # The doctor then says that this worker didn't answer.
-            checkups.answer(checkup, worker, _Examination(services, settings, kind, checkup).run())
+            checkups.answer(checkup, worker.name, _Examination(services, settings, worker.pool, checkup).run())
 
-    if checkup := checkups.take(worker):
+    if checkup := checkups.take(worker.name):
         threading.Thread(target=answer, args=[checkup], daemon=True).start()
 
 
 class _Examination:
-    def __init__(self, services: Services, settings: WorkerSettings, kind: Kind, checkup: Checkup) -> None:
+    def __init__(self, services: Services, settings: WorkerSettings, pool: Pool, checkup: Checkup) -> None:
         self._services = services
         self._settings = settings
         self._checkup = checkup
-        self._handles_media = kind is not Kind.SEARCH
+        self._handles_media = pool is not Pool.SEARCH
         self._runner = Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir)
         self._sample: bytes | None = None
         self._published_clip = False

@@ -10,21 +10,18 @@ from multiprocessing.connection import Connection
 
 from roadie.host.role import share_one_heap
 from roadie.model.failures import Failure
-from workers.runner.messages import Call, Gate, Reply, Toolbox
+from workers.runner.messages import BRAKE, Call, Gate, Reply, Toolbox
 
 _WIND_DOWN_SECONDS = 0.2
 
 
-def listen(slot: Connection, calls: queue.SimpleQueue[Call], gate: threading.Event) -> None:
+def listen(slot: Connection, calls: queue.SimpleQueue[Call]) -> None:
     try:
         while True:
-            match slot.recv():
-                case Gate(is_open=True):
-                    gate.set()
-                case Gate():
-                    gate.clear()
-                case call:
-                    calls.put(call)
+            if isinstance(message := slot.recv(), Gate):
+                BRAKE.follow(message)
+            else:
+                calls.put(message)
     finally:
         os.killpg(0, signal.SIGKILL)
 
@@ -52,9 +49,8 @@ def serve(descriptor: int) -> None:
 def _answer_calls(slot: Connection) -> None:
     ytdlp_args, stall_seconds, warm_up = slot.recv()
     calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
-    gate = threading.Event()
-    threading.Thread(target=listen, args=(slot, calls, gate), daemon=True).start()
-    tools = Toolbox(ytdlp_args, gate, slot.send, stall_seconds)
+    threading.Thread(target=listen, args=(slot, calls), daemon=True).start()
+    tools = Toolbox(ytdlp_args, slot.send, stall_seconds)
     with suppress(Failure):  # The call that needs it says so.
         warm_up(tools)
     while True:

@@ -7,8 +7,8 @@ import signal
 import socket
 import subprocess
 import threading
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -23,6 +23,7 @@ R = TypeVar("R")
 
 # The last guard against a hung ffmpeg or JavaScript runtime, for preloads, which have no time limit.
 _LONGEST_SILENCE_SECONDS = 1800
+_LOOK_SECONDS = 0.1
 _FORK_SECONDS = 30
 
 
@@ -56,6 +57,7 @@ class Runner:
         self._is_interrupted = False
         self._is_killed = False
         self._gate_is_open = True
+        self._patience: Callable[[], float] = lambda: _LONGEST_SILENCE_SECONDS
         self.on_progress: Callable[[News], None] = lambda _: None
 
     def refresh(self) -> bool:
@@ -98,6 +100,15 @@ class Runner:
         result: R = reply.value
         return result
 
+    @contextmanager
+    def patience(self, seconds: Callable[[], float]) -> Iterator[None]:
+        """A call fails as timed out once it has said nothing for so long, not counting pauses."""
+        before, self._patience = self._patience, seconds
+        try:
+            yield
+        finally:
+            self._patience = before
+
     def set_gate(self, is_open: bool) -> None:
         with self._lock, suppress(OSError):
             if is_open != self._gate_is_open:
@@ -116,7 +127,8 @@ class Runner:
         with self._lock:
             self._kill_group()
             if self._process:
-                self._process.wait()
+                with suppress(subprocess.TimeoutExpired):  # A call to a disk that hangs may outlast any signal.
+                    self._process.wait(1)
             if self._connection:
                 self._connection.close()
             self._process = self._connection = self._pid = None
@@ -126,14 +138,23 @@ class Runner:
         with self._lock:
             if self._is_interrupted:
                 return Reply(failure=Failure(Cause.CRASHED, detail="the attempt was interrupted"))
+            if not self._connection:
+                self._start(installed_upgrade(self._state_dir))
             self._is_calling = True
             connection = self._send(Gate(self._gate_is_open))
             connection.send(call)
-        while connection.poll(_LONGEST_SILENCE_SECONDS):
-            if isinstance(message := connection.recv(), Reply):
+        silent_seconds = 0.0
+        while silent_seconds < self._patience():
+            if self._is_killed:
+                raise EOFError
+            if not connection.poll(_LOOK_SECONDS):
+                silent_seconds += _LOOK_SECONDS if self._gate_is_open else 0
+            elif isinstance(message := connection.recv(), Reply):
                 return message
-            self.on_progress(message)
-        return Reply(failure=Failure(Cause.CRASHED, detail="the runner hung"), spent=True)
+            else:
+                silent_seconds = 0
+                self.on_progress(message)
+        return Reply(failure=Failure(Cause.TIMEOUT, detail=f"no answer within {silent_seconds:.0f} s"), spent=True)
 
     def _send(self, message: Any) -> Connection:
         if self._connection is None:

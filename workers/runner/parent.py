@@ -7,7 +7,6 @@ import select
 import signal
 import socket
 import sys
-import threading
 from contextlib import suppress
 from pathlib import Path
 
@@ -39,7 +38,7 @@ def _fork_runner(requests: socket.socket) -> None:
     gc.disable()
     with suppress(Exception):  # The runner says what is wrong.
         ytdlp_args, stall_seconds, warm_up = pickle.loads(message)
-        warm_up(Toolbox(ytdlp_args, threading.Event(), print, stall_seconds))
+        warm_up(Toolbox(ytdlp_args, print, stall_seconds))
     gc.freeze()
     if os.fork() == 0:
         try:

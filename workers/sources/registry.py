@@ -1,32 +1,33 @@
-"""Every source, by the prefix of its ids. Searches list them in this order."""
+"""Every source, in the order in which they are asked, and what each step does."""
 
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
+from roadie.model.failures import Cause, Failure
+from roadie.model.keys import KEYS
+from roadie.model.tracks import Step
 from workers.attempt.attempt import Attempt
-from workers.media.clips import cut_clip, window_for
-from workers.sources.files.source import CopyFirst, Files
-from workers.sources.keys.source import Keys
+from workers.media.pitch import shift
+from workers.sources.files.source import Files
 from workers.sources.source import Source
 from workers.sources.youtube.source import YouTube
 
+SOURCES: tuple[Source, ...] = (Files(videos=YouTube()), YouTube())
 
-def source_of(external_id: str) -> Source:
-    return SOURCES[external_id.rpartition(".")[0]]
-
-
-def clip_of(attempt: Attempt, external_id: str, folder: Path) -> Path:
-    """From the nearest place: the stored previews, the library, or the song's source."""
-    library, previews = attempt.services.library, attempt.services.previews
-    if previews.has(external_id):
-        return previews.path(external_id)
-    if (track := library.find(external_id)) and track.duration_seconds:
-        window = window_for(track.duration_seconds)
-        return attempt.runner.call(cut_clip, library.media_path(external_id), window, folder)
-    return source_of(external_id).make_clip(attempt, external_id, folder)
+# Each runs in the runner, and makes a song or a clip in a folder from the one before.
+_STEPS: dict[Step, Callable[..., Path]] = {step: partial(shift, semitones=it) for it, step in KEYS.items()}
 
 
-SOURCES: dict[str, Source] = {
-    "file": CopyFirst(Files(), Files(), YouTube()),
-    "": CopyFirst(YouTube(), Files(), YouTube()),
-    "key": Keys(clip_of),
-}
+def source_for(attempt: Attempt, external_id: str) -> Source:
+    return next(source for source in SOURCES if source.has(attempt, external_id))
+
+
+def apply_step(attempt: Attempt, step: Step, before: Path, folder: Path) -> Path:
+    attempt.wait_for_processor()
+    try:
+        return attempt.runner.call(_STEPS[step], song=before, folder=folder)
+    except Failure as failure:
+        if failure.cause is not Cause.DAMAGED:
+            raise
+        raise Failure(Cause.FFMPEG, detail=failure.detail) from None  # What went in had been verified.

@@ -22,6 +22,9 @@ class Result:
 class Source(Protocol):
     """Each method raises Failure. Files are made in `folder`, and come back levelled and verified."""
 
+    def has(self, attempt: Attempt, external_id: str) -> bool:
+        """Whether it is the one to make this song."""
+
     def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
         """Fewer than `count` only if there are no more."""
 

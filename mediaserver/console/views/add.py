@@ -9,9 +9,11 @@ from falcon import Response
 from mediaserver.console.access.visit import Form, Visit
 from mediaserver.console.views.pages import Problem, go_to, link, render
 from mediaserver.console.views.preloads import newest_first
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import MAX_TERM_LENGTH, Job, Kind, Outcome, check_subject
+from roadie.model.jobs import MAX_TERM_LENGTH, Job, Outcome, check_subject
 from roadie.model.links import ForeignLink, Link, parse_link
+from roadie.model.purposes import Kind, Purpose
 from roadie.model.tracks import Track, is_youtube_id
 from roadie.preloads.columns import Choice, UnclearColumns
 from roadie.preloads.lists import MAX_BYTES, MAX_WISHES, Reading, SongListError, Wish, file_text, list_name, read_text
@@ -71,8 +73,9 @@ class Add:
 
     def on_post_preview(self, req: Visit, resp: Response) -> None:
         video_id = check_subject(Kind.PREVIEW, req.form.text("id"))
-        if not self._services.previews.has(video_id):
-            self._ask(Kind.PREVIEW, video_id)
+        # A file's preview may be outdated, which only a worker checks.
+        if not self._services.previews.has(video_id) or self._services.recipes.todays([video_id]):
+            ask_worker(self._services, purposes.OWNERS_PREVIEW, video_id)
         go_to(req, resp, link("play", id=video_id, preview=1))
 
     def on_post_preload(self, req: Visit, resp: Response) -> None:
@@ -86,15 +89,7 @@ class Add:
             parse_link(check_subject(Kind.SEARCH, query))
         except ForeignLink as error:
             raise Failure(Cause.BAD_REQUEST, str(error)) from None
-        return self._ask(Kind.SEARCH, query).results or ()
-
-    def _ask(self, kind: Kind, subject: str) -> Outcome:
-        if (found := next(self._services.checks.check_workers([kind]))).is_trouble:
-            raise Failure(Cause.TIMEOUT, found.text)
-        outcome = self._services.ask(Job.of_owner(kind, subject, _TIMEOUT_SECONDS))
-        if outcome.cause:
-            raise Failure(outcome.cause, outcome.error or "")
-        return outcome
+        return ask_worker(self._services, purposes.OWNERS_SEARCH, query).results or ()
 
     def _show(self, req: Visit, resp: Response, results: Sequence[Track] | None = None, **values: object) -> None:
         services, preloads = self._services, self._services.preloads
@@ -113,6 +108,16 @@ class Add:
             max_bytes=MAX_BYTES,
             **values,
         )
+
+
+def ask_worker(services: Services, purpose: Purpose, subject: str) -> Outcome:
+    """Raises Failure."""
+    job = Job(purpose, check_subject(purpose.kind, subject), timeout_seconds=_TIMEOUT_SECONDS)
+    if (found := next(services.checks.check_workers([job.pool]))).is_trouble:
+        raise Failure(Cause.TIMEOUT, found.text)
+    if (outcome := services.ask(job)).cause:
+        raise Failure(outcome.cause, outcome.error or "")
+    return outcome
 
 
 def _read_lists(form: Form) -> list[_Given]:

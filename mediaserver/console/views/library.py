@@ -8,6 +8,7 @@ from mediaserver.console.views.song import MAX_NAME_LENGTH, as_known
 from mediaserver.console.views.sound import FileSearch
 from mediaserver.media import send_media
 from roadie.library.index import IndexSearch
+from roadie.library.removals import OBSTACLE
 from roadie.services import Services
 
 
@@ -30,7 +31,7 @@ class LibraryPage:
             number = found.index(saved.external_id) // PAGE_SIZE + 1
         page = page_of(found, number)
         tracks = services.index.get(page.rows).values()
-        files = self._files.matching(query) if query else []
+        files = services.index.named(self._files.matching(query)) if query else []
         of_files = {"files": files, "owned": services.index.present([it.external_id for it in files])}
         render(
             req, resp, "library.html", query=query, page=page, tracks=tracks, saved=saved, **of_files, **self._heading()
@@ -48,7 +49,7 @@ class LibraryPage:
             "totals": services.index.totals(),
             "file_count": services.collection.count(),
             "leaving": [as_known(services, external_id) for external_id in pending],
-            "obstacle": services.removals.obstacle() if pending else None,
+            "obstacle": OBSTACLE.read(services.redis) if pending else None,
         }
 
 
@@ -60,4 +61,3 @@ class Play:
 
     def on_get(self, req: Visit, resp: Response) -> None:
         send_media(self._services, req, resp, req.text("id"), by_owner=True)
-        resp.cache_control = ["private", "no-cache"]  # The owner wants to hear a correction at once.

@@ -12,7 +12,7 @@ from mediaserver.console.views.preloads import newest_first
 from roadie.base.waiting import Probe
 from roadie.history import as_csv, evenings, last_party, most_played, not_found
 from roadie.model.failures import Failure
-from roadie.model.keys import original_of
+from roadie.model.recipes import source_of
 from roadie.model.tracks import is_youtube_id
 from roadie.monitoring.status import left_unsaid, song_names
 from roadie.preloads.records import Batch
@@ -65,7 +65,7 @@ class Now:
 
 
 def _video_of(external_id: str) -> str | None:
-    original_id, _ = original_of(external_id)
+    original_id = source_of(external_id)
     return original_id if is_youtube_id(original_id) else None
 
 

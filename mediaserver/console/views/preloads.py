@@ -51,7 +51,7 @@ class BatchPage:
             leaving=services.removals.pending(),
             statuses=services.board.follow(batch.job_id(preload) for preload in page.rows if preload.is_open),
             obstacle=batch.is_open and services.checks.holding_up_lists(batch.needs),
-            forecast=batch.is_open and forecast(batch.left, services.board.overview().pace),
+            forecast=batch.is_open and forecast(batch.left, services.youtube_pace.outlook()),
         )
 
     def on_post(self, req: Visit, resp: Response) -> None:

@@ -24,9 +24,8 @@ _FIELDS = ("title", "artist")
 
 def as_known(services: Services, external_id: str) -> Track:
     """Also a song whose files are damaged or gone. Its id stands in for a name that nothing remembers."""
-    with suppress(UnreadableTrack):
-        return services.library.description(external_id)
-    return services.index.get([external_id]).get(external_id) or Track(external_id, external_id)
+    known = services.library.described(external_id) or services.index.get([external_id]).get(external_id)
+    return known or Track(external_id, external_id)
 
 
 class Song:
@@ -73,7 +72,7 @@ class Song:
         self._show(req, resp, typed, stored, error)
 
     def _show(self, req: Visit, resp: Response, track: Track, stored: Track, error: str = "") -> None:
-        is_damaged = not self._services.library.is_described(track.external_id)
+        is_damaged = not self._services.library.described(track.external_id)
         values = {"place": _place(req), "max_length": MAX_NAME_LENGTH, "is_damaged": is_damaged}
         render(req, resp, "song.html", track=track, stored=stored, error=error, **values)
 

@@ -1,16 +1,17 @@
 """The owner's files in the console: finding them, and correcting which sound has no singer."""
 
-import secrets
 import threading
 
 import falcon
 from falcon import Response
 
 from mediaserver.console.access.visit import Visit
+from mediaserver.console.views.add import ask_worker
 from mediaserver.console.views.pages import go_to, link, render
 from roadie.base.text import printable
 from roadie.library.collection import Collection
-from roadie.model.jobs import OWNER_RANK, Job, Kind
+from roadie.library.recipes import songs_of
+from roadie.model import purposes
 from roadie.model.own_files import File, Sound
 from roadie.model.tracks import Track
 from roadie.services import Services
@@ -41,30 +42,31 @@ class FilePage:
         self._services = services
 
     def on_get(self, req: Visit, resp: Response) -> None:
-        file_id, file = self._find(req)
+        services, (file_id, file) = self._services, self._find(req)
+        made, outdated = songs_of(file_id, file), services.index.outdated()
         render(
             req,
             resp,
             "file.html",
-            track=file.as_track(file_id),
+            track=services.index.named([file.as_track(file_id)])[0],
             path=printable(file.path),
-            sounds=list(Sound),
-            chosen=self._services.sounds.of(file_id),
+            sounds=self._sounds(file_id),
+            chosen=services.recipes.sound_of(file_id),
+            errors=sorted({outdated[it] for it in made if outdated.get(it)}),
             query=req.text("q"),
             is_saved=req.text("saved"),
         )
 
     def on_post(self, req: Visit, resp: Response) -> None:
-        (file_id, file), sounds = self._find(req), self._services.sounds
-        try:
-            sound = Sound(req.form.text("sound"))
-        except ValueError:
-            raise falcon.HTTPBadRequest(title="There is no such sound", description="Choose one of the list.") from None
-        if sound != sounds.of(file_id):
-            outdated = sounds.correct(file_id, file.youtube_id, sound)
-            jobs = [Job(f"sound-{secrets.token_hex(8)}", Kind.FETCH, it, OWNER_RANK, local=True) for it in outdated]
-            self._services.submit(jobs)
+        file_id, file = self._find(req)
+        if not (sound := next((it for it in self._sounds(file_id) if it == req.form.text("sound")), None)):
+            raise falcon.HTTPBadRequest(title="This file has no such sound", description="Choose one of the list.")
+        self._services.recipes.choose_sound(file_id, file, sound)
         go_to(req, resp, link("file", id=file_id, q=req.text("q"), saved=1))
+
+    def _sounds(self, file_id: str) -> dict[Sound, str]:
+        found = ask_worker(self._services, purposes.SOUNDS, file_id).sounds or {}
+        return {Sound(sound): label for sound, label in found.items()}
 
     def _find(self, req: Visit) -> tuple[str, File]:
         self._services.storage.require_mounted()

@@ -7,24 +7,25 @@ local lead = tonumber(redis.call('GET', args.clock_lead)) or 0
 local now = clock[1] * 1000 + math.floor(clock[2] / 1000) + lead
 
 local STATE = 'roadie:board:state'        -- hash: what the whole board shares
-local DEADLINES = 'roadie:board:deadlines' -- jobs without an outcome, by when they expire
-local OUTBOX = 'roadie:board:outbox'      -- jobs with an outcome, by when to send it next
-local RUNNING = 'roadie:board:running'    -- work, by when its lease ends
-local RESTING = 'roadie:board:resting'    -- work, by when it may be tried again
 local SYNCS = 'roadie:board:syncs'        -- syncs under way, by when they must have ended
 local TALLY = 'roadie:board:tally'        -- hash: how jobs and leases ended
 local FAILURES = 'roadie:board:failures'  -- list: the latest failures
-local ASKED = 'roadie:board:asked'        -- videos that YouTube was asked for in the last hour, by when
-local function job_key(id) return 'roadie:board:job:' .. id end
-local function work_key(name) return 'roadie:board:work:' .. name end
-local function jobs_key(name) return 'roadie:board:jobs-of:' .. name end
-local function queue_key(kind) return 'roadie:board:queue:' .. kind end
-local function ended_key(id) return 'roadie:board:ended:' .. id end
-local function answer_key(id) return 'roadie:board:answer:' .. id end
+local DEADLINES = 'roadie:jobs:deadlines' -- jobs without an outcome, by when they expire
+local OUTBOX = 'roadie:jobs:outbox'       -- jobs with an outcome, by when to send it next
+local RUNNING = 'roadie:work:running'     -- work, by when its lease ends
+local RESTING = 'roadie:work:resting'     -- work, by when it may be tried again
+local function job_key(id) return 'roadie:jobs:job:' .. id end
+local function ended_key(id) return 'roadie:jobs:ended:' .. id end
+local function answer_key(id) return 'roadie:jobs:answer:' .. id end
+local function work_key(name) return 'roadie:work:named:' .. name end
+local function jobs_key(name) return 'roadie:work:jobs-of:' .. name end
+local function queue_key(pool, tier) return 'roadie:work:queue:' .. pool .. ':' .. tier end
 local function caller_key(name) return 'roadie:board:caller:' .. name end
 
-local KINDS = {'fetch', 'search', 'preview'}
-local OWNER_RANK, PRELOAD_RANK, IDLE_RANK, PREFETCH_RANK = 1e299, 1e300, 1e301, 1e302
+-- A job brings these facts from the table of work, and its work takes them from its most urgent job.
+local PLACE = {'tier', 'position', 'background'}
+local PURPOSE = {'purpose', 'pipeline', 'by', 'speculative', 'publishes'}
+
 -- Long enough to outlast a poll in flight, and shorter than the minute after which lets.dj really asks again.
 local ENDED_MS = 30000
 local ANSWER_MS = 600000
@@ -85,27 +86,39 @@ end
 
 local function is_on(field) return number(state[field]) > now end
 
-local function is_preload(rank) return tonumber(rank) >= PRELOAD_RANK end
-local function is_prefetch(rank) return tonumber(rank) >= PREFETCH_RANK end
+local function facts(record, names)
+  local picked = {}
+  for _, name in ipairs(names) do picked[name] = record[name] or false end
+  return picked
+end
 
--- How many more videos preloads may ask for now, and how long until that is at least one more.
-local function pace()
-  redis.call('ZREMRANGEBYSCORE', ASKED, '-inf', now - HOUR_MS)
-  local free = (tonumber(state.preloads_per_hour) or 1e9) - redis.call('ZCARD', ASKED)
-  local place = math.max(0, -free)
-  local next_out = redis.call('ZRANGE', ASKED, place, place, 'WITHSCORES')[2] or now
-  return math.max(0, free), next_out + HOUR_MS - now
+local function goes_before(one, other)
+  if one.tier ~= other.tier then return tonumber(one.tier) < tonumber(other.tier) end
+  return tonumber(one.position) < tonumber(other.position)
 end
 
 local function tally(...) redis.call('HINCRBY', TALLY, table.concat({...}, ' '), 1) end
 
--- Work of equal rank goes oldest first, since a sorted set breaks ties by name.
+-- Work of equal position goes oldest first, since a sorted set breaks ties by name.
 local function queue_entry(name, work) return string.format('%016d|%s', work.sequence, name) end
 local function work_of_entry(entry) return string.sub(entry, 18) end
 
 local function enqueue(name, work)
   save(work_key(name), {state = 'waiting', queued_at = now, postponed = false})
-  redis.call('ZADD', queue_key(work.kind), work.rank, queue_entry(name, work))
+  redis.call('ZADD', queue_key(work.pool, work.tier), work.position, queue_entry(name, work))
+end
+
+local function dequeue(name, work) redis.call('ZREM', queue_key(work.pool, work.tier), queue_entry(name, work)) end
+
+-- Calls `visit` with each piece of work that waits for a pool, in order, until that returns something.
+local function walk_queue(pool, visit)
+  for _, tier in ipairs(args.tiers) do
+    for place = 0, redis.call('ZCARD', queue_key(pool, tier)) - 1 do
+      local name = work_of_entry(redis.call('ZRANGE', queue_key(pool, tier), place, place)[1])
+      local work = load(work_key(name))
+      if visit(name, work) then return name, work end
+    end
+  end
 end
 
 local function remove_job(id)
@@ -123,7 +136,7 @@ local function delete_work(name, work)
     detach(work.needs, needed)
     remove_job(work.needs)
   end
-  redis.call('ZREM', queue_key(work.kind), queue_entry(name, work))
+  dequeue(name, work)
   redis.call('ZREM', RUNNING, name)
   redis.call('ZREM', RESTING, name)
   redis.call('DEL', work_key(name), jobs_key(name))
@@ -133,28 +146,33 @@ local function wake(name)
   if redis.call('ZREM', RESTING, name) == 1 then enqueue(name, load(work_key(name))) end
 end
 
--- Work takes its most urgent job's place, and goes when its last job does.
+-- Work takes its most urgent job's place and purpose, and goes when its last job does.
 local function follow_jobs(name)
   local work = load(work_key(name))
   local best
   for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
-    local rank = tonumber(redis.call('HGET', job_key(id), 'rank'))
-    if not best or rank < best then best = rank end
+    local job = load(job_key(id))
+    if not best or goes_before(job, best) then best = job end
   end
   if not best then return delete_work(name, work) end
-  save(work_key(name), {rank = best})
+  save(work_key(name), facts(best, PLACE))
+  save(work_key(name), facts(best, PURPOSE))
   -- A singer inherits neither the hours that a preload has waited nor the tries that it has used up.
-  if is_preload(work.rank) and not is_preload(best) then
+  if work.background and not best.background then
     save(work_key(name), {queued_at = now})
     for field in pairs(work) do
       if string.find(field, '^failed:') then redis.call('HDEL', work_key(name), field) end
     end
   end
-  if work.state == 'waiting' then redis.call('ZADD', queue_key(work.kind), best, queue_entry(name, work)) end
-  if work.postponed and best < tonumber(work.rank) then wake(name) end
+  if work.state == 'waiting' then
+    dequeue(name, work)
+    redis.call('ZADD', queue_key(work.pool, best.tier), best.position, queue_entry(name, work))
+  end
+  if work.postponed and goes_before(best, work) then wake(name) end
   local needed = work.needs and load(job_key(work.needs))
   if needed then
-    save(job_key(work.needs), {rank = best})
+    save(job_key(work.needs), facts(best, PLACE))
+    if needed.pipeline == best.pipeline then save(job_key(work.needs), facts(best, PURPOSE)) end
     follow_jobs(needed.work)
   end
 end
@@ -166,26 +184,24 @@ end
 
 -- Gives a job its one outcome: {text, state, cause, error}.
 local function settle(id, job, outcome, send_at)
-  local was_asked_for = tonumber(job.rank) < IDLE_RANK
   -- For the history. A job that another needs is fetched in its own right, but its failure is the other's.
   local is_news = outcome.cause or job.kind == 'fetch' or string.find(outcome.text, '"is_miss":true', 1, true)
-  if is_news and was_asked_for and not (job.needed_by and outcome.cause) then
+  if is_news and job.by and not (job.needed_by and outcome.cause) then
     redis.call('XADD', args.events, 'MAXLEN', '~', args.most_events, '*', 'kind', job.kind, 'subject', job.subject,
-               'by', tonumber(job.rank) < OWNER_RANK and 'party' or 'owner', 'asked_at', (job.claimed_at or now) - lead,
-               'outcome', outcome.text)
+               'by', job.by, 'asked_at', job.claimed_at - lead, 'outcome', outcome.text)
   end
   if job.needed_by then
     remove_job(id)
     if outcome.state == 'done' then return wake(job.needed_by) end
     return finish_work(job.needed_by, load(work_key(job.needed_by)), outcome, now)
   end
-  if was_asked_for then tally('job', job.kind, outcome.state, outcome.cause or 'none') end
-  if outcome.cause and was_asked_for then
+  if job.by then tally('job', job.kind, outcome.state, outcome.cause or 'none') end
+  if outcome.cause and job.by then
     redis.call('LPUSH', FAILURES, cjson.encode(
       {job_id = id, kind = job.kind, subject = job.subject, cause = outcome.cause, error = outcome.error, at = now / 1000}))
     redis.call('LTRIM', FAILURES, 0, 49)
   end
-  if job['local'] then
+  if not job.reported then
     remove_job(id)
     redis.call('SET', answer_key(id), outcome.text, 'PX', ANSWER_MS)
   else
@@ -202,54 +218,52 @@ function finish_work(name, work, outcome, send_at)
   for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
     local job = load(job_key(id))
     settle(id, job, outcome, send_at)
-    if not job['local'] then table.insert(to_report, id) end
+    if job.reported then table.insert(to_report, id) end
   end
   delete_work(name, work)
   return to_report
 end
 
-local function drop_prefetch(name)
+local function drop_speculation(name)
   for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
     local job = load(job_key(id))
-    if is_prefetch(job.rank) then
+    if job.speculative then
       detach(id, job)
       remove_job(id)
     end
   end
 end
 
--- True if its work joins a queue.
-local function add_job(job)
-  local key = job_key(job.id)
-  save(key, {kind = job.kind, subject = job.subject, rank = job.rank, claimed_at = now,
-             ['local'] = job['local'] and 1, forgotten = is_on('amnesia_until') and 1})
-  if not job['local'] then set_state({party_at = now}) end
-  if job.refusal then
-    settle(job.id, job, job.refusal, now)
-    return false
-  end
-  local work = load(work_key(job.work))
+local function add_job(given)
+  local key = job_key(given.id)
+  save(key, facts(given, PLACE))
+  save(key, facts(given, PURPOSE))
+  save(key, {kind = given.kind, subject = given.subject, reported = given.reported, claimed_at = now,
+             forgotten = is_on('amnesia_until') and 1})
+  local job = load(key)
+  if job.reported then set_state({party_at = now}) end
+  if given.refusal then return settle(given.id, job, given.refusal, now) end
+  local work = load(work_key(given.work))
   local is_new = not work
   if is_new then
-    work = {kind = job.kind, subject = job.subject, rank = job.rank, restarts = 0,
-            sequence = redis.call('HINCRBY', STATE, 'sequence', 1)}
-    save(work_key(job.work), work)
-    enqueue(job.work, work)
+    work = {kind = job.kind, subject = job.subject, pool = given.pool, tier = job.tier, position = job.position,
+            restarts = 0, sequence = redis.call('HINCRBY', STATE, 'sequence', 1)}
+    save(work_key(given.work), work)
+    enqueue(given.work, work)
   end
-  save(key, {work = job.work, told_restarts = work.restarts, expiry = job.expiry and cjson.encode(job.expiry) or false})
-  redis.call('ZADD', DEADLINES, job.expiry and now + job.timeout_ms or '+inf', job.id)
-  redis.call('SADD', jobs_key(job.work), job.id)
-  follow_jobs(job.work)
+  save(key, {work = given.work, told_restarts = work.restarts, expiry = given.expiry and cjson.encode(given.expiry)})
+  redis.call('ZADD', DEADLINES, given.expiry and now + given.timeout_ms or '+inf', given.id)
+  redis.call('SADD', jobs_key(given.work), given.id)
+  follow_jobs(given.work)
   -- Or it would keep a cancelled fetch going, all the way into the library.
-  if not is_new then drop_prefetch(job.work) end
-  if not job['local'] and work.state ~= 'running' then publish(job.id, 'waiting') end
-  return is_new or (work.postponed and job.rank < tonumber(work.rank))
+  if not is_new then drop_speculation(given.work) end
+  if job.reported and work.state ~= 'running' then publish(given.id, 'waiting') end
 end
 
 local function reported_jobs(name)
   local ids = {}
   for _, id in ipairs(redis.call('SMEMBERS', jobs_key(name))) do
-    if redis.call('HEXISTS', job_key(id), 'local') == 0 then table.insert(ids, id) end
+    if redis.call('HEXISTS', job_key(id), 'reported') == 1 then table.insert(ids, id) end
   end
   return ids
 end
@@ -280,23 +294,50 @@ local function leased_work()
   if work and work.lease == args.lease then return work end
 end
 
-local function takeable(kind)
-  if kind == 'fetch' and is_on('replacing_until') then return 0 end
-  local limit = is_on('replacement_wanted_until') and '(' .. PRELOAD_RANK or '+inf'
-  -- One prefetch at a time, so that a singer's fetch finds a warm slot.
-  if limit == '+inf' and redis.call('ZCOUNT', queue_key(kind), PREFETCH_RANK, limit) > 0 then
-    for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
-      if is_prefetch(redis.call('HGET', work_key(name), 'rank')) then limit = '(' .. PREFETCH_RANK end
-    end
+local function running_work()
+  local works = {}
+  for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
+    local work = load(work_key(name))
+    work.name = name
+    table.insert(works, work)
   end
-  return redis.call('ZCOUNT', queue_key(kind), '-inf', limit)
+  return works
 end
 
--- The most urgent waiting work that a slot has not lately declined. It looks again, in case the others have died.
-local function next_entry(kind, slot)
-  for place = 0, takeable(kind) - 1 do
-    local entry = redis.call('ZRANGE', queue_key(kind), place, place)[1]
-    local declined_at = number(redis.call('HGET', work_key(work_of_entry(entry)), 'declined:' .. slot))
-    if now - declined_at > args.lease_ms then return entry end
+-- A replacement of the catalogue runs alone, and background work lets the gap for one appear.
+local function is_held_back(work)
+  return work.publishes and (is_on('replacing_until') or (work.background and is_on('replacement_wanted_until')))
+end
+
+-- One guess runs at a time, so that a singer's fetch finds a warm slot.
+local function is_takeable(work)
+  for _, other in ipairs(work.speculative and running_work() or {}) do
+    if other.speculative then return false end
   end
+  return not is_held_back(work)
+end
+
+-- A worker looks again after a while at what it has declined, in case the others have died.
+local function has_declined(holder, work) return now - number(work['declined:' .. holder]) <= args.lease_ms end
+
+-- How much work each pool could start now.
+local function takeable()
+  local counts = {}
+  for _, pool in ipairs(args.pools) do
+    counts[pool] = 0
+    walk_queue(pool, function(_, work)
+      if is_takeable(work) then counts[pool] = counts[pool] + 1 end
+      return counts[pool] == args.most_tickets
+    end)
+  end
+  return counts
+end
+
+-- How often each cause has failed the work.
+local function failures_of(work)
+  local counts = {}
+  for field, count in pairs(work) do
+    if string.find(field, '^failed:') then counts[string.sub(field, 8)] = count end
+  end
+  return counts
 end

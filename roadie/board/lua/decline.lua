@@ -1,10 +1,10 @@
--- Leaves work to other slots. False if all that are alive have declined it.
+-- Leaves work to other workers. False if all that are alive have declined it.
 local work = leased_work()
 if not work then return true end
-work['declined:' .. work.slot] = 1
-for _, slot in ipairs(args.slots) do
-  if not work['declined:' .. slot] then
-    save(work_key(args.work), {['declined:' .. work.slot] = now})
+work['declined:' .. work.holder] = 1
+for _, holder in ipairs(args.holders) do
+  if not work['declined:' .. holder] then
+    save(work_key(args.work), {['declined:' .. work.holder] = now})
     release(args.work, work, false, 0)
     return true
   end

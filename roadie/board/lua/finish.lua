@@ -1,7 +1,6 @@
 -- Ends an attempt with an outcome, or with a failure that may be tried again.
 local work = leased_work()
 if not work then return nil end
-if args.pause_ms then set_state({paused_until = now + args.pause_ms}) end
 if args.tries and may_retry(args.work, work, args.outcome.cause, args.tries) then
   local failures = redis.call('HGET', work_key(args.work), 'failed:' .. args.outcome.cause)
   release(args.work, work, true, args.rests_ms[tonumber(failures)])

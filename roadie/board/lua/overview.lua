@@ -1,20 +1,15 @@
 local works = {}
-local function show(name)
-  local work = load(work_key(name))
+local function show(name, work)
   table.insert(works, {
-    name = name, kind = work.kind, subject = work.subject, state = work.state, rank = work.rank, lease = work.lease,
-    worker = work.worker, phase = work.phase, percent = tonumber(work.percent), restarts = tonumber(work.restarts),
-    seconds = (now - (work.state == 'running' and work.started_at or work.queued_at)) / 1000,
-    job_ids = redis.call('SMEMBERS', jobs_key(name))})
+    name = name, purpose = work.purpose, pool = work.pool, subject = work.subject, state = work.state, tier = work.tier,
+    lease = work.lease, worker = work.worker, holder = work.holder, phase = work.phase, percent = work.percent,
+    restarts = work.restarts, failures = failures_of(work), job_ids = redis.call('SMEMBERS', jobs_key(name)),
+    seconds = (now - (work.state == 'running' and work.started_at or work.queued_at)) / 1000})
 end
-for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do show(name) end
-for _, kind in ipairs(KINDS) do
-  for _, entry in ipairs(redis.call('ZRANGE', queue_key(kind), 0, -1)) do show(work_of_entry(entry)) end
-end
-for _, name in ipairs(redis.call('ZRANGE', RESTING, 0, -1)) do show(name) end
+for _, work in ipairs(running_work()) do show(work.name, work) end
+for _, pool in ipairs(args.pools) do walk_queue(pool, show) end
+for _, name in ipairs(redis.call('ZRANGE', RESTING, 0, -1)) do show(name, load(work_key(name))) end
 
-local free, ms_until_more = pace()
-local allowance = {per_hour = tonumber(state.preloads_per_hour), free = free, seconds_until_more = ms_until_more / 1000}
-return {pace = allowance, now = now / 1000, works = works, failures = redis.call('LRANGE', FAILURES, 0, -1), tally = load(TALLY) or {},
+return {now = now / 1000, works = works, failures = redis.call('LRANGE', FAILURES, 0, -1), tally = load(TALLY) or {},
         unsent_outcomes = redis.call('ZCARD', OUTBOX), polled_at = state.polled_at and state.polled_at / 1000,
-        party_at = state.party_at / 1000, paused_seconds = math.max(0, number(state.paused_until) - now) / 1000}
+        party_at = state.party_at / 1000}

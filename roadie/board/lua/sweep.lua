@@ -1,5 +1,5 @@
 -- Expires jobs and leases, wakes resting work, and lists what the poller has to send.
-set_state(args.limits)
+set_state({max_transfers = args.max_transfers})
 if args.polled then set_state({polled_at = now}) end
 
 for _, id in ipairs(redis.call('ZRANGEBYSCORE', DEADLINES, '-inf', now)) do
@@ -32,7 +32,7 @@ local due = redis.call('ZRANGEBYSCORE', OUTBOX, '-inf', now)
 local waiting, running = {}, {}
 for _, id in ipairs(redis.call('ZRANGE', DEADLINES, 0, -1)) do
   local job = load(job_key(id))
-  if not job['local'] then
+  if job.reported then
     local work = load(work_key(job.work))
     local silent_ms = now - (job.told_at or job.claimed_at)
     local owes_retrying = work.state ~= 'running' and work.restarts ~= job.told_restarts and not job.forgotten
@@ -41,6 +41,4 @@ for _, id in ipairs(redis.call('ZRANGE', DEADLINES, 0, -1)) do
   end
 end
 
-local ready = {}
-for _, kind in ipairs(KINDS) do ready[kind] = takeable(kind) end
-return {due = due, waiting = waiting, running = running, takeable = ready, expired = expired}
+return {due = due, waiting = waiting, running = running, takeable = takeable(), expired = expired}

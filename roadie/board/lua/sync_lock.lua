@@ -13,8 +13,8 @@ if args.action == 'replace' then
   -- Preloads make way, so that a gap appears. A party's fetches go on meanwhile.
   set_state({replacement_wanted_until = now + 2000})
   if redis.call('ZCARD', SYNCS) > 0 then return false end
-  for _, name in ipairs(redis.call('ZRANGE', RUNNING, 0, -1)) do
-    if redis.call('HGET', work_key(name), 'kind') == 'fetch' then return false end
+  for _, work in ipairs(running_work()) do
+    if work.publishes then return false end
   end
   set_state({replacer = args.token, replacing_until = now + args.hold_ms})
   return true

@@ -1,6 +1,6 @@
 -- Grants the sole right to send one report on a job, if the rules allow one now.
 local job = load(job_key(args.id))
-if not job or job['local'] then return nil end
+if not job or not job.reported then return nil end
 
 -- Across an outage, holders reported without the board and could not end their turns.
 local just_woke = now - number(state.awake_at) < args.report_ms

@@ -1,9 +1,8 @@
--- Frees the slot of work that needs another song first. A job of the same rank fetches that one.
+-- Frees the slot of work that needs other work done first. A job in the same place of the order asks for that.
 local work = leased_work()
 if not work then return nil end
 release(args.work, work, false, HOUR_MS)
-local job = args.job
-job.rank = tonumber(work.rank)
-if redis.call('EXISTS', job_key(job.id)) == 0 then add_job(job) end
-save(job_key(job.id), {needed_by = args.work})
-save(work_key(args.work), {needs = job.id})
+if redis.call('EXISTS', job_key(args.job.id)) == 0 then add_job(args.job) end
+save(job_key(args.job.id), {needed_by = args.work})
+save(work_key(args.work), {needs = args.job.id})
+follow_jobs(args.work)

@@ -20,13 +20,12 @@ from roadie.cli.doctor.outside import (
     check_sync,
     clip_url,
 )
-from roadie.letsdj.announcement import Announcement, announcement
-from roadie.letsdj.sync import stored_announcement
+from roadie.letsdj.announcement import ANNOUNCED, Announcement, announcement
 from roadie.library.storage import Storage
 from roadie.model.failures import NEW_COOKIES
 from roadie.monitoring.checks import Topic
 from roadie.monitoring.checkups import Checkups
-from roadie.monitoring.health import judge_forum, read_forum_status
+from roadie.monitoring.health import FORUM_STATUS, judge_forum
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
 from roadie.services import Services
 from roadie.settings.groups import AnnouncementSettings, ForumSwitch, SettingsError, load
@@ -112,7 +111,7 @@ class _Examination:
         report = self._report
         with _section(report, "Redis"):
             report.add(*check_redis(self._services.redis))
-            self._announced = stored_announcement(self._services.redis)
+            self._announced = ANNOUNCED.read(self._services.redis)
             self._has_redis = True
         with _section(report, "Storage"):
             self._check_storage()
@@ -189,4 +188,4 @@ class _Examination:
         self._report.add(check_forum_access())
         if self._has_redis:
             redis = self._services.redis
-            self._report.add(judge_forum(read_forum_status(redis), redis_time(redis)))
+            self._report.add(judge_forum(FORUM_STATUS.read(redis), redis_time(redis)))

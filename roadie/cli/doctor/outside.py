@@ -6,17 +6,13 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 from urllib.parse import urlencode, urlsplit
 
-import requests
-
 from roadie.host.role import command
-from roadie.letsdj.announcement import Announcement, addition
+from roadie.letsdj.announcement import Announcement, addition, address_and_token
 from roadie.letsdj.client import LetsDj, Refused, Unavailable
 from roadie.monitoring.checkups import TEST_CLIP_ID
-from roadie.monitoring.playback import ENOUGH_BYTES, REQUEST_HEADERS, judge_response
+from roadie.monitoring.playback import PROBE_ID, try_playback
 from roadie.monitoring.troubles import Finding
 from roadie.notifications import load_recipients
-
-_ANSWER_SECONDS = 10
 
 _ASKED = (
     "Chrome 142 and later ask whether lets.dj may connect to devices on the local network, "
@@ -45,26 +41,8 @@ def clip_url(announced: Announcement) -> str:
 
 
 def check_address(announced: Announcement, *, has_clip: bool) -> Finding:
-    base_url = str(announced["baseUrl"])
-    try:
-        with requests.get(
-            clip_url(announced), headers=REQUEST_HEADERS, timeout=_ANSWER_SECONDS, allow_redirects=False, stream=True
-        ) as response:
-            body = next(response.iter_content(ENOUGH_BYTES), b"")
-    except requests.exceptions.SSLError as error:
-        fix = "Serve it with a certificate that browsers trust, such as Caddy gets by itself. Self-signed won't do."
-        return Finding("fail", f"{base_url} has no trusted certificate: {_root_cause(error)}", fix)
-    except OSError as error:
-        fix = "Check that `roadie serve` and its proxy run, that the name resolves, and that the port is open."
-        return Finding("fail", f"{base_url} can't be reached from here: {_root_cause(error)}", fix)
-    return judge_response(base_url, response.status_code, response.headers, body, has_clip=has_clip)
-
-
-def _root_cause(error: BaseException) -> BaseException:
-    """requests wraps the reason in layers that repeat the address."""
-    while inner := error.__cause__ or error.__context__:
-        error = inner
-    return error
+    """The test clip also shows that the media server sees the workers' storage."""
+    return try_playback(*address_and_token(announced), TEST_CLIP_ID if has_clip else PROBE_ID).finding
 
 
 def check_private_address(base_url: str) -> Iterator[Finding]:

@@ -12,13 +12,13 @@ import structlog
 from redis import Redis, RedisError
 
 from roadie.base.logs import redact
-from roadie.base.waiting import backoff
-from roadie.host.tunnel import TunnelState, write_tunnel_state
+from roadie.base.waiting import backoff, on_the_clock
+from roadie.host.tunnel import TUNNEL, TunnelState
 from roadie.host.tunnel.programs import CHECK_CONNECTION, Down, Program
 
 log = structlog.get_logger()
 
-# In units of ROADIE_RETRY_SECONDS.
+# In seconds.
 _BETWEEN_LOOKS_WHEN_OPEN = 5
 _LONGEST_BACKOFF = 30
 _BEFORE_ASKING = 4  # A resolver that is asked for a new name too early remembers that there is none.
@@ -30,11 +30,11 @@ _LINES_KEPT = 30
 
 
 class Keeper:
-    def __init__(self, program: Program, origin: str, redis: Redis, retry_seconds: float) -> None:
+    def __init__(self, program: Program, origin: str, redis: Redis) -> None:
         self._program = program
         self._origin = origin
         self._redis = redis
-        self._unit = retry_seconds
+        self._second = on_the_clock(1)
         self._failures = 0
         self._state = TunnelState(trouble="The tunnel has not connected yet.", remedy=CHECK_CONNECTION)
 
@@ -46,12 +46,12 @@ class Keeper:
             except Down as down:
                 self._report(down)
                 self._failures += 1
-                stop.wait(backoff(self._failures, first=self._unit, longest=_LONGEST_BACKOFF * self._unit))
+                stop.wait(backoff(self._failures, first=self._second, longest=_LONGEST_BACKOFF * self._second))
         self._publish(None)
 
     def _run_program(self, stop: threading.Event) -> None:
         with _running(self._program.command(self._origin)) as (has_ended, output):
-            connected_at, pause = time.monotonic(), self._unit
+            connected_at, pause = time.monotonic(), self._second
             while not stop.wait(pause):
                 if has_ended():
                     raise self._program.why_it_ended(output())
@@ -65,13 +65,13 @@ class Keeper:
                         raise Down("The tunnel has lost its connection.", CHECK_CONNECTION)
                 except Down as down:
                     self._report(down)
-                if time.monotonic() - connected_at > _BEFORE_RESTART * self._unit:
+                if time.monotonic() - connected_at > _BEFORE_RESTART * self._second:
                     return
-                pause = self._unit * (1 if self._state.trouble else _BETWEEN_LOOKS_WHEN_OPEN)
+                pause = self._second * (1 if self._state.trouble else _BETWEEN_LOOKS_WHEN_OPEN)
 
     def _open(self, address: str, stop: threading.Event) -> None:
         if address != self._state.address:
-            if stop.wait(_BEFORE_ASKING * self._unit):
+            if stop.wait(_BEFORE_ASKING * self._second):
                 return
             _require_answer(address)
         if self._state.trouble:
@@ -89,7 +89,7 @@ class Keeper:
         self._state = state or self._state
         # Songs go on playing through the tunnel while Redis is away.
         with suppress(RedisError):
-            write_tunnel_state(self._redis, state)
+            TUNNEL.write(self._redis, state)
 
 
 @contextmanager

@@ -6,9 +6,10 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
-from roadie.model.jobs import Job, Kind
+from roadie.model.jobs import Job
+from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
-from roadie.monitoring.playback import Playback, write_playback
+from roadie.monitoring.playback import PLAYBACK, Playback
 from roadie.monitoring.troubles import Finding
 from sandbox.cluster import wait_until
 from tests.mediaserver.console.support import Client
@@ -33,10 +34,10 @@ def page(cluster, server, browser):
 
 def test_it_leads_with_whether_guests_can_play_and_tells_a_dead_workers_job(cluster, services, page):
     expect(page.locator("#board > :first-child")).to_contain_text("Guests can't search or queue new songs.")
-    write_playback(cluster.redis, Playback(Finding("fail", "The <b>proxy</b> is down.", "Start `it`.")))
+    PLAYBACK.write(cluster.redis, Playback(Finding("fail", "The <b>proxy</b> is down.", "Start `it`.")))
     services.index.put([Track("file.abc", "From a Disc")])
     services.board.add([Job("job", Kind.FETCH, "key.up2-file-abc", timeout_seconds=600)])
-    work = f"roadie:board:work:{services.board.take(Kind.FETCH, 'fetch@gone').work}"
+    work = f"roadie:work:named:{services.board.take(Kind.FETCH, 'fetch@gone').work}"
     cluster.redis.hincrby(work, "started_at", -60_000)
 
     answer = page.locator("#board > :first-child")

@@ -5,7 +5,7 @@ import subprocess
 import pytest
 
 from roadie.host.role import command
-from roadie.monitoring.health import read_forum_status
+from roadie.monitoring.health import FORUM_STATUS
 from sandbox.cluster import QUICK_SETTINGS, wait_until
 from sandbox.demo.stack import Stack
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
@@ -33,7 +33,7 @@ def settings(discourse):
 
 def wait_for_status(cluster, state, cursor=None):
     def reached():
-        status = read_forum_status(cluster.redis)
+        status = FORUM_STATUS.read(cluster.redis)
         return status and status.state == state and cursor in (None, status.cursor) and status
 
     return wait_until(reached, f"the status to be {state}")
@@ -85,7 +85,7 @@ def test_it_waits_out_the_mount_redis_and_the_forum_and_outlives_a_refusal(make_
     refusal = wait_for_status(cluster, "refused")
     visits = len(discourse.api.visits)
     discourse.forum.post()
-    wait_until(lambda: read_forum_status(cluster.redis).checked_at > refusal.checked_at + 1, "a later status")
+    wait_until(lambda: FORUM_STATUS.read(cluster.redis).checked_at > refusal.checked_at + 1, "a later status")
     assert (len(discourse.api.visits), forum.poll()) == (visits, None)
     assert "The forum refused the bot" in cluster.log
 

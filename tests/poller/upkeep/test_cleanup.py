@@ -7,10 +7,11 @@ from poller.upkeep.removals import Cleanup
 from poller.upkeep.repairs import Repairs
 from roadie.base.connection import redis_time
 from roadie.base.files import MEGABYTE
-from roadie.board import Demand
-from roadie.letsdj.announcement import announcement
-from roadie.letsdj.sync import correct, store_announcement
-from roadie.model.jobs import PRELOAD_RANK, Job, Kind, Progress
+from roadie.board.records import Demand
+from roadie.letsdj.announcement import ANNOUNCED, announcement
+from roadie.letsdj.sync import correct
+from roadie.model.jobs import Job, Progress
+from roadie.model.purposes import Kind
 from roadie.settings.groups import PollerSettings, load
 from sandbox.cluster import wait_until
 from tests.songs import shelve
@@ -33,7 +34,7 @@ def _four_old_songs(services, letsdj):
     services.redis.zadd("roadie:plays:library", {"played_last": now - 2 * DAY, "played_1st_": now - 5 * DAY})
     services.board.overview()
     services.redis.hset("roadie:board:state", "party_at", int((now - 2 * DAY) * 1000))
-    store_announcement(services.redis, announcement(load(PollerSettings)))
+    ANNOUNCED.write(services.redis, announcement(load(PollerSettings)))
 
 
 def clean_up(services, **settings):
@@ -64,7 +65,7 @@ def test_nothing_goes_while_a_room_may_have_songs_queued(services, activity):
         tracks = services.index.tracks()
         services.redis.flushall()
         services.index.put(tracks)
-        store_announcement(services.redis, announcement(load(PollerSettings)))
+        ANNOUNCED.write(services.redis, announcement(load(PollerSettings)))
     assert clean_up(services, library_max_mb=1) == set(SONGS)
 
 

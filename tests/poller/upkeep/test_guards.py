@@ -7,8 +7,7 @@ import pytest
 from poller.upkeep.removals import Cleanup
 from roadie.base.connection import redis_time
 from roadie.base.files import MEGABYTE
-from roadie.letsdj.announcement import announcement
-from roadie.letsdj.sync import store_announcement
+from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.model.failures import Failure
 from roadie.settings.groups import PollerSettings, load
 from tests.songs import shelve
@@ -22,7 +21,7 @@ def _three_songs_of_a_megabyte(services, letsdj):
     services.index.put([replace(shelve(services, it, size=MEGABYTE), added_at=at) for at, it in enumerate(SONGS)])
     services.board.overview()
     services.redis.hset("roadie:board:state", "party_at", 0)  # A new board counts as a party.
-    store_announcement(services.redis, announcement(load(PollerSettings)))
+    ANNOUNCED.write(services.redis, announcement(load(PollerSettings)))
 
 
 def clean_up(services, **settings):

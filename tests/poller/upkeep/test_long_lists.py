@@ -4,7 +4,8 @@ import shutil
 
 from poller.lead import Lead
 from poller.upkeep.preloads import Preloading
-from roadie.model.jobs import Kind, Outcome
+from roadie.model.jobs import Outcome
+from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from tests.songs import preload
 from tests.support import CHECKOUT

@@ -4,10 +4,9 @@ import pytest
 
 from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
-from roadie.letsdj.announcement import announcement
-from roadie.letsdj.sync import store_announcement
+from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Kind
+from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.monitoring.checks import Topic
 from roadie.settings.groups import AnnouncementSettings, PollerSettings, load
@@ -18,7 +17,7 @@ def test_a_song_lost_while_stopped_is_found_and_a_request_hurries_it_and_its_ret
     make_cluster, services_of
 ):
     services = services_of(make_cluster(ROADIE_MEDIA_TOKEN="media-token"))
-    store_announcement(services.redis, announcement(load(AnnouncementSettings)))
+    ANNOUNCED.write(services.redis, announcement(load(AnnouncementSettings)))
     songs = [f"lost{number:07}" for number in range(3)]
     for song in songs:
         services.library.describe(Track(song, "A song", size_bytes=5))

@@ -11,10 +11,10 @@ import pytest
 
 from poller.upkeep import playback
 from poller.upkeep.playback import PlaybackProbe
-from roadie.host.tunnel import TunnelState, write_tunnel_state
-from roadie.letsdj.sync import store_announcement
+from roadie.host.tunnel import TUNNEL, TunnelState
+from roadie.letsdj.announcement import ANNOUNCED
 from roadie.model.failures import Cause
-from roadie.monitoring.playback import read_playback
+from roadie.monitoring.playback import PLAYBACK
 from roadie.preloads.records import Batch, Preload, PreloadState
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address
@@ -63,10 +63,10 @@ def inboxes():
 def cluster(processes, inboxes):
     """Without workers."""
     urls = ", ".join(inbox.url for inbox in inboxes)
-    with quick_cluster(ROADIE_NOTIFY_URLS=urls, ROADIE_MEDIA_TOKEN=TOKEN, ROADIE_RETRY_SECONDS="0.02") as cluster:
+    with quick_cluster(ROADIE_NOTIFY_URLS=urls, ROADIE_MEDIA_TOKEN=TOKEN, SANDBOX_CLOCK_SPEED="50") as cluster:
         cluster.run_roles("serve")
         inboxes[0].wait_for("No fetch or search or preview worker is running. Start `roadie worker")
-        wait_until(lambda: (found := read_playback(cluster.redis)) and found.works, "the probe")
+        wait_until(lambda: (found := PLAYBACK.read(cluster.redis)) and found.works, "the probe")
         yield cluster
         print(cluster.log)
         assert SECRET not in cluster.log
@@ -83,21 +83,21 @@ def test_the_probe_needs_no_song_and_is_no_play(services):
 
 
 def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of, cluster, monkeypatch):
-    services = services_of(make_cluster(ROADIE_RETRY_SECONDS="1e-9"))
+    services = services_of(make_cluster(SANDBOX_CLOCK_SPEED="1e9"))
     probe = PlaybackProbe(services)
 
     def answer(base_url=None):
         if base_url:
-            store_announcement(services.redis, {"baseUrl": base_url, "mediaToken": TOKEN})
+            ANNOUNCED.write(services.redis, {"baseUrl": base_url, "mediaToken": TOKEN})
         probe.step()
-        return (found := read_playback(services.redis)) and found.finding.text
+        return (found := PLAYBACK.read(services.redis)) and found.finding.text
 
     assert answer() is None
     assert "no public address" in answer()
-    write_tunnel_state(services.redis, TunnelState(trouble="It is signed out."))
+    TUNNEL.write(services.redis, TunnelState(trouble="It is signed out."))
     assert answer() == "It is signed out."
     assert sum("signed out" in it.text for it in services.checks.summary()[1]) == 1
-    write_tunnel_state(services.redis, TunnelState(address=cluster.base_url))
+    TUNNEL.write(services.redis, TunnelState(address=cluster.base_url))
     assert "Songs play at" in answer(cluster.base_url)
     assert "Songs play at" in answer(f"http://{free_address()}")
     assert "can't be reached" in answer()
@@ -107,7 +107,7 @@ def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of
     assert "Songs play at" in answer(cluster.base_url)
     monkeypatch.setattr(playback, "PROBE_ID", "not/there")
     assert [answer(), answer()][-1].startswith(f"Songs play at {cluster.base_url}")
-    write_tunnel_state(services.redis, TunnelState(address=cluster.base_url, trouble="It has dropped."))
+    TUNNEL.write(services.redis, TunnelState(address=cluster.base_url, trouble="It has dropped."))
     assert [answer(), answer()][-1] == "It has dropped."
 
 

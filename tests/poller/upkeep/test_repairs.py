@@ -16,7 +16,7 @@ from tests.support import DONE, PATIENCE, quick_cluster
 
 @pytest.fixture(scope="module")
 def shared(processes):
-    with quick_cluster(ROADIE_RETRY_SECONDS="0.02", ROADIE_MIN_FREE_MB="1") as cluster:
+    with quick_cluster(SANDBOX_CLOCK_SPEED="50", ROADIE_MIN_FREE_MB="1") as cluster:
         cluster.letsdj.allow_replacement = True
         yield cluster.run_roles("fetch", "serve")
 

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from roadie.base.connection import CLOCK_LEAD, redis_time
-from roadie.board import Demand
+from roadie.board.records import Demand
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, PREVIEW_RANK, Job, Kind, Outcome, Phase, Progress
+from roadie.model.jobs import Job, Outcome, Phase, Progress
+from roadie.model.purposes import Kind
 from sandbox.cluster import wait_until
 
 
@@ -94,7 +95,7 @@ def test_links_that_differ_in_case_are_different_searches():
 
 def test_tickets_do_not_pile_up_while_a_pool_is_down(services):
     services.tickets.send([Kind.FETCH] * 100)
-    assert services.redis.llen("roadie:tickets:fetch") == 64
+    assert services.redis.llen("roadie:celery:fetch") == 64
 
 
 def test_work_that_needs_another_song_lends_it_its_place_and_takes_it_along_when_cancelled(services):
@@ -229,8 +230,8 @@ def test_a_key_and_its_original_may_crash_in_the_same_sweep(services):
 
     board.add([Job("key", Kind.FETCH, "key.up1-a__________", 1)])
     board.wait_for(board.take(Kind.FETCH, "test"), "a__________")
-    let_time_pass("roadie:board:resting")
+    let_time_pass("roadie:work:resting")
     for _ in range(3):
         assert len(drain(board)) == 2
-        let_time_pass("roadie:board:running")
+        let_time_pass("roadie:work:running")
     assert board.follow(["key"])["key"].outcome.cause is Cause.CRASHED

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 import pytest
 
-from roadie.board import Demand
+from roadie.board.records import Demand
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import PREFETCH_RANK, PRELOAD_RANK, Job, Kind, Outcome, Phase, Progress
+from roadie.model.jobs import Job, Outcome, Phase, Progress
 from roadie.model.keys import key_id, original_of
+from roadie.model.purposes import Kind
 
 SONGS = ["a" * 11, "b" * 11]
 SLOTS = ["one", "two", "three"]

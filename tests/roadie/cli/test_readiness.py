@@ -2,9 +2,9 @@ from types import SimpleNamespace
 
 from roadie.cli import readiness
 from roadie.cli.readiness import closing_lines
-from roadie.letsdj.sync import store_announcement
+from roadie.letsdj.announcement import ANNOUNCED
 from roadie.monitoring.checks import Checks
-from roadie.monitoring.playback import Playback, write_playback
+from roadie.monitoring.playback import PLAYBACK, Playback
 from roadie.monitoring.troubles import Finding
 from roadie.settings.groups import ServerSettings
 
@@ -30,13 +30,13 @@ def test_a_warning_is_named_but_does_not_stop_a_party():
 
 
 def test_it_is_not_ready_until_the_poller_has_played_as_a_guest(services, monkeypatch, capsys):
-    store_announcement(services.redis, {"baseUrl": "https://karaoke.example"})
+    ANNOUNCED.write(services.redis, {"baseUrl": "https://karaoke.example"})
     monkeypatch.setattr(Checks, "troubles", lambda *_: [])
     said_meanwhile = []
 
     def wait(_seconds):
         said_meanwhile.append(capsys.readouterr().out)
-        write_playback(services.redis, Playback(Finding("ok", "It serves.")))
+        PLAYBACK.write(services.redis, Playback(Finding("ok", "It serves.")))
 
     monkeypatch.setattr(readiness, "time", SimpleNamespace(sleep=wait, monotonic=lambda: 0))
     readiness.main()

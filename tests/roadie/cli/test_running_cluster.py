@@ -14,7 +14,7 @@ import segno
 
 from poller.upkeep.playback import try_playback
 from roadie.cli.doctor.outside import check_address
-from roadie.letsdj.sync import stored_announcement
+from roadie.letsdj.announcement import ANNOUNCED
 from roadie.monitoring.workers import Workers
 from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
@@ -99,14 +99,14 @@ def test_the_report_ends_with_the_code_of_a_clip_that_plays(cluster, report, pro
 def test_a_wrong_proxy_or_token_is_named(cluster, proxy, monkeypatch, dropped, changed, complaint):
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(proxy.certificate))
     monkeypatch.setattr(proxy, "dropped", dropped)
-    announced = stored_announcement(cluster.redis) | changed
+    announced = ANNOUNCED.read(cluster.redis) | changed
     for finding in (check_address(announced, has_clip=True), try_playback(announced).finding):
         assert finding.verdict == "fail"
         assert complaint in finding.text
 
 
 def test_the_poller_checks_the_certificate(cluster):
-    assert "bad certificate: self" in try_playback(stored_announcement(cluster.redis)).finding.text
+    assert "bad certificate: self" in try_playback(ANNOUNCED.read(cluster.redis)).finding.text
 
 
 def test_faults_that_only_a_running_cluster_shows(cluster, tmp_path):

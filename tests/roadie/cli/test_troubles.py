@@ -8,7 +8,8 @@ from pathlib import Path
 import pytest
 
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Job, Kind
+from roadie.model.jobs import Job
+from roadie.model.purposes import Kind
 from roadie.monitoring.health import write_forum_status
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.machine import free_address

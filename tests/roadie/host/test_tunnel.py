@@ -8,11 +8,10 @@ import pytest
 
 from poller.intake import Intake
 from poller.upkeep.sync import LibrarySync
-from roadie.host.tunnel import TunnelState, read_tunnel_state, write_tunnel_state
+from roadie.host.tunnel import TUNNEL, TunnelState
 from roadie.host.tunnel.keeper import Keeper
 from roadie.host.tunnel.programs import PROGRAMS
-from roadie.letsdj.announcement import announcement
-from roadie.letsdj.sync import store_announcement, stored_announcement
+from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.monitoring.checks import Topic, check_tunnel
 from roadie.settings.groups import PollerSettings, load
 from sandbox.cluster import wait_until
@@ -49,12 +48,12 @@ def keeping(cluster, name):
         stop.set()
         thread.join()
     assert set(psutil.Process().children()) <= set(before)
-    assert read_tunnel_state(cluster.redis) is None
+    assert TUNNEL.read(cluster.redis) is None
 
 
 def wait_for(cluster, words):
     wait_until(lambda: any(words in str(it) for it in check_tunnel(cluster.redis)), f"a finding with {words!r}")
-    return read_tunnel_state(cluster.redis).address
+    return TUNNEL.read(cluster.redis).address
 
 
 @pytest.mark.parametrize("name", PROGRAMS)
@@ -106,7 +105,7 @@ def test_a_missing_program_and_a_rate_limit_have_their_remedies(cluster, tunnels
 def test_doctor_tries_the_tunnels_address_and_misses_a_tunnel_that_nothing_runs(cluster, services, tunnels):
     with keeping(cluster, "tailscale"):
         address = wait_for(cluster, "is open")
-        store_announcement(cluster.redis, announcement(load(PollerSettings), address))
+        ANNOUNCED.write(cluster.redis, announcement(load(PollerSettings), address))
         with cluster.letsdj.faults.failing():  # So that it keeps no announcement for the next test.
             # Not in this process, where it would take the stand-in's PATH from under the keeper.
             said = cluster.run("doctor", REQUESTS_CA_BUNDLE=str(tunnels.certificate)).stdout
@@ -121,17 +120,17 @@ def test_the_poller_announces_only_the_present_address_and_again_when_it_changes
     duties = Intake(services, load(PollerSettings)), LibrarySync(services)
 
     def announced_after(state):
-        write_tunnel_state(redis, state)
+        TUNNEL.write(redis, state)
         for duty in duties:
             duty.step()
         return (letsdj.announcement or {}).get("baseUrl")
 
-    store_announcement(redis, {"baseUrl": "https://yesterday.example"})
+    ANNOUNCED.write(redis, {"baseUrl": "https://yesterday.example"})
     assert announced_after(TunnelState(trouble="Not yet.")) is None
-    assert stored_announcement(redis) is None
+    assert ANNOUNCED.read(redis) is None
     assert announced_after(TunnelState(address="https://one.example")) == "https://one.example"
     syncs = len(letsdj.syncs)
-    assert announced_after(None) == stored_announcement(redis)["baseUrl"] == "https://one.example"
+    assert announced_after(None) == ANNOUNCED.read(redis)["baseUrl"] == "https://one.example"
     assert len(letsdj.syncs) == syncs
 
     with letsdj.faults.refusing_syncs(503, "{}"):

@@ -8,11 +8,11 @@ from structlog.testing import capture_logs
 
 from poller.upkeep.sync import LibrarySync
 from roadie.base.connection import may_pass
-from roadie.letsdj.announcement import addition, announcement
+from roadie.letsdj.announcement import ANNOUNCED, addition, announcement
 from roadie.letsdj.client import Refused, Unavailable
-from roadie.letsdj.sync import store_announcement
 from roadie.library.songs import Library
-from roadie.model.jobs import Job, Kind, Outcome
+from roadie.model.jobs import Job, Outcome
+from roadie.model.purposes import Kind
 from roadie.monitoring.troubles import explain
 from roadie.settings.groups import AnnouncementSettings, load
 from sandbox.letsdj.api import Api
@@ -29,7 +29,7 @@ def test_a_refused_song_holds_up_no_other(services, letsdj, monkeypatch):
     songs = [f"song{number:07}" for number in range(9)]
     for song in songs:
         shelve(services, song)
-    store_announcement(services.redis, announcement(load(AnnouncementSettings)))
+    ANNOUNCED.write(services.redis, announcement(load(AnnouncementSettings)))
     refuse(monkeypatch, letsdj, "answer_sync", lambda request: songs[3] in str(request))
     services.board.overview()
 
@@ -71,7 +71,7 @@ def test_a_refused_answer_fails_its_job(services, letsdj, monkeypatch):
 @pytest.fixture
 def announced(services, letsdj):
     letsdj.allow_replacement = True
-    store_announcement(services.redis, announcement(load(AnnouncementSettings)))
+    ANNOUNCED.write(services.redis, announcement(load(AnnouncementSettings)))
     return services
 
 

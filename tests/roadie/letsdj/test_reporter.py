@@ -6,10 +6,11 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from roadie.board import Demand
+from roadie.board.records import Demand
 from roadie.letsdj.announcement import addition, announcement
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Job, Kind, Outcome, Phase, Progress
+from roadie.model.jobs import Job, Outcome, Phase, Progress
+from roadie.model.purposes import Kind
 from roadie.settings.groups import AnnouncementSettings, load
 
 

@@ -8,9 +8,9 @@ from dataclasses import replace
 import pytest
 
 from poller.upkeep.sync import LibrarySync
-from roadie.letsdj.announcement import announcement
+from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.letsdj.client import Unavailable
-from roadie.letsdj.sync import Busy, correct, store_announcement
+from roadie.letsdj.sync import Busy, correct
 from roadie.library.songs import Library
 from roadie.model.failures import Failure
 from roadie.settings.groups import AnnouncementSettings, load
@@ -41,7 +41,7 @@ def poller(services, letsdj):
 
 def announce(services):
     services.board.overview()
-    store_announcement(services.redis, announcement(load(AnnouncementSettings)))
+    ANNOUNCED.write(services.redis, announcement(load(AnnouncementSettings)))
 
 
 def lose_redis_data(services):

@@ -1,8 +1,9 @@
 import pytest
 
 from roadie.model.failures import Failure
-from roadie.model.jobs import Job, Kind, check_subject
+from roadie.model.jobs import Job, check_subject
 from roadie.model.keys import in_key, key_id, original_of, split_key
+from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.preloads.batches import new_batch
 from roadie.preloads.lists import read_lines

@@ -4,13 +4,14 @@ from dataclasses import replace
 
 import pytest
 
-from roadie.host.tunnel import TunnelState, write_tunnel_state
+from roadie.host.tunnel import TUNNEL, TunnelState
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Job, Kind
+from roadie.model.jobs import Job
+from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.monitoring import workers
 from roadie.monitoring.checks import Topic, judge_playback
-from roadie.monitoring.playback import Certificate, Playback, write_playback
+from roadie.monitoring.playback import PLAYBACK, Certificate, Playback
 from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import Worker, shaping_settings
 from roadie.settings.groups import WorkerSettings
@@ -40,7 +41,7 @@ def ready(services, monkeypatch):
         services.workers.check_in(kind, worker("a", kind))
     services.board.sweep({}, polled=True)
     certificate = Certificate(left_seconds=DAY, lifetime_seconds=DAY)
-    write_playback(services.redis, Playback(Finding("ok", "Songs play at https://a.example."), certificate))
+    PLAYBACK.write(services.redis, Playback(Finding("ok", "Songs play at https://a.example."), certificate))
     return services
 
 
@@ -70,7 +71,7 @@ def test_the_first_line_knows_what_the_disk_and_the_tunnel_stop(cluster, ready, 
     with unmounted(cluster):
         away = ready.checks.summary()[0]
     assert away.text == "Guests can't queue new songs or play. The provider's disk is not mounted."
-    write_tunnel_state(ready.redis, TunnelState(trouble="The tunnel has dropped."))
+    TUNNEL.write(ready.redis, TunnelState(trouble="The tunnel has dropped."))
     assert ready.checks.summary()[0].text == "Guests can't play. The tunnel has dropped."
 
 

@@ -18,7 +18,8 @@ from roadie.board.events import Events
 from roadie.history import Event, as_csv, evenings, most_played, not_found
 from roadie.letsdj.sync import correct
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import IDLE_RANK, OWNER_RANK, PRELOAD_RANK, Job, Kind, Outcome
+from roadie.model.jobs import Job, Outcome
+from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.settings.groups import ServerSettings, load
 from sandbox.cluster import wait_until

@@ -8,15 +8,7 @@ from hypothesis import strategies as st
 from roadie.model.links import Link
 from roadie.preloads import lists
 from roadie.preloads.columns import UnclearColumns
-from roadie.preloads.lists import (
-    MAX_BYTES,
-    MAX_LINES,
-    MAX_WISHES,
-    SongListError,
-    Wish,
-    file_text,
-    read_lines,
-)
+from roadie.preloads.lists import MAX_BYTES, MAX_LINES, MAX_WISHES, SongListError, Wish, file_text, read_lines
 
 ID = "aB3-xYz_09Q"
 VIDEO = Link("video", ID)

@@ -1,8 +1,8 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.board import Contender, Demand, Standing
-from roadie.model.jobs import IDLE_RANK, OWNER_RANK, PREFETCH_RANK, PRELOAD_RANK, PREVIEW_RANK, SEARCH_RANK, Kind
+from roadie.board.records import Contender, Demand, Standing
+from roadie.model.purposes import Kind
 from workers.attempt.gate import may_compute, may_finish, may_transfer, must_give_up_slot
 from workers.attempt.heartbeat import Speed
 

@@ -1,4 +1,4 @@
-from roadie.model.jobs import Kind
+from roadie.model.purposes import Kind
 from roadie.monitoring.checkups import Checkup, Checkups
 from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until

@@ -4,15 +4,16 @@ from contextlib import closing
 
 import pytest
 from structlog.testing import capture_logs
+from workers.pool.leases import PIPELINES
+from workers.pool.slot import Slot
 
 from roadie.host.supervisor import FORKS
-from roadie.model.jobs import Job, Kind, Phase
+from roadie.model.jobs import Job, Phase
+from roadie.model.purposes import Kind
 from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.victims import runners_of
 from tests.support import PATIENCE
-from workers.pool.leases import PIPELINES
-from workers.pool.slot import Slot
 from workers.runner.handle import Runner
 
 

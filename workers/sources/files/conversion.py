@@ -13,8 +13,8 @@ from workers.media.loudness import AS_PLAYED, correction, measure_input
 from workers.media.verify import verifier
 from workers.runner.messages import Toolbox
 from workers.sources.files import zips
-from workers.sources.files.folders import locate, suffix_of
-from workers.sources.files.streams import Streams, as_input, read_streams, stated_seconds
+from workers.sources.files.folders import suffix_of
+from workers.sources.files.streams import Streams, as_input, read_streams, require_whole, stated_seconds
 
 GRAPHICS_BYTES_PER_SECOND = 7200
 
@@ -33,12 +33,10 @@ class Limits:
     target_lufs: float | None
 
 
-def open_file(
-    _tools: Toolbox, folders: Sequence[Path], file: File, sound: Sound, limits: Limits, folder: Path
-) -> Streams:
-    paths = locate(folders, file)
+def open_file(_tools: Toolbox, paths: list[Path], file: File, sound: Sound, limits: Limits, folder: Path) -> Streams:
     if suffix_of(file.path) == ".zip":
         paths = zips.unpack(paths[0], folder, limits.max_bytes)
+    require_whole(paths[-1])
     streams = read_streams(paths, sound, is_multiplex=file.is_multiplex)
     _require_short_enough(_surely_lasts(streams), limits)
     return streams
@@ -50,6 +48,9 @@ def make_song(tools: Toolbox, streams: Streams, limits: Limits, folder: Path) ->
     _require_short_enough(seconds, limits)
     if falls_short(seconds, stated := _surely_lasts(streams)):
         raise Failure(Cause.DAMAGED, detail=f"its sound lasts {seconds:.0f} s of {stated:.0f} s")
+    # A disc's words end a little before its sound or a little after, but not half way.
+    if streams.graphics and not 0.5 < (words := _picture_seconds(streams)) / seconds < 2:
+        raise Failure(Cause.DAMAGED, detail=f"its words last {words:.0f} s, and its sound {seconds:.0f} s")
     whole = Window(0, seconds)
     copies_picture = streams.browsers_play_picture(seconds) and streams.media.stat().st_size <= limits.max_bytes
     copies_sound = streams.browsers_play_sound() and not (streams.channel_filters or levelling)

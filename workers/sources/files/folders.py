@@ -3,7 +3,7 @@
 import os
 import zlib
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path
 from stat import S_ISREG
@@ -17,6 +17,7 @@ from roadie.model.tracks import id_of_stem
 from workers.runner.messages import Toolbox
 
 GRAPHICS = ".cdg"
+_BLOCK_BYTES = 1 << 19
 SOUNDS = (".mp3", ".m4a", ".ogg", ".opus", ".flac", ".wav", ".wma", ".aac")
 _VIDEOS = {
     *(".mp4", ".m4v", ".mov", ".3gp", ".mkv", ".webm", ".avi", ".divx", ".wmv", ".asf", ".flv", ".f4v", ".ogv"),
@@ -66,18 +67,21 @@ def is_housekeeping(name: str) -> bool:
     return name in _HOUSEKEEPING or (name.startswith(".") and (name[1:2] == "_" or name[1:2].isalpha()))
 
 
-def _is_roadies(name: str) -> bool:
+def _is_roadies(name: str, folder: Path) -> bool:
     """Its own folder, or a backup of that, may lie among the owner's."""
-    return bool(id_of_stem(name.removesuffix(".mp4")) or lease_of_folder(name))
+    if id_of_stem(stem := name.removesuffix(".mp4")):
+        return folder.name == "previews" or (folder / f"{stem}.json").exists()
+    return bool(lease_of_folder(name))
 
 
 def walk(folders: Sequence[Path], place: int) -> Iterator[Found | Skipped | Folder]:
     waiting: list[tuple[str, int | None]] = [("", None)]
     while waiting:
         within, parents_device = waiting.pop()
+        folder = folders[place] / within
         try:
-            device = (folders[place] / within).stat().st_dev
-            with os.scandir(folders[place] / within) as listing:
+            device = folder.stat().st_dev
+            with os.scandir(folder) as listing:
                 entries = sorted((it for it in listing if not is_housekeeping(it.name)), key=lambda it: it.name)
         except OSError as error:
             yield Skipped(within, f"the folder can't be read: {error.strerror}")
@@ -85,21 +89,20 @@ def walk(folders: Sequence[Path], place: int) -> Iterator[Found | Skipped | Fold
         if not entries or device != parents_device:
             yield Folder(within, is_mount=bool(entries))
         statuses = {}
-        for entry in (it for it in entries if not _is_roadies(it.name)):
+        for entry in (it for it in entries if not _is_roadies(it.name, folder)):
             try:
                 if entry.is_symlink() and not _is_inside(Path(entry.path), folders):
                     yield Skipped(within + entry.name, "it is a link that leads out of the folders")
                 elif entry.is_dir(follow_symlinks=False):
                     waiting.append((f"{within}{entry.name}/", device))
                 elif S_ISREG((status := entry.stat()).st_mode):  # Unlike `is_file`, it fails for a dangling link.
-                    statuses[entry.name] = status.st_size, int(status.st_mtime)
+                    statuses[entry.name] = status
             except OSError as error:
                 yield Skipped(within + entry.name, f"it can't be read: {error.strerror}")
         yield from _songs_among(statuses, place, within)
 
 
-def _songs_among(statuses: dict[str, tuple[int, int]], place: int, within: str) -> Iterator[Found | Skipped]:
-    """`statuses` has each file's size and time of change."""
+def _songs_among(statuses: dict[str, os.stat_result], place: int, within: str) -> Iterator[Found | Skipped]:
     by_stem: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for name in statuses:
         by_stem[normalize("NFC", name.rpartition(".")[0]).casefold().strip()][suffix_of(name)] = name
@@ -110,12 +113,12 @@ def _songs_among(statuses: dict[str, tuple[int, int]], place: int, within: str) 
                 yield Skipped(within + name, "half a pair: there is no .cdg beside it")
             elif suffix == GRAPHICS and not sound:
                 yield Skipped(within + name, "half a pair: there is no .mp3 beside it")
-            elif suffix == GRAPHICS and sound and not statuses[sound][0]:
+            elif suffix == GRAPHICS and sound and not statuses[sound].st_size:
                 yield Skipped(within + sound, "it is empty")
             elif suffix in (GRAPHICS, ".zip") or suffix in _VIDEOS:
                 beside = sound if suffix == GRAPHICS else None
-                stamp = zlib.crc32(f"{statuses[name]} {statuses.get(beside or '')}".encode())
-                found = Found(place, within + name, beside, statuses[name][0], stamp)
+                stamp = _stamp(statuses[it] for it in (name, beside) if it)
+                found = Found(place, within + name, beside, statuses[name].st_size, stamp)
                 yield found if found.size else Skipped(found.path, "it is empty")
 
 
@@ -137,15 +140,22 @@ def locate(folders: Sequence[Path], file: File) -> list[Path]:
     return changed
 
 
-def require_readable(_tools: Toolbox, folders: Sequence[Path], file: File) -> None:
-    """To its end. ffmpeg takes a disk that fails, or goes away, for a damaged file."""
+def _stamp(statuses: Iterable[os.stat_result]) -> int:
+    return zlib.crc32(str([(it.st_size, int(it.st_mtime)) for it in statuses]).encode())
+
+
+def read_through(tools: Toolbox, folders: Sequence[Path], file: File, *, to_the_end: bool) -> tuple[list[Path], int]:
+    """Its paths, and its stamp as it is now. ffmpeg would take a disk that fails for a damaged file."""
     try:
-        for path in locate(folders, file):
+        paths = locate(folders, file)
+        stamp = _stamp(path.stat() for path in paths)
+        for path in paths:
             with path.open("rb") as opened:
-                while opened.read(1 << 20):
-                    pass
+                while opened.read(_BLOCK_BYTES) and to_the_end:
+                    tools.tell(None)
     except OSError as error:
         raise Failure(Cause.FILE_MISSING, detail=str(error)) from None
+    return paths, stamp
 
 
 def _is_inside(path: Path, folders: Sequence[Path]) -> bool:

@@ -1,6 +1,7 @@
 """What a file holds, and which of its sounds has no singer."""
 
 import re
+import struct
 from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -20,6 +21,14 @@ _SINGER = re.compile(r"vocal|voice|original|guide|singer|原唱|[導导]唱|人[
 _CHANNELS = {Sound.LEFT: "c0", Sound.RIGHT: "c1"}
 _PLAYABLE_PROFILES = ("Baseline", "Constrained Baseline", "Main", "High")
 
+_ASF_PROPERTIES = re.escape(bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365"))
+_STATED_SIZES = {
+    re.compile(rb"RIFF(....)(?:AVI |WAVE)", re.S): "<I",
+    re.compile(rb"0&\xb2u.*?" + _ASF_PROPERTIES + rb".{24}(.{8})", re.S): "<Q",
+    re.compile(rb"FLV.*?\x08filesize\0(.{8})", re.S): ">d",
+    re.compile(rb"\xff.{12,35}(?:Xing|Info)\0\0\0[\x03\x07\x0b\x0f]....(....)", re.S): ">I",  # MP3
+}
+
 Stream = dict[str, Any]
 
 
@@ -36,6 +45,8 @@ class Streams:
     picture: Stream
     sound: Stream
     channel_filters: tuple[str, ...]
+    choices: dict[str, str]
+    """The sounds that the file really has, each with any label that it gives them."""
 
     @property
     def has_exact_times(self) -> bool:
@@ -78,7 +89,30 @@ def read_streams(paths: Sequence[Path], sound: Sound, *, is_multiplex: bool) -> 
         picture={} if graphics else pictures[0],
         sound=chosen,
         channel_filters=(f"pan=stereo|c0={channel}|c1={channel}",) if channel and chosen["channels"] > 1 else (),
+        choices=_choices(sounds),
     )
+
+
+def _choices(sounds: Sequence[Stream]) -> dict[str, str]:
+    tracks = [it for it in Sound if it.track_number] if len(sounds) > 1 else []
+    choices = {track.value: _label(sound) for track, sound in zip(tracks, sounds, strict=False)}
+    if choose_track(sounds, Sound.AUTOMATIC)["channels"] > 1:
+        choices |= dict.fromkeys((Sound.BOTH.value, Sound.LEFT.value, Sound.RIGHT.value), "")
+    return {Sound.AUTOMATIC.value: ""} | choices
+
+
+def require_whole(path: Path) -> None:
+    """Where a file states its own size. ffmpeg plays what there is of one that was only partly copied."""
+    with path.open("rb") as file:
+        head, start = file.read(10), 0
+        if head.startswith(b"ID3"):
+            start = 10 + sum(byte << 7 * place for place, byte in enumerate(reversed(head[6:10])))
+        file.seek(start)
+        head, size = file.read(4096), path.stat().st_size - start
+    for sign, layout in _STATED_SIZES.items():
+        # A program that wrote to a pipe has left 0 or the largest number.
+        if (found := sign.match(head)) and size / 0.9 < (stated := struct.unpack(layout, found[1])[0]) < 2**31 - 64:
+            raise Failure(Cause.DAMAGED, detail=f"it has {size:,} of its {stated:,.0f} bytes")
 
 
 def choose_track(sounds: Sequence[Stream], sound: Sound) -> Stream:
@@ -89,9 +123,13 @@ def choose_track(sounds: Sequence[Stream], sound: Sound) -> Stream:
     return sounds[number - 1]
 
 
+def _label(sound: Stream) -> str:
+    tags = {name.lower(): text for name, text in sound.get("tags", {}).items()}
+    return " ".join(filter(None, (tags.get(name) for name in ("title", "name", "handler_name"))))
+
+
 def _promise(sound: Stream) -> tuple[bool, bool, bool]:
-    tags, flags = {name.lower(): text for name, text in sound.get("tags", {}).items()}, sound.get("disposition", {})
-    label = " ".join(tags.get(name, "") for name in ("title", "name", "handler_name"))
+    label, flags = _label(sound), sound.get("disposition", {})
     return bool(flags.get("karaoke") or _NO_SINGER.search(label)), not _SINGER.search(label), bool(flags.get("default"))
 
 

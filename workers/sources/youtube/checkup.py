@@ -81,6 +81,6 @@ def _download_any(runner: Runner, videos: list[Video], folder: Path, max_bytes: 
             runner.call(make_clip, choice, Window(0, SAMPLE_SECONDS), Path(tempfile.mkdtemp(dir=folder)), max_bytes)
             return
         except Failure as failure:
-            if video is videos[-1] or failure.policy.pauses_speculation or failure.cause is Cause.CRASHED:
+            if video is videos[-1] or failure.policy.pauses_source or failure.cause is Cause.CRASHED:
                 raise
             runner.refresh()

@@ -1,8 +1,8 @@
 """Makes a song's verified file. The sound is measured as it arrives, and merged while the picture does."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from concurrent.futures import wait
-from functools import cache, partial
+from functools import cache
 from pathlib import Path
 
 from roadie.model.failures import Failure
@@ -11,21 +11,18 @@ from workers.media.ffmpeg import (
     COPY_PICTURE,
     COPY_SOUND,
     ENCODE_PICTURE,
-    QUIETLY,
-    Program,
+    LOOK_SECONDS,
+    Arguments,
     ffmpeg,
-    obey_gate,
-    started,
+    progress_of,
 )
 from workers.media.loudness import levelling, sound_options
 from workers.media.parts import encode_in_parts, parts_for
 from workers.media.verify import verifier
-from workers.runner.messages import Converted, Toolbox
+from workers.runner.messages import Toolbox
 from workers.sources.youtube.questions import ready_to_download
 from workers.sources.youtube.streams import Choice, Stream
 from workers.sources.youtube.transfer import Transfer, transferring
-
-_LOOK_SECONDS = 0.1
 
 
 def make_song(
@@ -33,10 +30,13 @@ def make_song(
 ) -> Path:
     choice = ready_to_download(tools, choice)
     lengths = choice.lengths(seconds)
-    with transferring(tools, max_bytes) as transfer, verifier(tools, lengths) as verified:
+    with (
+        transferring(tools, max_bytes) as transfer,
+        verifier(tools, lengths) as verified,
+        progress_of(tools, seconds) as (progress, tell_progress),
+    ):
         picture = _Download(transfer, choice.picture, folder / "picture")
         sound = picture if choice.sound == choice.picture else _Download(transfer, choice.sound, folder / "sound")
-        running: list[Program] = []
 
         def assemble() -> Path:
             source, feed = sound.as_input()
@@ -44,27 +44,25 @@ def make_song(
             path, options = sound.whole.result(), sound_options(filters, is_aac=choice.sound.is_aac)
             # A sound that shares the picture's file may start late, which bare frames can't say.
             if options != COPY_SOUND and sound is not picture and (parts := parts_for(lengths.audio or seconds)) > 1:
-                path, options = encode_in_parts(path, filters, lengths.audio or seconds, parts, running), COPY_SOUND
-            return _merge(picture, path, options, running)
+                path, options = encode_in_parts(path, filters, lengths.audio or seconds, parts), COPY_SOUND
+            return _merge(picture, path, (*options, *progress))
 
         song = transfer.start(assemble)
-        transfer.watch(picture.whole, sound.whole, meanwhile=partial(obey_gate, tools, running))
-        while wait([song], _LOOK_SECONDS).not_done:
-            obey_gate(tools, running)
-            if not tools.gate.is_set():
-                tools.tell(Converted(0))  # Or the runner would be taken for hung.
+        transfer.watch(picture.whole, sound.whole)
+        while wait([song], LOOK_SECONDS).not_done:
+            # Only encoding a picture takes so long that it must wait for its turn at the processor.
+            if not choice.picture.is_h264:
+                tell_progress()
         return verified(song.result())
 
 
-def _merge(picture: "_Download", sound: Path, options: Sequence[str], running: list[Program]) -> Path:
+def _merge(picture: "_Download", sound: Path, options: Arguments) -> Path:
     song = sound.with_name("song.mp4")
     source, feed = picture.as_input()
     queue = _long_queue() if feed else ()
     inputs = (*queue, "-i", str(source), *queue, "-i", str(sound), "-map", "0:v:0", "-map", "1:a:0")
-    coders = (*(COPY_PICTURE if picture.stream.is_h264 else ENCODE_PICTURE), *options)
-    with started(*QUIETLY, *inputs, *coders, *AS_WEB_MP4, song) as program:
-        running.append(program)
-        program.finish(feed)
+    coder = COPY_PICTURE if picture.stream.is_h264 else ENCODE_PICTURE
+    ffmpeg(*inputs, *coder, *options, *AS_WEB_MP4, song, feed=feed)
     return song
 
 

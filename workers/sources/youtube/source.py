@@ -4,6 +4,7 @@ import hashlib
 import socket
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import replace
 from pathlib import Path
 from typing import Concatenate, ParamSpec, TypeVar
 
@@ -12,13 +13,15 @@ from pydantic import TypeAdapter, ValidationError
 from redis import RedisError
 
 from roadie.base.files import MEGABYTE
+from roadie.model import purposes
 from roadie.model.failures import POLICIES, Cause, Failure
-from roadie.model.jobs import Kind, fold
+from roadie.model.jobs import Job, fold
 from roadie.model.links import Link, youtube_link
-from roadie.model.tracks import Track
+from roadie.model.purposes import Kind
+from roadie.model.tracks import Recipe, Track, is_youtube_id
 from roadie.preloads.lists import MAX_WISHES
 from roadie.services import Services
-from workers.attempt.attempt import Attempt, Postponed
+from workers.attempt.attempt import Attempt
 from workers.media.clips import CLIP_HEIGHT, window_for
 from workers.names import Candidate, clean_name, is_original, with_karaoke_word
 from workers.runner.handle import Runner
@@ -43,6 +46,9 @@ _VIDEOS = TypeAdapter(list[Video])
 
 
 class YouTube:
+    def has(self, attempt: Attempt, external_id: str) -> bool:
+        return is_youtube_id(external_id)
+
     def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
         match youtube_link(term):
             case Link("video", video_id):
@@ -58,6 +64,7 @@ class YouTube:
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
         settings, max_bytes = attempt.settings, attempt.settings.max_song_mb * MEGABYTE
         attempt.make_room(0)  # So that a full disk costs YouTube no question.
+        keep_pace(attempt, external_id)
         video = find_video(attempt, external_id)
         seconds = video.require_song(settings.max_song_seconds)
         choice = choose(video.streams, settings.max_height)
@@ -66,21 +73,23 @@ class YouTube:
         attempt.make_room(2 * size)  # The streams, and the song made of them.
         attempt.wait_until_available(choice.available_at)
         attempt.wait_for_link(size)
-        song = attempt.runner.call(make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
-        return as_track(video), song
+        song = ask(attempt, make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
+        return replace(as_track(video), recipe=Recipe(external_id)), song
 
     def make_clip(self, attempt: Attempt, external_id: str, folder: Path) -> Path:
         settings, max_bytes = attempt.settings, attempt.settings.max_song_mb * MEGABYTE
         # The preview that set off the pause is refused for what happened to it, not for the pause.
-        if attempt.lease.is_paused and not attempt.lease.restarts:
+        if not attempt.lease.failures and attempt.despite_outages(attempt.services.youtube_pace.paused_seconds):
             raise Failure(Cause.PAUSED)
         video = find_video(attempt, external_id)
         window = window_for(video.require_song(settings.max_song_seconds))
         choice = choose(video.streams, min(CLIP_HEIGHT, settings.max_height))
         attempt.wait_until_available(choice.available_at)
         attempt.wait_for_link()
-        clip = attempt.runner.call(make_clip, choice, window, folder, max_bytes, settings.target_lufs)
-        attempt.suggest_prefetch(external_id)
+        clip = ask(attempt, make_clip, choice, window, folder, max_bytes, settings.target_lufs)
+        if settings.prefetch_mb_per_hour and attempt.purpose.is_reported:
+            with suppress(RedisError):
+                attempt.services.submit([Job.prefetch(external_id)])
         return clip
 
 
@@ -91,7 +100,7 @@ def _result(video: Video, *, is_linked: bool = False) -> Result:
 def _list_playlist(attempt: Attempt, playlist_id: str, count: int) -> list[Video]:
     settings = attempt.settings
     keep_pace(attempt)
-    if not attempt.lease.is_preload:
+    if attempt.purpose is not purposes.LINE:
         videos = ask(attempt, questions.list_playlist, playlist_id, count)
         return [video for video in videos if video.is_song(settings.max_song_seconds)]
     # Nothing is filtered out, so that the owner is told why each video that isn't a song failed.
@@ -103,17 +112,19 @@ def _list_playlist(attempt: Attempt, playlist_id: str, count: int) -> list[Video
 
 def find_video(attempt: Attempt, video_id: str) -> Video:
     """A retry always extracts afresh: the addresses may have expired, or be tied to another machine."""
-    restarts = attempt.lease.restarts
+    failures = attempt.lease.failures
 
     def extract() -> list[Video]:
         keep_pace(attempt, video_id)
         # A retry reads the manifests too, in case they are all that the players still working offer.
-        return [ask(attempt, questions.extract, video_id, restarts > 0)]
+        return [ask(attempt, questions.extract, video_id, bool(failures))]
 
     video = _remembered(attempt, "extraction", video_id, _VIDEO_SECONDS, extract)[0]
     # A song is kept for good, so only its last try settles for a poor copy.
-    if video.setback and attempt.lease.kind is Kind.FETCH and restarts + 1 < POLICIES[video.setback].tries:
-        raise Failure(video.setback, detail="only poor streams were left")
+    if (cause := video.setback) and attempt.purpose.kind is Kind.FETCH:
+        _mind_limits(attempt, cause)
+        if failures.get(cause, 0) + 1 < POLICIES[cause].tries:
+            raise Failure(cause, detail="only poor streams were left")
     return video
 
 
@@ -131,8 +142,8 @@ def find_songs(attempt: Attempt, query: str, count: int) -> list[Video]:
 def keep_pace(attempt: Attempt, video_id: str | None = None) -> None:
     """Before each question. A preload waits out a pause and the hour's limit, or it could get the party blocked."""
     with suppress(RedisError):
-        if seconds := attempt.services.board.ask_youtube(attempt.lease, video_id):
-            raise Postponed(seconds)
+        if seconds := attempt.services.youtube_pace.ask(video_id, can_wait=attempt.purpose.is_paced):
+            attempt.postpone(seconds)
 
 
 def ask(
@@ -140,8 +151,18 @@ def ask(
 ) -> R:
     try:
         return attempt.runner.call(question, *arguments, **keywords)
+    except Failure as failure:
+        _mind_limits(attempt, failure.cause)
+        raise
     finally:
         pass_on_warnings(attempt.runner, attempt.services)
+
+
+def _mind_limits(attempt: Attempt, cause: Cause) -> None:
+    if POLICIES[cause].pauses_source:
+        services = attempt.services
+        attempt.despite_outages(lambda: services.youtube_pace.pause(services.timings.pause_seconds))
+        attempt.end_guesses()
 
 
 def pass_on_warnings(runner: Runner, services: Services) -> None:
@@ -167,7 +188,7 @@ def as_track(video: Video) -> Track:
 def _remembered(attempt: Attempt, cache: str, name: str, seconds: int, find: Callable[[], list[Video]]) -> list[Video]:
     redis, key = attempt.services.redis, f"roadie:cache:{cache}:{name}"
     with suppress(RedisError, ValidationError):
-        if not attempt.lease.restarts and (text := redis.get(key)):
+        if not attempt.lease.failures and (text := redis.get(key)):
             videos = _VIDEOS.validate_json(text)
             attempt.count_cache(cache, hit=True)
             return videos

@@ -13,7 +13,7 @@ from typing import Any, TypeVar
 from roadie.base.files import MEGABYTE
 from roadie.model.failures import Cause, Failure
 from workers.media.ffmpeg import BLOCK_BYTES
-from workers.runner.messages import Toolbox, Transferred
+from workers.runner.messages import BRAKE, Toolbox, Transferred
 from workers.sources.youtube.warm import ytdlp_of
 
 T = TypeVar("T")
@@ -68,7 +68,7 @@ class Transfer:
         def on_progress(done_bytes: int, total_bytes: int | None) -> None:
             part.reach(done_bytes)
             part.total_bytes = total_bytes or part.total_bytes
-            if can_resume and not self._tools.gate.is_set() and done_bytes < (total_bytes or 0):
+            if can_resume and not BRAKE.is_off.is_set() and done_bytes < (total_bytes or 0):
                 raise _Overtaken
             self._wait_for_gate()
 
@@ -97,17 +97,16 @@ class Transfer:
         raise Abandoned
 
     def _wait_for_gate(self) -> None:
-        while not self.abandoned.is_set() and not self._tools.gate.wait(_TELL_SECONDS):
+        while not self.abandoned.is_set() and not BRAKE.is_off.wait(_TELL_SECONDS):
             pass
         if self.abandoned.is_set():
             raise Abandoned
 
-    def watch(self, *downloads: Future[Any], meanwhile: Callable[[], object] = bool) -> None:
+    def watch(self, *downloads: Future[Any]) -> None:
         """Tell the slot how the downloads go, and return when their last byte is in."""
         while wait(downloads, _TELL_SECONDS, FIRST_EXCEPTION).not_done:
             self._check()
             self._tools.tell(self._sum(finished=False))
-            meanwhile()
         self._check()
         self._tools.tell(self._sum(finished=True))
 
@@ -126,7 +125,7 @@ class Transfer:
             # When yt-dlp has ffmpeg do the download, only the file shows progress.
             if part.is_active and now - part.moved_at > 1 and part.target.exists():
                 part.reach(part.target.stat().st_size)
-            if not self._tools.gate.is_set():
+            if not BRAKE.is_off.is_set():
                 part.moved_at = max(part.moved_at, now)  # A wait that we impose is no stall.
             elif part.is_active and now - part.moved_at > self._tools.stall_seconds:
                 raise Failure(Cause.STALLED, detail=f"no data for {self._tools.stall_seconds:g} s")

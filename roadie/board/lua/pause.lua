@@ -1,1 +1,0 @@
-set_state({paused_until = now + args.pause_ms})

@@ -1,1 +1,0 @@
-"""Songs in another key."""
