@@ -67,6 +67,11 @@ def failing_in_redis(cluster, key):
             cluster.redis.restore(key, 0, saved)
 
 
+def failed_attempts(cluster, job):
+    """A second try can be over before lets.dj hears of it."""
+    return [line for line in cluster.log.splitlines() if job.id in line and "attempt failed" in line]
+
+
 def test_a_song_that_its_worker_could_not_sync_is_synced_by_the_poller(cluster, services):
     letsdj, name = cluster.letsdj, song("refused")
     with letsdj.faults.refusing_syncs(422, "no"):
@@ -112,7 +117,7 @@ def test_a_fetch_waits_while_the_provider_has_no_address(cluster, services):
         wait_until(lambda: services.index.get([name]), "the worker to begin its sync")
         ANNOUNCED.write(services.redis, announced)
     assert job.wait(PATIENCE) == DONE
-    assert "retrying" not in job.phases
+    assert failed_attempts(cluster, job) == []
 
 
 def test_a_correction_that_only_the_disk_remembers_outlives_a_repair_and_shows_in_searches(cluster, services):
@@ -142,7 +147,7 @@ def test_a_preview_is_ready_although_older_ones_cannot_be_evicted(cluster):
     with failing_in_redis(cluster, "roadie:plays:previews"):
         job = cluster.letsdj.preview(song("clip"))
         assert job.wait(PATIENCE) == DONE
-    assert "retrying" not in job.phases
+    assert failed_attempts(cluster, job) == []
 
 
 def test_a_finished_song_waits_for_redis_before_it_is_published_and_after_it_is_sent(cluster, services):
@@ -154,5 +159,5 @@ def test_a_finished_song_waits_for_redis_before_it_is_published_and_after_it_is_
         with without_redis(cluster):
             hold.release()
     assert job.wait(PATIENCE) == DONE
-    assert "retrying" not in job.phases
+    assert failed_attempts(cluster, job) == []
     assert cluster.youtube.downloads[name, PICTURE_ITAG] == 1

@@ -7,12 +7,14 @@ from dataclasses import replace
 
 import pytest
 
+from poller.upkeep.removals import Removing
 from poller.upkeep.sync import LibrarySync
 from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.letsdj.client import Unavailable
 from roadie.letsdj.sync import Busy, correct
 from roadie.library.songs import Library
 from roadie.model.failures import Failure
+from roadie.model.jobs import Job, Kind
 from roadie.settings.groups import AnnouncementSettings, load
 from sandbox.cluster import wait_until
 from sandbox.letsdj.records import Answer
@@ -163,6 +165,24 @@ def test_an_old_song_that_is_kept_at_the_last_moment_is_sent_again(services, let
     assert listed_in_the_end(poller, letsdj, DOOMED) == {KEPT, DOOMED}
 
 
+def test_a_song_whose_fetch_is_waiting_for_a_slot_is_not_removed(services, letsdj):
+    services.removals.ask([KEPT, DOOMED])
+    services.submit([Job("a-guests", Kind.FETCH, KEPT)])
+    assert services.catalogue.remove_pending(wait_seconds=PATIENCE) == [DOOMED]
+    assert letsdj.tracks.keys() == {KEPT}
+    assert services.library.find(KEPT)
+
+
+def test_a_removal_that_letsdj_refused_is_tried_again(services, letsdj):
+    removing = Removing(services)
+    services.removals.ask([DOOMED])
+    with letsdj.faults.refusing_syncs(422, "no"):
+        removing.step()
+    assert services.removals.pending() == [DOOMED]
+    wait_until(lambda: removing.step() or not services.removals.pending(), "another try")
+    assert letsdj.tracks.keys() == {KEPT}
+
+
 def test_a_preview_that_cannot_be_deleted_fails_no_removal(services):
     services.previews.path(DOOMED).mkdir()
     services.removals.ask([DOOMED])
@@ -193,6 +213,20 @@ def test_a_correction_shows_at_once_and_reaches_letsdj(services, letsdj, poller)
     assert services.index.get([KEPT])[KEPT].title == "Corrected"
     poller.step()
     assert letsdj.tracks[KEPT]["title"] == "Corrected"
+
+
+def test_a_sync_that_had_just_read_the_old_name_does_not_bring_it_back(services, monkeypatch):
+    read = Library.playable
+
+    def read_and_correct(library, song):
+        monkeypatch.setattr(Library, "playable", read)
+        track = read(library, song)
+        correct(services.redis, services.storage, replace(track, title="Corrected"))
+        return track
+
+    monkeypatch.setattr(Library, "playable", read_and_correct)
+    services.catalogue.sync([KEPT])
+    assert services.index.get([KEPT])[KEPT].title == "Corrected"
 
 
 def test_a_correction_is_not_written_to_a_folder_that_is_not_the_library(services):
