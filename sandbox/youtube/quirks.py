@@ -32,7 +32,7 @@ QUIRKS = {
     "tenhours___": "claims to last ten hours",
     "hugesize___": "claims that each video stream is 50 GB",
     "oddtitle___": "has a title of 300 characters, with slashes and markup",
-    "vp9only____": "has only VP9 and Opus",
+    "vp9only____": "has only VP9 and Opus, as have vp9only___1 and the like",
     "premerged__": "has only the pre-merged format 18",
     "hlsonly____": "has only HLS, as format 93",
     "quiet______": "has AAC audio at -27 LUFS, where the others are at -16",

@@ -1,5 +1,6 @@
 """What each video is: its title, its streams and the player's answer about it."""
 
+import string
 import time
 from collections import Counter
 from dataclasses import dataclass, replace
@@ -150,7 +151,7 @@ class Videos:
         if video_id == "premerged__":
             return {"formats": [self._format(video_id, MERGED_ITAG)]}
         formats = []
-        for itag in _ITAGS.get(video_id, _USUAL_ITAGS):
+        for itag in _ITAGS.get(video_id.rstrip(string.digits).ljust(11, "_"), _USUAL_ITAGS):
             plain = self._format(video_id, itag)
             formats += [plain] if STREAMS[itag].is_video else [*_rivals(video_id, plain), _original(video_id, plain)]
         return {"adaptiveFormats": formats}

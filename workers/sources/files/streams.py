@@ -125,7 +125,8 @@ def choose_track(sounds: Sequence[Stream], sound: Sound) -> Stream:
 
 def _label(sound: Stream) -> str:
     tags = {name.lower(): text for name, text in sound.get("tags", {}).items()}
-    return " ".join(filter(None, (tags.get(name) for name in ("title", "name", "handler_name"))))
+    labels = (tags.get(name, "") for name in ("title", "name", "handler_name"))
+    return " ".join(it for it in labels if it and not re.search("Handler|Core Media|ISO Media", it))
 
 
 def _promise(sound: Stream) -> tuple[bool, bool, bool]:
