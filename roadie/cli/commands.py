@@ -13,8 +13,8 @@ from roadie.base import logs
 if TYPE_CHECKING:
     from roadie.services import Services
 
-library = typer.Typer(help="List, remove, check and sync songs, and manage your lists.", no_args_is_help=True)
-collection = typer.Typer(help="Read and list your own karaoke files.", no_args_is_help=True)
+library = typer.Typer(help="Look after the library's songs and your lists.", no_args_is_help=True)
+collection = typer.Typer(help="Scan and list your own karaoke files.", no_args_is_help=True)
 
 # One YouTube id in 64 begins with a dash.
 _IDS_ARE_NOT_OPTIONS = {"ignore_unknown_options": True}
@@ -38,18 +38,18 @@ def add(
     context: typer.Context,
     songs: Annotated[list[str] | None, Argument(metavar="SONG", hidden=True)] = None,
     files: Annotated[
-        list[Path] | None, Option("--file", metavar="PATH", readable=False, help="A list as text, CSV or M3U.")
+        list[Path] | None, Option("--file", metavar="PATH", readable=False, help="Read a text, CSV or M3U list.")
     ] = None,
-    title_column: Annotated[str, Option(metavar="COLUMN", help="A table's titles, by heading or number.")] = "",
-    artist_column: Annotated[str, Option(metavar="COLUMN", help="Its artists, if it has them.")] = "",
-    headings: Annotated[bool | None, Option(help="Whether its first row is headings.")] = None,
-    dry_run: Annotated[bool, Option("--dry-run", help="Show what each line would take, and stop.")] = False,
-    no_wait: Annotated[bool, Option("--no-wait", help="Hand the list over, and don't watch it.")] = False,
+    title_column: Annotated[str, Option(metavar="COLUMN", help="The column of titles, by heading or number.")] = "",
+    artist_column: Annotated[str, Option(metavar="COLUMN", help="The column of artists, if there is one.")] = "",
+    headings: Annotated[bool | None, Option(help="Whether a table's first row holds headings.")] = None,
+    dry_run: Annotated[bool, Option("--dry-run", help="Only show which song each line would get.")] = False,
+    no_wait: Annotated[bool, Option("--no-wait", help="Return at once, while the songs download.")] = False,
 ) -> None:
     """Put songs in the library before anyone asks for them.
 
-    Each SONG is a link to a video or a playlist, or words in quotes, such as "Artist - Title". Given no song and no
-    file, it reads a list from standard input.
+    Each SONG is a link to a video or a playlist, or words in quotes, such as "Artist - Title". If you give no song
+    and no file, a list is read from standard input.
     """
     from roadie.cli.add import add_songs
     from roadie.preloads.columns import Choice
@@ -62,10 +62,10 @@ def add(
 
 
 def doctor(
-    youtube: Annotated[bool, Option("--youtube", help="Also have each worker try YouTube.")] = False,
+    youtube: Annotated[bool, Option("--youtube", help="Also check that the workers can use YouTube.")] = False,
     notify: Annotated[bool, Option("--notify", help="Also send a test to ROADIE_NOTIFY_URLS.")] = False,
 ) -> None:
-    """Check the whole installation, and name the fix for whatever is wrong. It is safe during a party."""
+    """Check the whole installation. It says how to fix whatever is wrong, and is safe to run during a party."""
     from roadie.cli.doctor.examination import Report, examine
 
     # The report says everything that the log would.
@@ -76,9 +76,9 @@ def doctor(
 
 def status(
     watch: Annotated[bool, Option("--watch", help="Refresh every second, until Ctrl-C.")] = False,
-    as_json: Annotated[bool, Option("--json", help="Print JSON: one line for each refresh.")] = False,
+    as_json: Annotated[bool, Option("--json", help="Print JSON, with one line for each refresh.")] = False,
 ) -> None:
-    """Show whether guests can search, queue and play, then the workers, queues, jobs and recent failures."""
+    """Show whether guests can search, queue and play. Below that come the workers, jobs and recent failures."""
     from roadie.cli import status
 
     with _services(needs_storage=False) as services:
@@ -86,15 +86,16 @@ def status(
 
 
 def history(csv: Annotated[bool, Option("--csv", help="Print every event, for a spreadsheet.")] = False) -> None:
-    """Show what the last party sang, and what happened each evening. Roadie need not be running."""
+    """Show what was sung, fetched and missed on each evening. Roadie need not be running."""
     from roadie.cli.status import show_history
 
     with _services() as services:
         show_history(services.history.read(), as_spreadsheet=csv)
 
 
-def health(role: Annotated[Role, Argument(help="A role that runs on this machine.")]) -> None:
-    """Exit with 0 if a role on this machine is healthy, or else with 1. This is for containers' health checks."""
+def health(role: Annotated[Role, Argument(metavar="ROLE", hidden=True)]) -> None:
+    """Exit with 0 if a role on this machine is healthy, or else 1. ROLE is poller, serve, fetch, search, preview
+    or forum. This is meant for containers' health checks."""
     from roadie.monitoring.health import health_of
 
     found = health_of(role)
@@ -104,7 +105,7 @@ def health(role: Annotated[Role, Argument(help="A role that runs on this machine
 
 @collection.command()
 def scan(forget: Annotated[bool, Option("--forget", help="Forget the songs on missing disks.")] = False) -> None:
-    """Have a worker read the folders now, and wait for the result."""
+    """Read the folders in ROADIE_COLLECTION now. Roadie must be running, because a worker does the reading."""
     from roadie.cli.collection import scan_folders
 
     with _services(needs_storage=False) as services:
@@ -116,7 +117,7 @@ def list_files(
     query: Annotated[list[str] | None, Argument(metavar="WORD", hidden=True)] = None,
     as_json: Annotated[bool, Option("--json", help="Print one JSON object on each line.")] = False,
 ) -> None:
-    """List the songs that the last scan found, or those that match."""
+    """List the songs that the last scan found. Each WORD narrows the list by artist, title or disc."""
     from roadie.cli.collection import list_files
 
     with _services(needs_storage=False) as services:
@@ -125,7 +126,7 @@ def list_files(
 
 @library.command("list", context_settings=_IDS_ARE_NOT_OPTIONS)
 def list_songs(query: Annotated[list[str] | None, Argument(metavar="WORD", hidden=True)] = None) -> None:
-    """List the songs, or those that match. Roadie need not be running."""
+    """List the library's songs. Each WORD narrows the list, as does an id or a link. Roadie need not be running."""
     from roadie.cli.library import list_songs
 
     with _services() as services:
@@ -135,9 +136,10 @@ def list_songs(query: Annotated[list[str] | None, Argument(metavar="WORD", hidde
 @library.command(context_settings=_IDS_ARE_NOT_OPTIONS)
 def remove(
     songs: Annotated[list[str], Argument(metavar="ID", hidden=True)],
-    yes: Annotated[bool, Option("--yes", help="Don't ask. The sync token must be Roadie's own.")] = False,
+    yes: Annotated[bool, Option("--yes", help="Don't ask first. Only Roadie may use the sync token.")] = False,
 ) -> None:
-    """Take songs out of lets.dj's catalogue, then delete their files. If that isn't safe yet, the poller does it."""
+    """Remove songs from lets.dj, and delete their files. Each ID is a song's id or its YouTube link. If a download
+    is under way, Roadie removes them as soon as it safely can."""
     from roadie.cli.library import remove_songs
 
     with _services() as services:
@@ -146,7 +148,7 @@ def remove(
 
 @library.command(context_settings=_IDS_ARE_NOT_OPTIONS)
 def keep(songs: Annotated[list[str], Argument(metavar="ID", hidden=True)]) -> None:
-    """Keep songs that are waiting to be removed."""
+    """Keep songs that are waiting to be removed. Each ID is a song's id or its YouTube link."""
     from roadie.cli.library import keep_songs
 
     with _services() as services:
@@ -155,7 +157,7 @@ def keep(songs: Annotated[list[str], Argument(metavar="ID", hidden=True)]) -> No
 
 @library.command()
 def verify() -> None:
-    """Check every song's files, and say how to repair any damage. It changes nothing."""
+    """Check every song's files for damage. It says how to repair any that it finds, and changes nothing."""
     from roadie.cli.library import verify_songs
 
     with _services() as services:
@@ -174,9 +176,9 @@ def sync() -> None:
 @library.command()
 def preloads(
     batch: Annotated[str | None, Argument(metavar="LIST", hidden=True)] = None,
-    everything: Annotated[bool, Option("--all", help="Finished lists too.")] = False,
+    everything: Annotated[bool, Option("--all", help="Show finished lists too.")] = False,
 ) -> None:
-    """Show the unfinished lists of preloads, or one list in full."""
+    """Show the lists of songs that are being preloaded. Give one's id as LIST to see each of its lines."""
     from roadie.cli.lists import list_batches, show_batch
 
     with _services() as services:
@@ -189,9 +191,9 @@ def preloads(
 @library.command()
 def cancel(
     batches: Annotated[list[str] | None, Argument(metavar="LIST", hidden=True)] = None,
-    everything: Annotated[bool, Option("--all", help="Every unfinished list, the forum's too.")] = False,
+    everything: Annotated[bool, Option("--all", help="Stop every unfinished list, even the forum's.")] = False,
 ) -> None:
-    """Drop what is left of lists of preloads."""
+    """Stop preloading lists. Each LIST is an id from `roadie library preloads`. Songs that are ready stay."""
     from roadie.cli.lists import cancel_batches
 
     if bool(batches) == everything:

@@ -17,7 +17,7 @@ _CREATED_NOTE = "roadie init created a library in {}"
 
 
 def init() -> None:
-    """Write a private .env and create the library. Running it again keeps what is there."""
+    """Write the settings to .env, and create the library. If you run it again, it keeps what is there."""
     with running_as("init"):
         lines = env_file.read()
         given, saved = env_file.given(lines), {name for name, line in lines.items() if line.value}

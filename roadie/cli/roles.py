@@ -29,15 +29,15 @@ from roadie.settings.names import warn_of_misspelt_names
 def demo(
     check: Annotated[bool, typer.Option("--check", help="Play a scripted party, and exit 0 if it went right.")] = False,
     youtube: Annotated[bool, typer.Option("--youtube", help="Use the real YouTube.")] = False,
-    port: Annotated[int | None, typer.Option(metavar="NUMBER", help="The party page's port.")] = None,
+    port: Annotated[int | None, typer.Option(metavar="NUMBER", help="The port for the party page.")] = None,
 ) -> None:
-    """Try Roadie against a stand-in lets.dj, in a temporary folder."""
+    """Try Roadie without a lets.dj account. It runs in a temporary folder, with imitations of lets.dj and YouTube."""
     flags = ["--check"] * check + ["--youtube"] * youtube + ([] if port is None else ["--port", str(port)])
     become(command("sandbox.demo", *flags))
 
 
 def up() -> None:
-    """Run every role on this machine, with any tunnel, and a private Redis unless ROADIE_REDIS_URL is set."""
+    """Run all of Roadie on this machine. That includes any tunnel, and Redis unless ROADIE_REDIS_URL is set."""
     with running_as("up"):
         warn_of_misspelt_names()
         for group in (LetsDjSettings, StorageSettings, PollerSettings, ServerSettings, WorkerSettings, Timings):
@@ -61,12 +61,12 @@ def up() -> None:
 
 
 def poller() -> None:
-    """Claim jobs from lets.dj, sweep the board, run preloads and export metrics."""
+    """Run the poller, which collects jobs from lets.dj. It also works through your lists and serves the metrics."""
     become(command("poller"))
 
 
-def worker(pools: Annotated[list[Pool], typer.Argument(metavar="POOL", hidden=True)]) -> None:
-    """Run a worker for each POOL: fetch, search or preview."""
+def worker(pools: Annotated[list[Pool], typer.Argument(metavar="KIND", hidden=True)]) -> None:
+    """Run workers, which carry out the jobs. It starts one for each KIND that you name: fetch, search or preview."""
     if len(set(pools)) == 1:
         become(command("workers", pools[0]))
     with running_as("worker"):
@@ -78,22 +78,22 @@ def worker(pools: Annotated[list[Pool], typer.Argument(metavar="POOL", hidden=Tr
 
 
 def serve() -> None:
-    """Serve the media and the console."""
+    """Run the media server, which plays songs to browsers. It also serves the console."""
     become(command("mediaserver"))
 
 
 def forum(
-    backfill: Annotated[bool, typer.Option("--backfill", help="Read older posts first.")] = False,
+    backfill: Annotated[bool, typer.Option("--backfill", help="Read the forum's older posts first.")] = False,
     from_id: Annotated[
-        int, typer.Option("--from", metavar="ID", min=1, help="The post id at which a backfill begins.")
+        int, typer.Option("--from", metavar="ID", min=1, help="Read older posts, starting at this post id.")
     ] = 1,
 ) -> None:
-    """Take song requests from a Discourse forum. It idles if ROADIE_FORUM_URL is unset."""
+    """Take song requests from a Discourse forum. It does nothing if ROADIE_FORUM_URL is not set."""
     become(command("poller.forum", *([str(from_id)] if backfill or from_id > 1 else [])))
 
 
 def redis() -> None:
-    """Run the private Redis, for roles started one by one. It idles if ROADIE_REDIS_URL is set."""
+    """Run Roadie's own Redis, for roles that you start one by one. It does nothing if ROADIE_REDIS_URL is set."""
     with running_as("redis"):
         machine = load(MachineSettings)
         if not machine.redis_url:

@@ -16,11 +16,11 @@ _LONGEST_INTERVAL_HOURS = 365 * 24
 
 def upgrade(
     every: Annotated[
-        float | None, typer.Option(metavar="HOURS", help="Keep running, and look again this often.")
+        float | None, typer.Option(metavar="HOURS", help="Keep running, and check for a new release this often.")
     ] = None,
     undo: Annotated[bool, typer.Option("--undo", help="Go back to the release before, and skip this one.")] = False,
 ) -> None:
-    """Install the newest yt-dlp for this machine's workers, which switch to it between jobs."""
+    """Install the newest yt-dlp. This machine's workers switch to it between jobs, without a restart."""
     if every is not None and not 0 < every <= _LONGEST_INTERVAL_HOURS:
         raise typer.BadParameter(f"must be above 0, and at most {_LONGEST_INTERVAL_HOURS}", param_hint="--every")
     if undo and every:
