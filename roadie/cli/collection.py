@@ -35,7 +35,7 @@ def _scan_once(services: Services, subject: str) -> None:
         with Progress(console=console, transient=True, disable=not console.is_terminal) as bar:
             task = bar.add_task("", total=100)
             while (status := services.board.follow([job.id]).get(job.id)) and not status.outcome:
-                doing = "Reading the folders" if status.is_running else "Waiting for a free fetch slot"
+                doing = "Reading the folders" if status.is_running else "Waiting for a free fetch worker"
                 bar.update(task, description=doing, completed=status.percent or 0)
                 line = f"{doing}: {(status.percent or 0) // 10 * 10}%"
                 if status.is_running and line != told and not console.is_terminal:

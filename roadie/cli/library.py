@@ -26,7 +26,7 @@ from roadie.services import Services
 _WAIT_SECONDS = 5
 _REPLACEMENT_WARNING = (
     "This replaces the provider's whole catalogue at lets.dj with what is left, so the sync token must be "
-    "Roadie's own: songs that anything else has sent with it would go too."
+    "Roadie's own. Any songs that another program has sent with the same token would be removed too."
 )
 
 # A party may be playing from the same disk.

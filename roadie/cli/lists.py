@@ -32,7 +32,7 @@ _START_SECONDS = 10
 def list_batches(services: Services, *, finished: bool) -> None:
     preloads = services.preloads
     if not (batch_ids := (preloads.finished_ids() if finished else []) + preloads.open_ids()):
-        say("There are no lists." if finished else "No preloads are unfinished. --all shows finished lists too.")
+        say("There are no lists." if finished else "No list is being preloaded. --all shows finished lists too.")
     for batch in map(services.as_it_stands, preloads.each(batch_ids, on_damage=warn)):
         added = time.strftime("%Y-%m-%d %H:%M", time.localtime(batch.created_at))
         say(f"{batch.id}  {added}  {batch.origin}: {batch.tally}")
@@ -94,7 +94,7 @@ def report_without_waiting(services: Services, batch: Batch) -> int:
     for preload in batch.preloads:
         say(describe(preload))
     if batch.is_open:
-        warn(f"Handed over. See how it goes with `roadie library preloads {batch.id}`.")
+        warn(f"Roadie has the list. See how it goes with `roadie library preloads {batch.id}`.")
         if obstacle := _obstacle(services, batch):
             warn(_kept(obstacle))
     return int(batch.count(PreloadState.FAILED) > 0)

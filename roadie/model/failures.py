@@ -168,7 +168,7 @@ POLICIES = {
         "The song was downloaded, but lets.dj refused to add it to the library.",
         "Check ROADIE_SYNC_TOKEN and ROADIE_SYNC_PATH with `roadie doctor`.",
     ),
-    Cause.TIMEOUT: Policy("This took too long.", "See `roadie status`: a pool may need another worker."),
+    Cause.TIMEOUT: Policy("This took too long.", "If jobs are waiting in `roadie status`, add a worker of that kind."),
     Cause.CRASHED: Policy(
         "The provider's worker crashed three times on this.", "Check the worker's memory and its log.", tries=3
     ),

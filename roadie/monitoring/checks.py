@@ -117,7 +117,7 @@ class Checks:
             fix = f"Start `roadie worker {' '.join(missing)}`, or `roadie up`."
             stops = tuple(_POOLS_ACT[pool] for pool in missing if pool in _POOLS_ACT)
             yield Finding("fail", f"No {' or '.join(missing)} worker is running.", fix, stops=stops)
-        yield from (Finding("ok", f"The {pool} pool has {counted(n, 'slot')}.") for pool, n in slots.items() if n)
+        yield from (Finding("ok", f"{counted(n, f'{pool} job')} can run at once.") for pool, n in slots.items() if n)
 
     def _check_redis(self) -> list[Finding]:
         self._redis.ping()
@@ -188,11 +188,11 @@ class Checks:
         for error in sorted(set(filter(None, outdated.values()))):
             songs = self._some([external_id for external_id in outdated if outdated[external_id] == error])
             text = f"These songs still play as they were, because they can't be made again: {songs}. {error}"
-            yield Finding("warn", text, "Mend the file, or choose another sound for it in the console.")
+            yield Finding("warn", text, "Repair the file, or choose another sound for it in the console.")
         if unknown := self._index.unknown():
             fix = (
                 f"Where guests may ask for songs, Roadie fetches up to {ADOPTED_PER_HOUR} of these an hour by itself. "
-                "Fetch the rest with `roadie add https://youtu.be/ID`, or unlist them with `roadie library remove ID`."
+                "Fetch the rest with `roadie add https://youtu.be/ID`, or remove them with `roadie library remove ID`."
             )
             yield Finding("warn", f"A party asked for songs that Roadie has no record of: {self._some(unknown)}.", fix)
 
@@ -260,7 +260,7 @@ def _check_storage(storage: Storage | None) -> Iterator[Finding]:
         fix = "Free some space, or set ROADIE_LIBRARY_MAX_MB."
         yield Finding("warn", f"A long party could fill the disk, which has {free / 1e9:.1f} GB free.", fix)
     else:
-        yield Finding("ok", f"{storage.root} has its marker, and {free / 1e9:.1f} GB free.")
+        yield Finding("ok", f"{storage.root} holds the library, and has {free / 1e9:.1f} GB free.")
 
 
 def check_tunnel(redis: Redis) -> Iterator[Finding]:

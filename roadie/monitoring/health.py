@@ -85,8 +85,8 @@ def _ask(bind: str, command: str, setting: str) -> Finding:
 def _find_worker(pool: Pool) -> Finding:
     name = f"{pool}@{socket.gethostname()}"
     if any(worker.name == name for worker in Workers(_redis()).alive()):
-        return Finding("ok", f"{name} has checked in.")
-    return Finding("fail", f"{name} has not checked in. Start `roadie worker {pool}`, or read its log.")
+        return Finding("ok", f"{name} is running.")
+    return Finding("fail", f"{name} has not been heard from. Start `roadie worker {pool}`, or read its log.")
 
 
 def _redis() -> Redis:

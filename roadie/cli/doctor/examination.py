@@ -175,7 +175,7 @@ class _Examination:
             if address := settings.base_url or (self._announced or {}).get("baseUrl"):
                 own = announcement(settings, str(address))
         if own and self._announced and (keys := [key for key in own if own[key] != self._announced.get(key)]):
-            text = f"The poller announces other values than this machine's settings give: {', '.join(keys)}."
+            text = f"What the poller has told lets.dj differs from this machine's settings: {', '.join(keys)}."
             self._report.add(Finding("warn", text, "If you changed a setting, restart the poller."))
         self._announced = self._announced or own
         if self._announced:

@@ -25,7 +25,7 @@ _FORUM_SECONDS = 90
 def check_sync(letsdj: LetsDj, announced: Announcement | None) -> Finding:
     """Only the poller's own announcement is sent: one made from this machine's settings could differ."""
     if announced is None:
-        return Finding("skip", "No sync was tried, because the poller has announced nothing yet.")
+        return Finding("skip", "Sending songs to lets.dj was not tested, because the poller has no address for it yet.")
     try:
         letsdj.sync(addition(announced, []))
     except Refused as refusal:

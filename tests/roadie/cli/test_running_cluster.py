@@ -133,7 +133,7 @@ def test_a_worker_on_another_host_does_not_count(cluster, roadie, monkeypatch):
     monkeypatch.setattr(socket, "gethostname", lambda: "elsewhere")
     result = roadie(cluster, "health", "fetch")
     assert result.exit_code == 1
-    assert "fetch@elsewhere has not checked in" in result.output
+    assert "fetch@elsewhere has not been heard from" in result.output
 
 
 def test_status_follows_a_party(cluster, roadie, monkeypatch):
