@@ -58,13 +58,13 @@ class Group(BaseModel):
 
 
 class LogSettings(Group):
-    log_format: Literal["text", "json"] = Field("text", description="`text` for a terminal, or `json`.")
-    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The least level logged.")
+    log_format: Literal["text", "json"] = Field("text", description="`text` for people, or `json`.")
+    log_level: Literal["debug", "info", "warning", "error"] = Field("info", description="The lowest level to log.")
 
 
 class MachineSettings(Group):
     redis_url: RedisAddress | None = Field(
-        None, description="Redis or Valkey. Unset, the roles use the private Redis that `roadie up` starts."
+        None, description="The address of your Redis or Valkey. Without it, `roadie up` starts a private Redis."
     )
     state_dir: Folder = Field(
         Path("~/.local/state/roadie"),
@@ -83,37 +83,37 @@ class MachineSettings(Group):
 
 
 class StorageSettings(Group):
-    data_dir: Folder = Field(description="Shared storage: the library, previews and preloads.")
-    min_free_mb: int = Field(200, ge=0, description="Free space that a download must leave on shared storage.")
+    data_dir: Folder = Field(description="The data folder, which holds the library, previews, lists and history.")
+    min_free_mb: int = Field(200, ge=0, description="How much disk space a download must leave free.")
 
 
 class LetsDjSettings(Group):
-    api_url: WebAddress = Field("https://api.lets.dj", description="The lets.dj API.")
-    sync_path: str = Field("/providers/sync", pattern="^/", description="The path of the sync call.")
-    sync_token: Token = Field(description="The provider's token from lets.dj. It must be Roadie's own.")
+    api_url: WebAddress = Field("https://api.lets.dj", description="The address of lets.dj's API.")
+    sync_path: str = Field("/providers/sync", pattern="^/", description="Where in that API songs are sent.")
+    sync_token: Token = Field(description="The provider's token from lets.dj. No other program may use it.")
 
 
 class MediaSettings(Group):
-    media_token: Token = Field(description="The secret in every media address. `roadie init` generates it.")
-    console_password: Password | None = Field(None, description="Turns on the console at `/console`.")
+    media_token: Token = Field(description="The secret that a browser needs to play songs. `roadie init` makes one.")
+    console_password: Password | None = Field(None, description="Setting this turns on the console at `/console`.")
 
 
 class TunnelSwitch(Group):
     tunnel: Literal["tailscale", "cloudflare"] | None = Field(
-        None, description="`tailscale` or `cloudflare`: the tunnel that `roadie up` runs for a public address."
+        None, description="The tunnel that gives `roadie up` a public address: `tailscale` or `cloudflare`."
     )
 
 
 class AnnouncementSettings(MediaSettings, TunnelSwitch):
     base_url: PublicAddress | None = Field(
-        None, description="The media server's public address: HTTPS, or HTTP on loopback. Required without a tunnel."
+        None, description="The public HTTPS address (or HTTP on loopback). It is required without a tunnel."
     )
-    pending_fetches_per_room: PositiveInt = Field(10, description="Unfinished fetches that one room may have.")
-    pending_fetches_per_person: PositiveInt = Field(3, description="Unfinished fetches that one person may have.")
-    pending_previews_per_room: PositiveInt = Field(4, description="Unfinished previews that one room may have.")
-    guest_requests: bool = Field(True, description="Whether guests may ask, or only hosts.")
-    fetch_timeout_seconds: PositiveInt = Field(600, description="When lets.dj gives up on a fetch.")
-    preview_timeout_seconds: PositiveInt = Field(60, description="When lets.dj gives up on a preview.")
+    pending_fetches_per_room: PositiveInt = Field(10, description="How many songs a room may be waiting for.")
+    pending_fetches_per_person: PositiveInt = Field(3, description="How many songs a person may be waiting for.")
+    pending_previews_per_room: PositiveInt = Field(4, description="How many previews a room may be waiting for.")
+    guest_requests: bool = Field(True, description="Whether guests may ask for new songs, or only hosts.")
+    fetch_timeout_seconds: PositiveInt = Field(600, description="How long lets.dj waits for a song.")
+    preview_timeout_seconds: PositiveInt = Field(60, description="How long lets.dj waits for a preview.")
 
     @field_validator("base_url", mode="before")
     @classmethod
@@ -127,49 +127,49 @@ class AnnouncementSettings(MediaSettings, TunnelSwitch):
 
 
 class PollerSettings(AnnouncementSettings):
-    metrics_bind: Bind = Field("127.0.0.1:9700", description="`host:port` of `/metrics`.")
-    search_timeout_seconds: PositiveInt = Field(45, description="When Roadie gives up on a search.")
-    max_transfers: PositiveInt = Field(1, description="Songs on the wire at once, across the cluster.")
+    metrics_bind: Bind = Field("127.0.0.1:9700", description="The `host:port` at which `/metrics` is served.")
+    search_timeout_seconds: PositiveInt = Field(45, description="How long a search may take before it fails.")
+    max_transfers: PositiveInt = Field(1, description="How many songs download at once, on all machines together.")
     preloads_per_hour: PositiveInt = Field(
-        150, description="Preloads ask YouTube for a video only while fewer than this were asked for in the last hour."
+        150, description="Preloads wait once Roadie has asked YouTube for this many videos in the last hour."
     )
     library_max_mb: PositiveInt | None = Field(
-        None, description="A ceiling for the library. Unset, no song is ever deleted unless you remove it."
+        None, description="The library's size limit. Without it, a song is deleted only when you remove it."
     )
     library_idle_seconds: PositiveFloat = Field(
-        6 * 3600, description="Time without a party job or playback before the ceiling is enforced."
+        6 * 3600, description="How long after the last request or play songs may be deleted to meet that limit."
     )
 
 
 class NotifySettings(Group):
     notify_urls: Password | None = Field(
-        None, description="Apprise addresses, with spaces between them, that the poller tells of trouble."
+        None, description="Where to send notifications: Apprise addresses, with spaces between them."
     )
 
 
 class WorkerSettings(Group):
-    fetch_concurrency: PositiveInt = Field(3, description="Slots in each fetch worker.")
-    search_concurrency: PositiveInt = Field(2, description="Slots in each search worker.")
-    preview_concurrency: PositiveInt = Field(2, description="Slots in each preview worker.")
+    fetch_concurrency: PositiveInt = Field(3, description="How many jobs each fetch worker runs at once.")
+    search_concurrency: PositiveInt = Field(2, description="How many jobs each search worker runs at once.")
+    preview_concurrency: PositiveInt = Field(2, description="How many jobs each preview worker runs at once.")
     ytdlp_args: CommandLine = Field(
-        "", description="yt-dlp's own options, as on its command line: cookies, proxy, extractor arguments."
+        "", description="Options for yt-dlp, such as cookies or a proxy, written as on its command line."
     )
     collection: Folders = Field((), description="Folders of your own karaoke files, with `:` between them.")
-    search_word: Words = Field("karaoke", description="Added to every search that lacks it. `none` adds nothing.")
+    search_word: Words = Field("karaoke", description="A word to add to every search. `none` adds nothing.")
     search_results: int = Field(
-        15, ge=1, le=50, description="Results for each search, up to 50. Every 20 or so cost another call to YouTube."
+        15, ge=1, le=50, description="How many results a search gives, up to 50. YouTube sends about 20 for each call."
     )
-    prefer_channels: Names = Field((), description="Channels that win a tie, with commas between them.")
-    block_channels: Names = Field((), description="Channels that lists and searches leave out, with commas between.")
-    max_height: int = Field(720, ge=144, description="The tallest picture to fetch.")
+    prefer_channels: Names = Field((), description="YouTube channels that win a tie, with commas between them.")
+    block_channels: Names = Field((), description="YouTube channels never to offer, with commas between them.")
+    max_height: int = Field(720, ge=144, description="The greatest height of picture to fetch, in pixels.")
     max_song_seconds: PositiveInt = Field(1200, description="Longer videos are left out of searches, and refused.")
     max_song_mb: PositiveInt = Field(500, description="Larger songs are refused.")
-    preview_max_mb: PositiveInt = Field(500, description="The previews' own ceiling on shared storage.")
+    preview_max_mb: PositiveInt = Field(500, description="How much disk space the previews may take.")
     prefetch_mb_per_hour: int = Field(
-        500, ge=0, description="What may go on previewed songs that nobody then queues. 0 turns prefetching off."
+        500, ge=0, description="How much may be prefetched in an hour and never queued. 0 turns prefetching off."
     )
-    even_loudness: bool = Field(True, description="Whether to correct songs more than 3 LU from the target.")
-    loudness_lufs: float = Field(-16, ge=-40, le=-5, description="The loudness target, by EBU R128.")
+    even_loudness: bool = Field(True, description="Whether to bring all songs to about the same loudness.")
+    loudness_lufs: float = Field(-16, ge=-40, le=-5, description="That loudness, as measured by EBU R128.")
 
     @property
     def added_word(self) -> str:
@@ -181,10 +181,10 @@ class WorkerSettings(Group):
 
 
 class ServerSettings(MediaSettings):
-    bind: Bind = Field("127.0.0.1:8700", description="`host:port` of the media server.")
-    serve_processes: PositiveInt = Field(2, description="gunicorn processes.")
+    bind: Bind = Field("127.0.0.1:8700", description="The `host:port` on which the media server listens.")
+    serve_processes: PositiveInt = Field(2, description="How many processes the media server runs.")
     serve_idle_seconds: PositiveInt = Field(
-        300, description="When a player that reads nothing is disconnected. It reconnects when it needs more."
+        300, description="How long a paused player stays connected. It reconnects by itself when it needs more."
     )
 
 
@@ -197,12 +197,12 @@ class ForumSettings(ForumSwitch):
     forum_username: Annotated[str, AfterValidator(lambda name: name.removeprefix("@"))] | None = Field(
         None, description="The account that an admin key acts as. Leave it unset with a user key."
     )
-    forum_categories: Ids = Field(frozenset(), description="Ids of categories to take requests in, such as `4, 7`.")
-    forum_topics: Ids = Field(frozenset(), description="Ids of topics to take requests in, such as `12, 34`.")
-    forum_songs_per_post: PositiveInt = Field(5, description="Requests taken from one post.")
-    forum_songs_per_day: PositiveInt = Field(10, description="Requests taken from one person's posts of one UTC day.")
+    forum_categories: Ids = Field(frozenset(), description="The ids of the categories to read, such as `4, 7`.")
+    forum_topics: Ids = Field(frozenset(), description="The ids of the topics to read, such as `12, 34`.")
+    forum_songs_per_post: PositiveInt = Field(5, description="How many songs one post may ask for.")
+    forum_songs_per_day: PositiveInt = Field(10, description="How many songs one person may ask for in a UTC day.")
     forum_replies: bool = Field(False, description="Whether the bot says in the topic what became of the requests.")
-    forum_reply_seconds: PositiveFloat = Field(300, description="How long answers are gathered into one reply.")
+    forum_reply_seconds: PositiveFloat = Field(300, description="The least time between replies in one topic.")
 
     @field_validator("forum_topics")
     @classmethod
@@ -215,15 +215,16 @@ class ForumSettings(ForumSwitch):
 class Timings(Group):
     """The defaults fit lets.dj's rules; tests shorten them."""
 
-    poll_seconds: PositiveFloat = Field(1, description="Between polls, and between sweeps of the board.")
-    report_seconds: PositiveFloat = Field(2, description="The least time between a job's `working` reports.")
-    keepalive_seconds: PositiveFloat = Field(10, description="Between reports for a job that waits.")
-    lease_seconds: PositiveFloat = Field(8, description="How long a silent worker keeps its work.")
-    stall_seconds: PositiveFloat = Field(10, description="How long YouTube may send nothing before a retry.")
-    retry_seconds: PositiveFloat = Field(1, description="The unit of the waits between retries.")
+    poll_seconds: PositiveFloat = Field(1, description="How often the poller asks for jobs and checks on them.")
+    report_seconds: PositiveFloat = Field(2, description="The least time between reports of a job's progress.")
+    keepalive_seconds: PositiveFloat = Field(10, description="How often lets.dj is told that a job still waits.")
+    lease_seconds: PositiveFloat = Field(8, description="How long a worker may be silent before it loses its jobs.")
+    stall_seconds: PositiveFloat = Field(10, description="How long YouTube may send nothing before Roadie retries.")
+    retry_seconds: PositiveFloat = Field(1, description="Scales the waits between retries.")
     pause_seconds: PositiveFloat = Field(
         300,
-        description="How long a bot check or rate limit pauses previews and preloads, and an outage rests a preload.",
+        description="How long previews and preloads pause when YouTube limits Roadie. "
+        "It is also the wait before a preload or a repair is tried again after an outage.",
     )
 
     @field_validator("lease_seconds")

@@ -7,7 +7,7 @@ from roadie.settings import groups as settings
 from roadie.settings.env_file import PREFIX
 from tests.support import CHECKOUT
 
-PAGES = [CHECKOUT / "docs" / "settings.md", CHECKOUT / "docs" / "reliability.md"]
+PAGE = CHECKOUT / "docs" / "settings.md"
 TABLE = re.compile(r"(<!-- ([\w ]+) -->\n)(?:\|.*\n)*")
 
 
@@ -43,9 +43,9 @@ def all_variables():
     return {variable(name) for group in groups().values() for name in group.model_fields}
 
 
-def test_the_pages_have_every_setting_with_its_default_and_meaning():
-    text = "".join(page.read_text() for page in PAGES)
-    assert text == "".join(map(true_page, PAGES))
+def test_the_page_has_every_setting_with_its_default_and_meaning():
+    text = PAGE.read_text()
+    assert text == true_page(PAGE)
     assert set(re.findall(r"^\| `(ROADIE_\w+)`", text, re.MULTILINE)) == all_variables()
 
 
@@ -56,5 +56,4 @@ def test_no_doc_or_message_names_a_setting_that_does_not_exist():
 
 
 if __name__ == "__main__":
-    for page in PAGES:
-        page.write_text(true_page(page))
+    PAGE.write_text(true_page(PAGE))
