@@ -1,4 +1,4 @@
-"""What the protocol asks of a provider. docs/protocol.md maps its rules to these tests."""
+"""What the protocol asks of a provider. docs/contributing/protocol-tests.md maps its rules to these tests."""
 
 from contextlib import suppress
 
