@@ -4,8 +4,9 @@ import pytest
 
 from tests.support import CHECKOUT
 
-DOCS = sorted(CHECKOUT.glob("docs/*.md"))
-PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", *DOCS]
+DOCS = sorted(CHECKOUT.glob("docs/**/*.md"))
+FOR_CONTRIBUTORS = {CHECKOUT / "docs" / "architecture.md", *CHECKOUT.glob("docs/contributing/*.md")}
+PAGES = [CHECKOUT / "README.md", CHECKOUT / "CONTRIBUTING.md", CHECKOUT / "CHANGELOG.md", *DOCS]
 SOURCE = ["roadie", "poller", "workers", "mediaserver"]
 
 
@@ -16,7 +17,7 @@ def anchors(page):
 
 def test_every_test_that_the_protocol_page_names_exists():
     written = "".join(path.read_text() for path in CHECKOUT.glob("tests/**/test_*.py"))
-    named = set(re.findall(r"`(test_\w+)`", (CHECKOUT / "docs" / "protocol.md").read_text()))
+    named = set(re.findall(r"`(test_\w+)`", (CHECKOUT / "docs/contributing/protocol-tests.md").read_text()))
     assert named
     assert named <= set(re.findall(r"^def (test_\w+)", written, re.MULTILINE))
 
@@ -35,9 +36,17 @@ def test_the_files_that_a_page_names_exist(page):
     assert [path for path in named if not (CHECKOUT / path).exists()] == []
 
 
-def test_the_readme_lists_every_page():
+def pages_named_in(text):
+    return {CHECKOUT / path for path in re.findall(r"docs/[\w/-]+\.md", text)}
+
+
+def test_the_readme_lists_the_owners_pages():
     table = (CHECKOUT / "README.md").read_text().partition("## Docs")[2]
-    assert set(re.findall(r"docs/([\w-]+\.md)", table)) == {page.name for page in DOCS}
+    assert pages_named_in(table) == set(DOCS) - FOR_CONTRIBUTORS
+
+
+def test_contributing_lists_the_other_pages():
+    assert pages_named_in((CHECKOUT / "CONTRIBUTING.md").read_text()) >= FOR_CONTRIBUTORS
 
 
 def test_the_map_of_redis_keys_has_every_family_in_the_source():
