@@ -10,7 +10,15 @@ from playwright.sync_api import sync_playwright
 from roadie.services import Services
 from sandbox.cluster import QUICK_SETTINGS, quick_letsdj
 from sandbox.installation import without_own_settings
-from tests.support import LOOPBACK_ONLY, QuickCluster, chromium_path, quick_cluster, quick_youtube, run_here
+from tests.support import (
+    LOOPBACK_ONLY,
+    QuickCluster,
+    chromium_path,
+    quick_cluster,
+    quick_youtube,
+    release_brake,
+    run_here,
+)
 
 pytest_plugins = ["tests.tiers"]
 
@@ -42,6 +50,13 @@ def _with_no_remembered_settings(monkeypatch):
     with tempfile.TemporaryDirectory(prefix="roadie-", dir="/tmp") as state:
         monkeypatch.setenv("ROADIE_STATE_DIR", state)
         yield
+
+
+@pytest.fixture(autouse=True)
+def _leaving_the_brake_off():
+    """The whole process shares it, so it would stop every later test's ffmpeg."""
+    yield
+    release_brake()
 
 
 @pytest.fixture

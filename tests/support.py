@@ -4,7 +4,7 @@ import json
 import os
 import shutil
 import subprocess
-from contextlib import chdir, contextmanager, suppress
+from contextlib import chdir, closing, contextmanager, suppress
 from pathlib import Path
 from unittest import mock
 from urllib.parse import urlsplit
@@ -12,17 +12,23 @@ from urllib.parse import urlsplit
 import psutil
 from typer.testing import CliRunner
 
+from roadie.base.connection import redis_time
 from roadie.board.board import Board
 from roadie.board.recent import Pace
+from roadie.board.records import Holder
 from roadie.cli import app
 from roadie.host.role import command
 from roadie.host.supervisor import FORKS
-from roadie.settings.groups import Timings
+from roadie.model.purposes import Pool
+from roadie.monitoring.health import FORUM_STATUS, ForumStatus
+from roadie.settings.groups import Timings, WorkerSettings, load
 from roadie.settings.types import is_loopback
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
 from sandbox.installation import Installation
 from sandbox.youtube import YouTube
 from tests.forked import Forked
+from workers.pool.slots import Slots
+from workers.runner.messages import BRAKE, Gate, Toolbox
 
 CHECKOUT = Path(__file__).parents[1]
 DONE = {"state": "done"}
@@ -119,6 +125,38 @@ def leaving_no_trace(cluster):
             print(cluster.log[log_length:])
     assert [it for it in letsdj.violations if it not in broken_before] == []
     assert "Traceback" not in cluster.log[log_length:]
+
+
+def take(board, pool=Pool.FETCH, host="test"):
+    """A lease, for the pool's only process on that host. The host's name is also its holder's id."""
+    return board.take(pool, Holder(host, f"{pool}@{host}", host))
+
+
+@contextmanager
+def slot_here(services, pool):
+    """A worker with one slot, in this process and without Celery."""
+    with closing(Slots([pool], 1, load(WorkerSettings), services, parent=None)) as slots:
+        try:
+            yield slots
+        finally:
+            slots.stop()
+
+
+def toolbox(ytdlp_args="", tell=lambda news: None):
+    """For calling a runner's functions in this process."""
+    return Toolbox(ytdlp_args, tell, stall_seconds=10)
+
+
+def apply_brake():
+    BRAKE.follow(Gate(is_open=False))
+
+
+def release_brake():
+    BRAKE.follow(Gate(is_open=True))
+
+
+def write_forum_status(redis, state, detail, cursor):
+    FORUM_STATUS.write(redis, ForumStatus(state, detail, redis_time(redis), cursor))
 
 
 def write_cookies(path, account, expires=0):

@@ -17,14 +17,14 @@ from poller.upkeep.chores import Archiving
 from roadie.board.events import Events
 from roadie.history import Event, as_csv, evenings, most_played, not_found
 from roadie.letsdj.sync import correct
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
-from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.settings.groups import ServerSettings, load
 from sandbox.cluster import wait_until
 from tests.songs import shelve
-from tests.support import quick_cluster
+from tests.support import quick_cluster, take
 
 
 @pytest.fixture(scope="module")
@@ -44,14 +44,14 @@ def archiving(services):
     lead.leave()
 
 
-def end(services, kind, subject, result, rank=1):
-    services.board.add([Job(f"job-{time.monotonic_ns()}", kind, subject, rank, local=rank >= OWNER_RANK)])
-    services.board.finish(services.board.take(kind, "test"), result)
+def end(services, purpose, subject, result):
+    services.board.add([Job(purpose, subject)])
+    services.board.finish(take(services.board, purpose.pool), result)
 
 
-def find_nothing(services, *terms, rank=1):
+def find_nothing(services, *terms, purpose=purposes.SEARCH):
     for term in terms:
-        end(services, Kind.SEARCH, term, Outcome("done", results=(), is_miss=True), rank)
+        end(services, purpose, term, Outcome("done", results=(), is_miss=True))
 
 
 def seen(services):
@@ -62,11 +62,11 @@ def test_it_keeps_what_the_owner_would_ask_about_under_present_names(cluster, se
     kept, gone = shelve(services, "kept_______", "Papr"), Track("gone_______", "Gone", added_at=time.time())
     services.titles.note([Track("private____", "Secret")])
     for track in (kept, gone, Track("was_there__", "Old", added_at=1)):
-        end(services, Kind.FETCH, track.external_id, Outcome("done", track=track))
-    end(services, Kind.FETCH, "private____", Failure(Cause.PRIVATE))
-    end(services, Kind.FETCH, "prefetched_", Failure(Cause.PRIVATE), IDLE_RANK)
-    end(services, Kind.PREVIEW, "kept_______", Outcome("done"))
-    end(services, Kind.SEARCH, "papr", Outcome("done", results=(replace(kept, title='"is_miss":true'),)))
+        end(services, purposes.FETCH, track.external_id, Outcome("done", track=track))
+    end(services, purposes.FETCH, "private____", Failure(Cause.PRIVATE))
+    end(services, purposes.PREFETCH, "prefetched_", Failure(Cause.PRIVATE))
+    end(services, purposes.PREVIEW, "kept_______", Outcome("done"))
+    end(services, purposes.SEARCH, "papr", Outcome("done", results=(replace(kept, title='"is_miss":true'),)))
     find_nothing(services, "zzz")
     expected = [("fetched", "Papr"), ("fetched", "Gone"), ("failed", "Secret"), ("not found", "zzz")]
     assert seen(services) == expected
@@ -89,11 +89,11 @@ def rows(roadie, cluster, *columns):
 def test_the_tally_and_the_file_count_each_request_and_each_download_once(cluster, services, archiving, roadie):
     find_nothing(services, "zzz", "zzz", "zzz")
     for _ in range(2):
-        end(services, Kind.FETCH, "private____", Failure(Cause.PRIVATE))
+        end(services, purposes.FETCH, "private____", Failure(Cause.PRIVATE))
     song = shelve(services, "shared_____")
-    services.board.add([Job("list", Kind.FETCH, song.external_id, PRELOAD_RANK, local=True)])
+    services.board.add([Job(purposes.PRELOAD, song.external_id, id="list")])
     for _ in range(2):  # The second guest finds it in the library.
-        end(services, Kind.FETCH, song.external_id, Outcome("done", track=song))
+        end(services, purposes.FETCH, song.external_id, Outcome("done", track=song))
 
     assert ": 1 fetched, 2 failed, 3 not found\n" in roadie(cluster, "history").stdout
     expected = ["not found"] * 3 + ["failed"] * 2 + ["fetched"]
@@ -102,28 +102,28 @@ def test_the_tally_and_the_file_count_each_request_and_each_download_once(cluste
 
 def test_a_song_that_was_lost_and_downloaded_again_is_fetched_twice(cluster, services, archiving, roadie):
     for _ in range(2):
-        end(services, Kind.FETCH, "lost_______", Outcome("done", track=shelve(services, "lost_______")))
+        end(services, purposes.FETCH, "lost_______", Outcome("done", track=shelve(services, "lost_______")))
     assert ": 2 fetched\n" in roadie(cluster, "history").stdout
 
 
 def test_the_owners_searches_are_no_misses_and_a_lists_retries_fail_once(services, archiving):
-    find_nothing(services, "from the console", rank=OWNER_RANK)
-    find_nothing(services, "Friday's songs:", rank=PRELOAD_RANK)
+    find_nothing(services, "from the console", purpose=purposes.OWNERS_SEARCH)
+    find_nothing(services, "Friday's songs:", purpose=purposes.LINE)
     for _ in range(2):
-        end(services, Kind.FETCH, "retried____", Failure(Cause.DISK_FULL), PRELOAD_RANK)
+        end(services, purposes.PRELOAD, "retried____", Failure(Cause.DISK_FULL))
     assert seen(services) == [("failed", "retried____")]
 
 
-@pytest.mark.parametrize(("rank", "by"), [(1, "party"), (PRELOAD_RANK, "owner")])
-def test_a_keys_original_is_fetched_by_whoever_asked_for_the_key(services, archiving, rank, by):
+@pytest.mark.parametrize(("purpose", "by"), [(purposes.FETCH, "party"), (purposes.PRELOAD, "owner")])
+def test_a_keys_original_is_fetched_by_whoever_asked_for_the_key(services, archiving, purpose, by):
     board = services.board
     for original, result in (
         ("original___", Outcome("done", track=shelve(services, "original___"))),
         ("private____", Failure(Cause.PRIVATE)),
     ):
-        board.add([Job(original, Kind.FETCH, f"key.up1-{original}", rank, local=by == "owner")])
-        board.wait_for(board.take(Kind.FETCH, "test"), original)
-        board.finish(board.take(Kind.FETCH, "test"), result)
+        board.add([Job(purpose, f"key.up1-{original}", id=original)])
+        board.wait_for(take(board), Job(purpose, original))
+        board.finish(take(board), result)
         board.cancel([original])
     events = [(it.what, it.song, it.by) for it in services.history.read()]
     assert events == [("fetched", "original___", by), ("failed", "key.up1-private____", by)]

@@ -6,13 +6,15 @@ from dataclasses import replace
 import pytest
 
 from roadie.board.records import Demand
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Phase, Progress
-from roadie.model.keys import key_id, original_of
-from roadie.model.purposes import Kind
+from roadie.model.keys import key_id
+from roadie.model.recipes import last_step
+from tests.support import take
 
 SONGS = ["a" * 11, "b" * 11]
-SLOTS = ["one", "two", "three"]
+HOSTS = ["one", "two", "three"]
 CAUSES = [Cause.PRIVATE, Cause.STALLED, Cause.NETWORK]
 
 
@@ -23,15 +25,15 @@ class Walk:
 
     def add(self):
         pick = self.random.choice
-        job = Job(f"job{len(self.job_ids)}", Kind.FETCH, key_id(pick(SONGS), pick([0, 1, 2])), pick([1, 2, 3]), 600)
-        job = pick([job, replace(job, rank=PRELOAD_RANK, timeout_seconds=None, local=True)])
+        job = Job(purposes.FETCH, key_id(pick(SONGS), pick([0, 1, 2])), pick([1, 2, 3]), f"job{len(self.job_ids)}", 600)
+        job = pick([job, replace(job, purpose=purposes.PRELOAD, position=0, timeout_seconds=None)])
         self.board.add([job])
         self.job_ids.append(job.id)
         self.open_ids.add(job.id)
 
     def prefetch(self):
         job = Job.prefetch(self.random.choice(SONGS))
-        self.redis.delete(f"roadie:board:answer:{job.id}")  # As ten minutes would.
+        self.redis.delete(f"roadie:jobs:answer:{job.id}")  # As ten minutes would.
         self.board.add([job])
 
     def cancel(self):
@@ -39,7 +41,7 @@ class Walk:
         self.open_ids.difference_update(job_ids)
 
     def take(self):
-        if lease := self.board.take(Kind.FETCH, "test", self.random.choice(SLOTS)):
+        if lease := take(self.board, host=self.random.choice(HOSTS)):
             self.leases = [*self.leases[-3:], lease]
 
     def use_a_lease(self):
@@ -47,14 +49,13 @@ class Walk:
             return
         board, pick = self.board, self.random.choice
         lease = pick(self.leases)
-        original, semitones = original_of(lease.subject)
-        if semitones and pick([True, True, False]):
-            board.wait_for(lease, original)
+        if (last := last_step(lease.subject)) and pick([True, True, False]):
+            board.wait_for(lease, Job(lease.purpose, last[0]))
             return
         pick(
             [
                 lambda: board.renew(lease, Progress(0, pick(list(Phase))), pick(list(Demand))),
-                lambda: board.end_prefetch(lease) if lease.is_prefetch else board.finish(lease, Outcome("done")),
+                lambda: board.postpone(lease) if lease.purpose.is_speculative else board.finish(lease, Outcome("done")),
                 lambda: board.finish(lease, Failure(pick(CAUSES))),
                 lambda: board.hand_back(lease),
                 lambda: board.postpone(lease, 60),
@@ -62,11 +63,14 @@ class Walk:
         )()
 
     def pass_time(self):
-        key = f"roadie:board:{self.random.choice(['running', 'running', 'resting', 'deadlines'])}"
+        key = "roadie:" + self.random.choice(["work:running", "work:running", "work:resting", "jobs:deadlines"])
         for name, due in self.redis.zrange(key, 0, -1, withscores=True):
             if due < float("inf") and self.random.random() < 0.8:
                 self.redis.zadd(key, {name: 0})
-        self.board.sweep({"max_transfers": 1}, polled=True)
+        self.board.sweep(polled=True)
+
+    def place_of(self, work):
+        return work.tier, float(self.redis.hget(f"roadie:work:named:{work.name}", "position"))
 
     def check(self):
         works, statuses = self.board.overview().works, self.board.follow(self.open_ids)
@@ -75,12 +79,12 @@ class Walk:
         by_name = {it.name: it for it in works}
         assert len(by_name) == len(works)
         assert {it for work in works for it in work.job_ids if it.startswith("job")} == self.open_ids
-        assert sum(it.state == "running" and it.rank >= PREFETCH_RANK for it in works) <= 1
+        assert sum(it.state == "running" and it.purpose.is_speculative for it in works) <= 1
         for work in works:
             assert work.job_ids
             assert len(work.job_ids) == 1 or not any(it.startswith("prefetch-") for it in work.job_ids)
             for waiter in (it.removeprefix("for-") for it in work.job_ids if it.startswith("for-")):
-                assert work.rank <= by_name[waiter].rank
+                assert self.place_of(work) <= self.place_of(by_name[waiter])
 
 
 @pytest.mark.parametrize("seed", range(2))
@@ -91,5 +95,5 @@ def test_any_order_of_events_keeps_the_board_whole(services, seed):
         step()
         walk.check()
     services.board.cancel([*walk.job_ids, *(Job.prefetch(song).id for song in SONGS)])
-    kept = ("job:*", "work:*", "jobs-of:*", "queue:*", "running", "resting", "deadlines", "outbox")
-    assert [key for pattern in kept for key in services.redis.keys(f"roadie:board:{pattern}")] == []
+    kept = ("work:*", "jobs:job:*", "jobs:deadlines", "jobs:outbox")
+    assert [key for pattern in kept for key in services.redis.keys(f"roadie:{pattern}")] == []

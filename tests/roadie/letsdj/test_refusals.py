@@ -11,13 +11,15 @@ from roadie.base.connection import may_pass
 from roadie.letsdj.announcement import ANNOUNCED, addition, announcement
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.library.songs import Library
+from roadie.model import purposes
 from roadie.model.jobs import Job, Outcome
-from roadie.model.purposes import Kind
+from roadie.model.purposes import Pool
 from roadie.monitoring.troubles import explain
 from roadie.settings.groups import AnnouncementSettings, load
 from sandbox.letsdj.api import Api
 from sandbox.letsdj.records import Answer
 from tests.songs import shelve
+from tests.support import take
 
 
 def refuse(monkeypatch, letsdj, call, when):
@@ -58,8 +60,8 @@ def test_a_refused_answer_fails_its_job(services, letsdj, monkeypatch):
     services.letsdj.sync(addition(announcement(load(AnnouncementSettings)), []))
     job = letsdj.search("abba")
     services.letsdj.poll()
-    services.board.add([Job(job.id, Kind.SEARCH, "abba")])
-    services.board.finish(services.board.take(Kind.SEARCH, "test"), Outcome("done", results=()))
+    services.board.add([Job(purposes.SEARCH, "abba", id=job.id)])
+    services.board.finish(take(services.board, Pool.SEARCH), Outcome("done", results=()))
     refuse(monkeypatch, letsdj, "answer_report", lambda request: request[1]["state"] == "done")
 
     services.reporter.deliver(job.id)
@@ -90,8 +92,8 @@ def test_a_proxys_page_is_no_answer(services, letsdj, status):
 
 
 def test_a_sync_before_a_song_is_published_leaves_it_owed(announced):
-    announced.board.add([Job("job", Kind.FETCH, "arriving___")])
-    announced.board.take(Kind.FETCH, "test")
+    announced.board.add([Job(purposes.FETCH, "arriving___", id="job")])
+    take(announced.board)
     announced.catalogue.owe(["arriving___", "never______"])
     announced.catalogue.sync(["arriving___", "never______"])
     assert announced.catalogue.owed(for_seconds=-1) == ["arriving___"]

@@ -8,10 +8,12 @@ import pytest
 
 from roadie.board.records import Demand
 from roadie.letsdj.announcement import addition, announcement
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Phase, Progress
-from roadie.model.purposes import Kind
+from roadie.model.purposes import Pool
 from roadie.settings.groups import AnnouncementSettings, load
+from tests.support import take
 
 
 def work_carelessly(services, rng, lease):
@@ -23,7 +25,7 @@ def work_carelessly(services, rng, lease):
             match rng.randrange(12):
                 case 0:
                     board.hand_back(leases[-1])
-                    leases.append(board.take(Kind.PREVIEW, "test"))
+                    leases.append(take(board, Pool.PREVIEW))
                 case _:
                     progress = Progress(0, rng.choice(list(Phase)), rng.choice([None, rng.randrange(101)]))
                     board.renew(leases[-1], progress, Demand.PREPARING)
@@ -41,9 +43,9 @@ def test_no_rule_breaks_whoever_speaks(services, letsdj, seed):
     services.letsdj.sync(addition(announcement(load(AnnouncementSettings)), []))
     job = letsdj.preview("abcdefghijk")
     services.letsdj.poll()
-    services.board.add([Job(job.id, Kind.PREVIEW, "abcdefghijk")])
+    services.board.add([Job(purposes.PREVIEW, "abcdefghijk", id=job.id)])
 
-    work_carelessly(services, random.Random(seed), services.board.take(Kind.PREVIEW, "test"))
+    work_carelessly(services, random.Random(seed), take(services.board, Pool.PREVIEW))
 
     assert job.outcome
     assert not services.board.holds(job.id)

@@ -13,8 +13,9 @@ from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.letsdj.client import Unavailable
 from roadie.letsdj.sync import Busy, correct
 from roadie.library.songs import Library
+from roadie.model import purposes
 from roadie.model.failures import Failure
-from roadie.model.jobs import Job, Kind
+from roadie.model.jobs import Job
 from roadie.settings.groups import AnnouncementSettings, load
 from sandbox.cluster import wait_until
 from sandbox.letsdj.records import Answer
@@ -26,7 +27,7 @@ KEPT, DOOMED, NEW = "kept_______", "doomed_____", "new________"
 
 @pytest.fixture
 def cluster(make_cluster):
-    return make_cluster(ROADIE_MEDIA_TOKEN="media-token", ROADIE_RETRY_SECONDS="0.001")
+    return make_cluster(ROADIE_MEDIA_TOKEN="media-token", ROADIE_RETRY_SECONDS="0.001", SANDBOX_CLOCK_SPEED="1000")
 
 
 @pytest.fixture(autouse=True)
@@ -167,7 +168,7 @@ def test_an_old_song_that_is_kept_at_the_last_moment_is_sent_again(services, let
 
 def test_a_song_whose_fetch_is_waiting_for_a_slot_is_not_removed(services, letsdj):
     services.removals.ask([KEPT, DOOMED])
-    services.submit([Job("a-guests", Kind.FETCH, KEPT)])
+    services.submit([Job(purposes.FETCH, KEPT, id="a-guests")])
     assert services.catalogue.remove_pending(wait_seconds=PATIENCE) == [DOOMED]
     assert letsdj.tracks.keys() == {KEPT}
     assert services.library.find(KEPT)

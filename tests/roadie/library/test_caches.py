@@ -29,12 +29,12 @@ def test_the_oldest_song_makes_room_and_a_taken_one_leaves_nothing(storage):
     songs, cache = ["first______", "second_____", "third______"], Prefetched(storage, None)
     for song_id in songs:
         put(storage, song_id, songs_at_most=2)
-    taken = [cache.take(song_id, storage.scratch) for song_id in songs]
-    assert [it and (it[0].external_id, it[1].stat().st_size) for it in taken] == [
-        None,
-        (songs[1], SONG_BYTES),
-        (songs[2], SONG_BYTES),
-    ]
+    assert cache.take(songs[0], storage.scratch) is None
+    for song_id in songs[1:]:
+        track, song = cache.take(song_id, storage.scratch)
+        assert track.external_id == song_id
+        assert song.stat().st_size == SONG_BYTES
+        song.unlink()
     assert not any(storage.prefetched.glob("[st]*"))
 
 

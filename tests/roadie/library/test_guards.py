@@ -27,7 +27,7 @@ def storage(tmp_path):
 
 @pytest.fixture
 def removals(storage):
-    return Removals(storage, redis=None)
+    return Removals(storage)
 
 
 @pytest.fixture

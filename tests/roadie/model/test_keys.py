@@ -1,9 +1,11 @@
 import pytest
 
+from roadie.model import purposes
 from roadie.model.failures import Failure
 from roadie.model.jobs import Job, check_subject
-from roadie.model.keys import in_key, key_id, original_of, split_key
+from roadie.model.keys import KEYS, in_key, key_id, split_key
 from roadie.model.purposes import Kind
+from roadie.model.recipes import source_of, steps_of
 from roadie.model.tracks import Track
 from roadie.preloads.batches import new_batch
 from roadie.preloads.lists import read_lines
@@ -34,7 +36,9 @@ def test_a_key_past_the_limit_is_refused_in_a_search_and_in_a_list():
 @pytest.mark.parametrize("song", ["dQw4w9WgXcQ", "-__--_-a1B-", "file-abcdef", "key-up1-abc", "file.-Ab_0123456789-"])
 def test_an_id_gives_back_its_song_and_key(song):
     for semitones in range(-6, 7):
-        assert original_of(check_subject(Kind.FETCH, key_id(song, semitones))) == (song, semitones)
+        external_id = check_subject(Kind.FETCH, key_id(song, semitones))
+        assert source_of(external_id) == song
+        assert steps_of(external_id) == ([KEYS[semitones]] if semitones else [])
 
 
 @pytest.mark.parametrize("bad", ["key.up7-aaaaaaaaaaa", "key.up1-key-up1-aaaaaaaaaaa", "key.up1-", "other.aaaaaaaaaaa"])
@@ -49,5 +53,5 @@ def test_the_title_tells_the_key():
 
 
 def test_a_link_in_two_keys_is_two_searches():
-    works = {Job("1", Kind.SEARCH, f"https://youtu.be/aaaaaaaaaaa{key}").work for key in ("", " +1", " key +1", " -1")}
+    works = {Job(purposes.SEARCH, f"https://youtu.be/aaaaaaaaaaa{key}").work for key in ("", " +1", " key +1", " -1")}
     assert len(works) == 3

@@ -5,9 +5,10 @@ from dataclasses import replace
 import pytest
 
 from roadie.host.tunnel import TUNNEL, TunnelState
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job
-from roadie.model.purposes import Kind
+from roadie.model.purposes import Pool
 from roadie.model.tracks import Track
 from roadie.monitoring import workers
 from roadie.monitoring.checks import Topic, judge_playback
@@ -16,13 +17,14 @@ from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import Worker, shaping_settings
 from roadie.settings.groups import WorkerSettings
 from tests.songs import unmounted
+from tests.support import take
 
 DAY = 86400
 
 
-def worker(host, kind=Kind.FETCH, version="1.0", **settings):
-    shaping = shaping_settings(kind, WorkerSettings(**settings))
-    return Worker(f"{kind}@{host}", kind, "2026.12.12", "deno", version=version, settings=shaping)
+def worker(host, pool=Pool.FETCH, version="1.0", **settings):
+    shaping = shaping_settings(pool, WorkerSettings(**settings))
+    return Worker(pool, host, host, 1, version, "2026.12.12", "deno", settings=shaping)
 
 
 @pytest.mark.parametrize(("left", "lifetime", "warns"), [(29, 90, False), (8, 90, True), (2, 6, False)])
@@ -37,9 +39,9 @@ def test_a_certificate_is_ending_only_when_its_renewal_is_overdue(left, lifetime
 def ready(services, monkeypatch):
     """Everything has just said that it works."""
     monkeypatch.setattr(workers, "_GONE_AFTER_SECONDS", DAY)
-    for kind in Kind:
-        services.workers.check_in(kind, worker("a", kind))
-    services.board.sweep({}, polled=True)
+    for pool in Pool:
+        services.workers.check_in(worker("a", pool))
+    services.board.sweep(polled=True)
     certificate = Certificate(left_seconds=DAY, lifetime_seconds=DAY)
     PLAYBACK.write(services.redis, Playback(Finding("ok", "Songs play at https://a.example."), certificate))
     return services
@@ -54,7 +56,7 @@ def ready(services, monkeypatch):
     ],
 )
 def test_the_first_line_says_what_a_missing_worker_stops(cluster, ready, roadie, missing, verdict, answer):
-    ready.workers.check_out(missing)
+    ready.workers.check_out(worker("a", Pool(missing)))
     text = roadie(cluster, "status").stdout
     assert text.splitlines()[0] == answer
     assert text.count(f"No {missing} worker") == 1
@@ -82,23 +84,27 @@ def test_a_low_disk_leaves_the_first_line_green(ready, monkeypatch):
     assert answer.verdict == "ok"
 
 
-@pytest.mark.parametrize(
-    ("cause", "doubt"), [(Cause.SYNC_REFUSED, "queue new songs"), (Cause.BOT_CHECK, "search or queue new songs")]
-)
-def test_a_recent_refusal_puts_the_first_line_in_doubt(ready, cause, doubt):
-    ready.board.add([Job("job", Kind.FETCH, "refused____", timeout_seconds=60)])
-    ready.board.finish(ready.board.take(Kind.FETCH, "fetch@a"), Failure(cause))
+def test_a_recent_refusal_puts_the_first_line_in_doubt(ready):
+    ready.board.add([Job(purposes.FETCH, "refused____", timeout_seconds=60)])
+    ready.board.finish(take(ready.board, host="a"), Failure(Cause.SYNC_REFUSED))
     answer = ready.checks.summary()[0]
     assert answer.verdict == "warn"
-    assert answer.text.startswith(f"Guests may not be able to {doubt}.")
+    assert answer.text.startswith("Guests may not be able to queue new songs.")
+
+
+def test_a_pause_at_youtube_puts_the_first_line_in_doubt(ready):
+    ready.youtube_pace.pause(DAY)
+    answer = ready.checks.summary()[0]
+    assert answer.verdict == "warn"
+    assert answer.text.startswith("Guests may not be able to search or queue new songs.")
 
 
 def test_workers_that_would_make_different_songs_are_named(services):
-    alike = [worker("a"), worker("b", fetch_concurrency=9), worker("c", Kind.SEARCH, max_height=144)]
-    for slot, each in enumerate([*alike, replace(worker("starting"), ytdlp_version="")]):
-        services.workers.check_in(str(slot), each)
+    alike = [worker("a"), worker("b", fetch_concurrency=9), worker("c", Pool.SEARCH, max_height=144)]
+    for each in (*alike, replace(worker("starting"), ytdlp_version="")):
+        services.workers.check_in(each)
     assert services.checks.troubles(Topic.DIFFERENCES) == []
-    services.workers.check_in("odd", worker("odd", version="0.9", max_height=1080))
+    services.workers.check_in(worker("odd", version="0.9", max_height=1080))
     height, version = (it.text for it in services.checks.troubles(Topic.DIFFERENCES))
     assert "ROADIE_MAX_HEIGHT: 1080 on fetch@odd; 720 on fetch@a, fetch@b" in height
     assert "Roadie's version: 0.9 on fetch@odd" in version
@@ -107,7 +113,7 @@ def test_workers_that_would_make_different_songs_are_named(services):
 def test_workers_are_not_missed_before_they_could_reach_a_restarted_redis(cluster, services, monkeypatch):
     with monkeypatch.context() as before_the_outage:
         before_the_outage.setattr(workers, "redis_time", lambda _: time.time() - 60)
-        services.workers.check_in("slot", worker("a"))
+        services.workers.check_in(worker("a"))
     monkeypatch.setattr(workers, "CHECK_IN_SECONDS", 60)
     assert services.workers.alive()
     monkeypatch.setattr(workers, "CHECK_IN_SECONDS", -1)
@@ -118,10 +124,10 @@ def test_status_names_songs_and_knows_whose_worker_is_gone(cluster, services, ro
     services.titles.note([Track("corrected__", "Wrnog"), Track("file.abc", "From a Disc", "Mai Lan")])
     services.index.put([Track("corrected__", "Right")])
     subjects = ["corrected__", "key.up2-corrected__", "key.down1-file-abc", "file.abc", "file.unknown"]
-    services.board.add([Job(it, Kind.FETCH, it, rank, timeout_seconds=60) for rank, it in enumerate(subjects)])
-    refused, held, *_ = [services.board.take(Kind.FETCH, "fetch@a") for _ in subjects]
+    services.board.add([Job(purposes.FETCH, it, at, timeout_seconds=60) for at, it in enumerate(subjects)])
+    refused, *_ = [take(services.board, host=it) for it in ("a", "a", "gone", "gone", "gone")]
     services.board.finish(refused, Failure(Cause.SYNC_REFUSED))
-    services.workers.check_in("slot", replace(worker("a"), lease=held.token))
+    services.workers.check_in(worker("a"))
     abandoned = services.workers.abandoned(overview := services.board.overview())
     assert abandoned == []
 
@@ -140,11 +146,11 @@ def test_status_names_songs_and_knows_whose_worker_is_gone(cluster, services, ro
     assert all(words in text for words in ("fetch Right: ", "file.unknown", "lets.dj has lately refused"))
 
 
-def test_a_slot_that_returns_just_as_it_is_missed_is_not_forgotten(services, monkeypatch):
+def test_a_worker_that_returns_just_as_it_is_missed_is_not_forgotten(services, monkeypatch):
     with monkeypatch.context() as before_the_outage:
         before_the_outage.setattr(workers, "redis_time", lambda _: time.time() - 60)
-        services.workers.check_in("slot", worker("a"))
+        services.workers.check_in(worker("a"))
     # It is asked between the reading and the forgetting.
-    monkeypatch.setattr(workers, "has_just_started", lambda _: services.workers.check_in("slot", worker("a")))
+    monkeypatch.setattr(workers, "has_just_started", lambda _: services.workers.check_in(worker("a")))
     assert not services.workers.alive()
     assert services.workers.alive()

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import pytest
 
-from roadie.board.records import Pace
+from roadie.board.recent import Outlook
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.model.tracks import Track
@@ -73,7 +73,7 @@ def test_an_unsure_line_fetches_nothing_and_holds_up_no_other():
 
 
 def test_the_forecast_follows_the_pace():
-    pace = Pace(per_hour=150, free=100, seconds_until_more=3000)
+    pace = Outlook(per_hour=150, free=100, seconds_until_more=3000)
     assert forecast(60, pace) == "It should finish within 10 minutes."
     assert forecast(5000, pace).endswith("in about 33 hours.")
     assert forecast(1, replace(pace, free=0)).startswith("Waiting, as ROADIE_PRELOADS_PER_HOUR (150)")

@@ -2,21 +2,22 @@ import threading
 import time
 
 from sandbox.cluster import wait_until
-from tests.support import stopped_children
+from tests.support import apply_brake, release_brake, stopped_children, toolbox
 from workers.media.ffmpeg import convert
-from workers.runner.messages import Toolbox
 
 
-def test_a_conversion_stands_still_while_its_gate_is_shut_and_tells_its_percent(processes):
-    told, gate = [], threading.Event()
+def test_a_conversion_stands_still_while_the_brake_is_on_and_tells_its_percent(processes):
+    told = []
+    apply_brake()
     run = ("-re", "-f", "lavfi", "-i", "sine=d=1.5", "-f", "null", "-")
-    converting = threading.Thread(target=convert, args=(Toolbox("", gate, told.append, 10), 1.5, run, run), daemon=True)
+    converting = threading.Thread(target=convert, args=(toolbox(tell=told.append), 1.5, run, run), daemon=True)
     converting.start()
 
     wait_until(lambda: len(stopped_children()) == 2, "both runs to stop")
     time.sleep(0.2)
-    assert (len(stopped_children()), converting.is_alive()) == (2, True)
-    gate.set()
+    assert len(stopped_children()) == 2
+    assert converting.is_alive()
+    release_brake()
     converting.join(60)
 
     assert not converting.is_alive()

@@ -18,7 +18,7 @@ def test_the_parts_join_in_time_and_with_no_more_error_than_one_coder_makes(tmp_
     wanted = [it / 2 for it in samples(sound)]
 
     def worst_error(parts):
-        heard = samples(encode_in_parts(sound, ["volume=0.5"], SECONDS, parts, []))
+        heard = samples(encode_in_parts(sound, ["volume=0.5"], SECONDS, parts))
         assert 0 <= len(heard) - len(wanted) < 1024
         # The first frame fades in.
         return max(abs(ours - theirs) for ours, theirs in zip(heard[1024:], wanted[1024:], strict=False))

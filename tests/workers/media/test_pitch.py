@@ -1,13 +1,11 @@
 import array
 import subprocess
-import threading
 from itertools import pairwise
 
 import pytest
 
-from tests.support import probe
+from tests.support import probe, toolbox
 from workers.media import pitch
-from workers.runner.messages import Toolbox
 
 RATE = 44100
 
@@ -30,9 +28,7 @@ def read(path, *options):
 @pytest.mark.parametrize("rubberband", [pitch.has_rubberband, bool], ids=lambda it: it.__name__)
 def test_only_the_pitch_changes(song, tmp_path, monkeypatch, semitones, rubberband):
     monkeypatch.setattr(pitch, "has_rubberband", rubberband)
-    gate = threading.Event()
-    gate.set()
-    shifted = pitch.shift(Toolbox("", gate, lambda _: None, 10), song, semitones, tmp_path)
+    shifted = pitch.shift(toolbox(), song, semitones, tmp_path)
 
     samples = array.array("h", read(shifted, "-ac", "1", "-ar", str(RATE), "-f", "s16le"))
     loud = [at for at, sample in enumerate(samples) if abs(sample) > 4000]

@@ -1,5 +1,6 @@
-from roadie.model.purposes import Kind
+from roadie.model.purposes import Pool
 from roadie.monitoring.checkups import Checkup, Checkups
+from roadie.monitoring.workers import Worker
 from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address
@@ -13,7 +14,7 @@ def test_a_worker_reports_what_its_machine_lacks(services, monkeypatch, tmp_path
     monkeypatch.setenv("ROADIE_COLLECTION", f"{tmp_path}/usb: {tmp_path}/nas")
     checkups, checkup = Checkups(services.redis), Checkup("1", None, asks_youtube=True)
     checkups.ask(checkup, ["fetch@nas"])
-    answer_any_checkup(services, load(WorkerSettings), Kind.FETCH, "fetch@nas")
+    answer_any_checkup(services, load(WorkerSettings), Worker(Pool.FETCH, "nas", "holder", 1, "1.0"))
     assert checkups.take("fetch@nas") is None
 
     answer = wait_until(lambda: checkups.answer_of(checkup, "fetch@nas"), "the answer")

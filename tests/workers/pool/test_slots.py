@@ -1,35 +1,28 @@
 import errno
-import threading
-from contextlib import closing
 
 import pytest
 from structlog.testing import capture_logs
-from workers.pool.leases import PIPELINES
-from workers.pool.slot import Slot
 
 from roadie.host.supervisor import FORKS
+from roadie.model import purposes
 from roadie.model.jobs import Job, Phase
-from roadie.model.purposes import Kind
-from roadie.settings.groups import WorkerSettings, load
+from roadie.model.purposes import Pool
 from sandbox.cluster import wait_until
 from sandbox.victims import runners_of
-from tests.support import PATIENCE
-from workers.runner.handle import Runner
+from tests.support import PATIENCE, slot_here
+from workers.pool.slots import PIPELINES
 
 
-def test_a_slot_checks_in_while_its_runner_cannot_be_started(make_cluster, services_of, monkeypatch):
+def test_a_worker_checks_in_while_its_runner_cannot_be_started(make_cluster, services_of, monkeypatch):
     def out_of_memory(*_, **__):
         raise OSError(errno.ENOMEM, "Cannot allocate memory")
 
-    cluster, stopping = make_cluster(), threading.Event()
+    cluster = make_cluster()
     services = services_of(cluster)
     monkeypatch.setattr("workers.runner.handle.Runner.refresh", out_of_memory)
-    runner = Runner("", 3, services.machine.state_dir)
-    with closing(Slot(Kind.SEARCH, load(WorkerSettings), services, runner, stopping.is_set, is_spare=False)):
-        try:
-            assert wait_until(cluster.slots, "the slot to check in") == 1
-        finally:
-            stopping.set()
+    with slot_here(services, Pool.SEARCH) as slots:
+        slots.start()
+        assert wait_until(cluster.slots, "the worker to check in") == 1
 
 
 @pytest.mark.skipif(not FORKS, reason="runners are forked only on Linux")
@@ -49,7 +42,7 @@ def test_the_first_slot_keeps_its_runner_and_a_rested_spare_gets_a_new_one(make_
 
 
 def test_an_attempt_that_fails_just_after_losing_its_lease_is_logged(make_cluster, services_of, monkeypatch):
-    cluster, stopping = make_cluster(), threading.Event()
+    cluster = make_cluster()
     services = services_of(cluster)
 
     def lose_everything(attempt):
@@ -57,11 +50,8 @@ def test_an_attempt_that_fails_just_after_losing_its_lease_is_logged(make_cluste
         cluster.redis.flushall()
         raise FileNotFoundError("its scratch folder was swept")
 
-    monkeypatch.setitem(PIPELINES, Kind.SEARCH, lose_everything)
-    services.board.add([Job("j1", Kind.SEARCH, "any")])
-    runner = Runner("", 3, services.machine.state_dir)
-    with closing(Slot(Kind.SEARCH, load(WorkerSettings), services, runner, stopping.is_set, is_spare=False)) as slot:
-        with capture_logs() as logs:
-            slot.work()
-        stopping.set()
+    monkeypatch.setitem(PIPELINES, "search", lose_everything)
+    services.board.add([Job(purposes.SEARCH, "any", id="j1")])
+    with slot_here(services, Pool.SEARCH) as slots, capture_logs() as logs:
+        assert slots.work(slots.take(Pool.SEARCH)) is None
     assert [it["phase"] for it in logs if it["event"] == "work stopped"] == [Phase.DOWNLOADING]

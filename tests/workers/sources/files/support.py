@@ -1,19 +1,10 @@
 import struct
 import subprocess
-import threading
 import zlib
 from array import array
 from itertools import pairwise
 
 from inflate64 import Deflater
-
-from workers.runner.messages import Toolbox
-
-
-def toolbox(tell=lambda news: None):
-    tools = Toolbox("", threading.Event(), tell, 10)
-    tools.gate.set()
-    return tools
 
 
 def _decoded(song, at, *options):

@@ -6,8 +6,8 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.own_files import Sound
 from roadie.settings.groups import WorkerSettings
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, ffmpeg, write_pair, write_video
-from tests.support import probe
-from tests.workers.sources.files.support import colour, hertz, toolbox
+from tests.support import probe, toolbox
+from tests.workers.sources.files.support import colour, hertz
 from workers.media.loudness import measure
 from workers.sources.files.conversion import make_clip, make_song
 from workers.sources.files.source import limits_of

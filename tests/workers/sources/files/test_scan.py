@@ -1,21 +1,20 @@
 import os
 import shutil
-from types import SimpleNamespace
 from unicodedata import normalize
 from unittest.mock import Mock
 
 import pytest
 from redis import TimeoutError as RedisTimeout
 
-from roadie.library.collection import Collection, ScanReport
+from roadie.library.collection import SCAN, Collection, ScanReport
+from roadie.model import purposes
 from roadie.model.failures import Failure
+from roadie.model.jobs import Job
+from roadie.model.purposes import Pool
 from roadie.model.tracks import file_stem
-from tests.support import quick_cluster
-from tests.workers.sources.files.support import toolbox
-from workers.attempt.attempt import Elsewhere
-from workers.sources.files import scan_work
+from tests.support import quick_cluster, slot_here, toolbox
 from workers.sources.files.folders import locate, without_songs
-from workers.sources.files.scan import Scan, scan_folders
+from workers.sources.files.scan import Request, Scan, scan_folders
 
 
 @pytest.fixture(scope="module")
@@ -42,9 +41,13 @@ def fill(folder, *names, size=72_000):
     return folder
 
 
+def request_for(*folders):
+    return Request(folders=folders, notes=folders[0].parent / "notes.json", names={}, max_bytes=1_000_000)
+
+
 def scan(collection, *folders):
     report = ScanReport(started_at=0)
-    Scan(toolbox(), folders, collection._redis, report).run(folders[0].parent / "file-ids.json", 1_000_000)
+    Scan(toolbox(), collection._redis, request_for(*folders), report).run()
     return report
 
 
@@ -90,7 +93,7 @@ def test_ids_outlast_another_mount_point_and_unicode_form(collection, redis, tmp
 def test_only_a_change_is_written_and_loaded(collection, tmp_path):
     scan(collection, fill(tmp_path, "A - One---dQw4w9WgXcQ.mp4", "B - Two.mp4"))
     names = collection.names()
-    assert collection.carrying("dQw4w9WgXcQ") in collection.find("one")
+    assert [collection.behind(["dQw4w9WgXcQ"])["dQw4w9WgXcQ"]] == list(collection.find("one").items())
     assert (scan(collection, tmp_path).added, collection.names()) == (0, names)
 
     (tmp_path / "A - One---dQw4w9WgXcQ.mp4").rename(tmp_path / "C - Three.mp4")
@@ -98,7 +101,7 @@ def test_only_a_change_is_written_and_loaded(collection, tmp_path):
 
     assert (report.songs, report.added, report.removed) == (2, 1, 1)
     assert [len(collection.find(word)) for word in ("one", "three")] == [0, 1]
-    assert collection.carrying("dQw4w9WgXcQ") is None
+    assert collection.behind(["dQw4w9WgXcQ"]) == {}
 
 
 def test_an_unmounted_folder_empties_nothing_and_moves_no_id(collection, tmp_path):
@@ -140,11 +143,13 @@ def test_a_file_that_became_a_link_out_is_not_read(collection, tmp_path):
         locate([folder], next(collection.files())[1])
 
 
-def test_a_worker_without_folders_also_suspects_the_mount():
+def test_a_worker_without_folders_also_suspects_the_mount(collection, services):
     """The last worker to decline has the last word, though another may have found its folder empty."""
-    with pytest.raises(Elsewhere) as detour:
-        scan_work.scan(SimpleNamespace(services=None, settings=SimpleNamespace(collection=())))
-    assert "mounted" in detour.value.failure.message
+    services.board.add([Job(purposes.SCAN, SCAN)])
+    with slot_here(services, Pool.FETCH) as slots:
+        slots.work(slots.take(Pool.FETCH))
+    [trouble] = collection.report().troubles
+    assert "mounted" in trouble
 
 
 def test_a_scan_is_done_again_if_redis_loses_its_data_or_is_away(cluster, collection, tmp_path, monkeypatch):
@@ -156,8 +161,8 @@ def test_a_scan_is_done_again_if_redis_loses_its_data_or_is_away(cluster, collec
         publish(*arguments)
 
     monkeypatch.setattr(Collection, "publish", publish_after_loss)
-    folder = fill(tmp_path, "Toto - Africa.mp4", "lone.cdg")
-    report = scan_folders(toolbox(), [folder], cluster.environment["ROADIE_REDIS_URL"], tmp_path / "ids", 10**6)
+    folder = fill(tmp_path / "songs", "Toto - Africa.mp4", "lone.cdg")
+    report = scan_folders(toolbox(), cluster.environment["ROADIE_REDIS_URL"], request_for(folder))
     assert (collection.report(), len(report.skipped)) == (report, 1)
     assert (collection.report().songs, len(collection.find("africa"))) == (1, 1)
 
@@ -179,15 +184,14 @@ def test_namesakes_keep_their_ids_when_redis_loses_its_data(collection, redis, t
 
 
 def test_roadies_own_folder_is_no_part_of_the_collection(collection, tmp_path):
-    ours = [
-        f"previews/{file_stem('dQw4w9WgXcQ')}.mp4",
-        "library/file.0123456789abcdef.0.mp4",
-        "prefetched/abcdefghijk.0.mp4",
-    ]
-    ours.append("scratch/roadie-0123456789abcdef-1/song.mp4")
-    folder = fill(tmp_path / "songs", *ours, *(f"backup/{it}" for it in ours), "library/Toto - Africa.mp4")
+    described = ["library/file.0123456789abcdef.0", "prefetched/abcdefghijk.0"]
+    ours = [stem + suffix for stem in described for suffix in (".mp4", ".json")]
+    ours += [f"previews/{file_stem('dQw4w9WgXcQ')}.mp4", "scratch/roadie-0123456789abcdef-1/song.mp4"]
+    # The second is named as Roadie names a song, but has no description.
+    theirs = {"library/Toto - Africa.mp4", "library/toto-africa.0.mp4"}
+    folder = fill(tmp_path / "songs", *ours, *(f"backup/{it}" for it in ours), *theirs)
     assert scan(collection, folder).skipped == []
-    assert [file.path for _, file in collection.files()] == ["library/Toto - Africa.mp4"]
+    assert {file.path for _, file in collection.files()} == theirs
 
 
 def test_a_folder_that_is_suddenly_empty_is_a_missing_share_unless_its_files_were_moved(collection, tmp_path):

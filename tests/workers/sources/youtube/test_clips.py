@@ -1,15 +1,13 @@
 """Previews from songs whose key frames, unlike the stand-in's usual window, don't fall on the start."""
 
-import threading
 from contextlib import closing
 
 import pytest
 from yt_dlp.downloader.external import FFmpegFD
 
-from tests.support import probe, quick_youtube
+from tests.support import probe, quick_youtube, toolbox
 from workers.media.clips import Window, cut_clip
 from workers.runner.handle import Runner
-from workers.runner.messages import Toolbox
 from workers.sources.youtube import clip, questions
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
@@ -63,8 +61,7 @@ def test_from_separate_streams_without_an_index(runner, tmp_path):
 
 def test_ffmpeg_never_connects_past_a_socks_proxy(standin, tmp_path, monkeypatch):
     assert not Ytdlp("--proxy socks5://127.0.0.1:9", 10).ffmpeg_can_use_proxy
-    tools = Toolbox(standin.ytdlp_args, threading.Event(), lambda _: None, 10)
-    tools.gate.set()
+    tools = toolbox(standin.ytdlp_args)
     monkeypatch.setattr(Ytdlp, "ffmpeg_can_use_proxy", False)
     monkeypatch.setattr(FFmpegFD, "real_download", lambda *_: pytest.fail("ffmpeg was asked to download"))
     choice = choose(questions.extract(tools, "premerged__").streams, 360)

@@ -14,9 +14,9 @@ from yt_dlp.extractor.youtube import YoutubeIE
 from roadie.model.failures import Cause, Failure
 from sandbox.youtube.moods import Mood
 from sandbox.youtube.server import _Proxy
-from tests.support import probe, quick_youtube
+from tests.support import probe, quick_youtube, toolbox
 from workers.media.clips import Window
-from workers.runner.messages import Toolbox
+from workers.runner.messages import BRAKE
 from workers.sources.youtube import questions
 from workers.sources.youtube.clip import make_clip
 from workers.sources.youtube.song import make_song
@@ -27,17 +27,17 @@ SONG, ITAG, RANGE_BYTES, LIMIT = "anysong____", 136, 200_000, 10**9
 
 
 class Overtaking(threading.Event):
-    """A gate that is shut for one moment, when the file has reached its second range."""
+    """For the brake, which is then on for one moment, when the file has reached its second range."""
 
     def __init__(self, target):
         super().__init__()
         self.set()
-        self.target, self.bytes_when_shut = target, None
+        self.target, self.bytes_when_braked = target, None
 
     def is_set(self):
-        if self.bytes_when_shut or (size := self.target.stat().st_size) <= RANGE_BYTES:
+        if self.bytes_when_braked or (size := self.target.stat().st_size) <= RANGE_BYTES:
             return True
-        self.bytes_when_shut = size
+        self.bytes_when_braked = size
         return False
 
 
@@ -61,9 +61,13 @@ def target(tmp_path):
 
 @pytest.fixture
 def tools(standin):
-    tools = Toolbox(f"{standin.ytdlp_args} --no-cache-dir", threading.Event(), lambda _: None, 10)
-    tools.gate.set()
-    return tools
+    return toolbox(f"{standin.ytdlp_args} --no-cache-dir")
+
+
+@pytest.fixture
+def overtaking(target, monkeypatch):
+    monkeypatch.setattr(BRAKE, "is_off", Overtaking(target))
+    return BRAKE.is_off
 
 
 @pytest.fixture
@@ -72,8 +76,8 @@ def download(tools, target):
     picture = choose(questions.extract(tools, SONG).streams, 720).picture.format
     assert picture["downloader_options"]["http_chunk_size"] > 0
 
-    def run(gate=tools.gate):
-        with transferring(Toolbox(tools.ytdlp_args, gate, tools.tell, tools.stall_seconds), LIMIT) as transfer:
+    def run():
+        with transferring(tools, LIMIT) as transfer:
             in_ranges = picture | {"downloader_options": {"http_chunk_size": RANGE_BYTES}}
             return transfer.download(in_ranges, target).read_bytes()
 
@@ -97,19 +101,20 @@ def test_a_song_and_its_preview_lock_no_file(tools, tmp_path, locks, video_id):
     assert locks == []
 
 
-def test_an_overtaken_download_goes_on_from_its_bytes_without_a_lock(standin, download, target, locks):
-    assert download(gate := Overtaking(target)) == standin.videos.content(SONG, ITAG)
-    assert gate.bytes_when_shut
+def test_an_overtaken_download_goes_on_from_its_bytes_without_a_lock(standin, download, overtaking, locks):
+    assert download() == standin.videos.content(SONG, ITAG)
+    assert overtaking.bytes_when_braked
     assert standin.downloads[SONG, ITAG] == 1
     assert locks == []
 
 
-def test_an_overtaken_download_hangs_up(download, target, monkeypatch):
+def test_an_overtaken_download_hangs_up(download, overtaking, monkeypatch):
     opened, urlopen = [], YoutubeDL.urlopen
     monkeypatch.setattr(YoutubeDL, "urlopen", lambda *call: opened.append(response := urlopen(*call)) or response)
     gc.disable()
     try:
-        download(Overtaking(target))
+        download()
+        assert overtaking.bytes_when_braked
         assert {response.closed for response in opened} == {True}
     finally:
         gc.enable()

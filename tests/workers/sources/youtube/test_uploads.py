@@ -4,7 +4,6 @@ import os
 import re
 import shutil
 import subprocess
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache
 
@@ -13,9 +12,9 @@ import pytest
 from roadie.library.verify import _probe
 from roadie.model.failures import Failure
 from sandbox.cluster import wait_until
-from tests.support import probe, quick_youtube, stopped_children
+from tests.support import apply_brake, probe, quick_youtube, release_brake, stopped_children, toolbox
 from workers.media.clips import cut_clip, window_for
-from workers.runner.messages import Toolbox, Transferred
+from workers.runner.messages import Transferred
 from workers.sources.youtube import clip, questions
 from workers.sources.youtube.song import _long_queue, make_song
 from workers.sources.youtube.streams import choose
@@ -38,9 +37,7 @@ def standin(processes):
 
 @pytest.fixture(scope="module")
 def tools(standin):
-    tools = Toolbox(standin.ytdlp_args, threading.Event(), lambda _: None, 10)
-    tools.gate.set()
-    return tools
+    return toolbox(standin.ytdlp_args)
 
 
 def upload(standin, video_id, itag, seconds, folder, *arguments):
@@ -96,17 +93,16 @@ def test_a_picture_may_end_before_its_sound_but_not_before_its_own_length(standi
 def test_a_songs_encoders_stand_still_once_it_is_overtaken(standin, tmp_path):
     def tell(news):
         if isinstance(news, Transferred) and news.finished:
-            tools.gate.clear()
+            apply_brake()
 
-    tools = Toolbox(standin.ytdlp_args, threading.Event(), tell, 10)
-    tools.gate.set()
+    tools = toolbox(standin.ytdlp_args, tell)
     choice = choose(questions.extract(tools, "quiet______").streams, 360)
     with ThreadPoolExecutor(1) as background:
         song = background.submit(make_song, tools, choice, SECONDS, tmp_path, LIMIT, -16)
         try:
             assert wait_until(stopped_children, "an encoder to stop")
         finally:
-            tools.gate.set()
+            release_brake()
         assert _probe(song.result(), SECONDS) is None
 
 

@@ -11,9 +11,8 @@ import pytest
 
 from roadie.model.failures import Cause, Failure
 from sandbox.youtube.moods import HANG_UP, HEADSET, TV, Mood
-from tests.support import quick_youtube, write_cookies
+from tests.support import quick_youtube, toolbox, write_cookies
 from workers.runner.handle import Runner
-from workers.runner.messages import Toolbox
 from workers.sources.youtube import questions
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
@@ -64,9 +63,7 @@ def standin(server):
 
 @pytest.fixture
 def tools_with(standin):
-    return lambda options="": Toolbox(
-        f"{standin.ytdlp_args} --no-cache-dir {options}", threading.Event(), lambda _: None, 10
-    )
+    return lambda options="": toolbox(f"{standin.ytdlp_args} --no-cache-dir {options}")
 
 
 def names(video):
