@@ -10,13 +10,12 @@ import requests
 import yaml
 
 from roadie.model.failures import Cause
-from roadie.monitoring.health import write_forum_status
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address
 from tests.deploy.programs import DEPLOY, require, run
 from tests.deploy.scraping import get, scrape_until
 from tests.roadie.cli.tls_proxy import TlsProxy
-from tests.support import CHECKOUT, PATIENCE
+from tests.support import CHECKOUT, PATIENCE, write_forum_status
 
 RULES_TEXT = (DEPLOY / "prometheus/roadie-alerts.yml").read_text()
 RULES = yaml.safe_load(RULES_TEXT)["groups"][0]["rules"]

@@ -6,8 +6,8 @@ from contextlib import contextmanager
 import pytest
 from redis import RedisError
 
+from roadie.model import purposes
 from roadie.model.jobs import Job
-from roadie.model.purposes import Kind
 from sandbox.cluster import wait_until
 from sandbox.victims import frozen, kill
 from tests.faults.rig import song, wait_for_reports
@@ -97,7 +97,7 @@ def test_a_turn_that_an_outage_left_open_is_given_up_afterwards(make_cluster, se
     speaker, other = services_of(cluster), services_of(cluster)
     job = letsdj.search("any")
     job.handed_out_at.append(job.created_at)
-    speaker.board.add([Job(job.id, Kind.SEARCH, "any")])
+    speaker.board.add([Job(purposes.SEARCH, "any", id=job.id)])
     with letsdj.faults.slow(2), ThreadPoolExecutor(1) as background:
         reporting = background.submit(speaker.reporter.report, job.id)
         wait_until(lambda: job.reports, "the report to arrive")
@@ -108,12 +108,13 @@ def test_a_turn_that_an_outage_left_open_is_given_up_afterwards(make_cluster, se
     assert cluster.redis.hget(f"roadie:jobs:job:{job.id}", "turn") is None
 
 
-def test_a_pool_outlives_an_error_that_makes_celery_give_up(make_cluster, letsdj):
+def test_a_pool_outlives_an_error_that_celery_does_not_expect(make_cluster, letsdj):
     cluster = make_cluster().run_roles("search")
     cluster.redis.set("roadie:celery:search", "not a list")
-    wait_until(lambda: "Unrecoverable error" in cluster.log, "Celery to give up")
+    wait_until(lambda: "Connection to broker lost" in cluster.log, "Celery to meet the error")
     cluster.redis.delete("roadie:celery:search")
     assert letsdj.search("afterwards").wait(PATIENCE)["results"]
+    assert "Unrecoverable error" not in cluster.log
     assert cluster.roles["search"].poll() is None
     cluster.roles["search"].terminate()
     assert cluster.roles["search"].wait(PATIENCE) == 0

@@ -72,14 +72,16 @@ def test_songs_that_an_old_backup_lacks_are_fetched_when_a_player_asks(make_clus
     assert letsdj.fetch(song("removed")).wait(PATIENCE) == DONE
     assert roadie(cluster, "library", "remove", "--yes", song("removed")).exit_code == 0
 
-    for asked in (song("removed"), f"key.up1-{song('removed')}", "no.song", song("forgotten")):
+    key = f"key.up1-{song('removed')}"
+    for asked in (song("removed"), key, "no.song", song("forgotten")):
         assert requests.get(letsdj.media_url(asked), timeout=PATIENCE).status_code == 404
     requests.get(letsdj.media_url(song("stranger")) + "x", timeout=PATIENCE)
-    wait_until(lambda: song("forgotten") in letsdj.tracks, "the forgotten song")
+    wait_until(lambda: {song("forgotten"), key} <= letsdj.tracks.keys(), "the forgotten songs")
 
     assert requests.get(letsdj.media_url(song("forgotten")), timeout=PATIENCE).status_code == 200
-    assert services.library.ids() == [song("forgotten")]
-    assert services.index.unknown() == [f"key.up1-{song('removed')}"]
+    assert set(services.library.ids()) == {song("forgotten"), key}
+    assert song("removed") not in letsdj.tracks
+    assert services.index.unknown() == []
 
 
 def test_a_disk_that_is_away_offers_nothing_and_the_owner_is_told(mounted, make_cluster, services_of, roadie):
@@ -139,4 +141,4 @@ def test_a_mended_file_is_offered_again_and_a_rate_limit_pauses_though_files_mat
 
     cluster.youtube.mood = Mood(outages={"search": 429})
     assert is_offered("pamela")
-    assert services.board.overview().paused_seconds
+    assert services.youtube_pace.paused_seconds()

@@ -48,7 +48,7 @@ NAMES = {
     KEY_TO_MAKE: "Renee Marlowe - Cafe Weather [Key +2]",
     TO_REMOVE: "Otis Penhallow - Umbrella Weather [Sing Lark]",
 }
-WHOLE = sorted(NAMES.keys() - {SOUND_TO_MAKE, KEY_TO_MAKE})
+OUTDATED = {SOUND_TO_MAKE, KEY_TO_MAKE}
 
 
 @pytest.fixture
@@ -120,7 +120,7 @@ def stored(restored, monkeypatch):
 def test_0_2_0s_songs_open_under_their_ids_and_names(stored):
     library = stored.library
     assert {song: library.read(song).name for song in library.ids()} == NAMES
-    assert [song for song in library.ids() if library.find(song)] == WHOLE
+    assert [song for song in library.ids() if library.find(song)] == sorted(NAMES)
     video = library.find(RENAMED_VIDEO)
     assert video.artist == "The Harbour Lights"
     assert video.duration_seconds == 2
@@ -130,9 +130,9 @@ def test_0_2_0s_songs_open_under_their_ids_and_names(stored):
 
 
 def test_0_2_0s_chosen_sounds_and_waiting_removal_open(stored):
-    assert stored.sounds.of(SOUND_MADE) is Sound.TRACK_2
-    assert stored.sounds.of(SOUND_TO_MAKE) is Sound.RIGHT
-    assert stored.sounds.of(FILE) is Sound.AUTOMATIC
+    assert stored.recipes.sound_of(SOUND_MADE) is Sound.TRACK_2
+    assert stored.recipes.sound_of(SOUND_TO_MAKE) is Sound.RIGHT
+    assert stored.recipes.sound_of(FILE) is Sound.AUTOMATIC
     assert stored.removals.pending() == [TO_REMOVE]
 
 
@@ -184,14 +184,20 @@ def test_a_cluster_finishes_what_0_2_0_left_and_makes_no_other_song_again(restor
     cluster, letsdj.allow_replacement = make_cluster(**restored), True
     services = services_of(cluster)
     library, events = services.library, {it.id for it in services.history.read()}
-    kept = {song: library.find(song) for song in WHOLE if song != TO_REMOVE}
+    kept = {song: library.find(song) for song in NAMES.keys() - OUTDATED - {TO_REMOVE}}
+    outdated = {song: library.find(song).added_at for song in OUTDATED}
     assert hertz(library.media_path(SOUND_TO_MAKE)) == MUSIC_HERTZ
 
     cluster.run_roles("fetch")
     assert letsdj.fetch(PREVIEWED).wait(PATIENCE) == DONE
     wait_until(lambda: not services.removals.pending(), "the removal")
     wait_until(lambda: OPEN_LIST in services.preloads.finished_ids(), "the list to end")
-    expected = {*kept, SOUND_TO_MAKE, KEY_TO_MAKE, PREVIEWED, *STILL_LISTED}
+
+    def is_made_again(song):
+        return (track := library.find(song)) and track.added_at != outdated[song]
+
+    wait_until(lambda: all(map(is_made_again, OUTDATED)), "the chosen sound to be made")
+    expected = {*kept, *OUTDATED, PREVIEWED, *STILL_LISTED}
     wait_until(lambda: letsdj.tracks.keys() >= expected, "every song to be listed")
 
     assert letsdj.tracks.keys() == expected

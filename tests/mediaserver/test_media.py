@@ -74,6 +74,14 @@ def test_a_range_past_the_end_is_416(server):
     assert (response.status_code, response.headers["Content-Range"]) == (416, f"bytes */{len(BYTES)}")
 
 
+def test_a_browser_must_ask_before_it_plays_its_copy(server):
+    whole = ask(server, method="HEAD")
+    unchanged = ask(server, If_None_Match=whole.headers["ETag"])
+    assert unchanged.status_code == 304
+    assert whole.headers["Cache-Control"] == "private, no-cache"
+    assert unchanged.headers["Cache-Control"] == "private, no-cache"
+
+
 def test_conditions_follow_the_etag(server):
     etag = ask(server, method="HEAD").headers["ETag"]
     assert ask(server, Range="bytes=0-9", If_Range=etag).status_code == 206

@@ -5,8 +5,9 @@ import re
 
 import pytest
 
+from roadie.library.collection import SCAN
+from roadie.model import purposes
 from roadie.model.jobs import Job
-from roadie.model.purposes import Kind
 from sandbox.cluster import wait_until
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, write_pair, write_video, write_zip
 from sandbox.demo.page import party_page
@@ -85,7 +86,7 @@ def test_a_file_with_a_videos_id_serves_it_unless_it_is_damaged(party):
 
 def test_failures_speak_of_the_file_and_show_no_path(party):
     damaged, unknown = (party.letsdj.fetch(it) for it in (listed(party, "roundabout")[0]["id"], "file.etc-passwd"))
-    assert damaged.wait(PATIENCE)["error"].startswith("This song's file is damaged, or in a format that")
+    assert damaged.wait(PATIENCE)["error"].startswith("This song's file is damaged, incomplete, or in a format that")
     assert unknown.wait(PATIENCE)["error"] == "This song's file is no longer in the provider's collection."
 
 
@@ -97,16 +98,20 @@ def test_the_console_finds_a_file_and_corrects_its_sound(party):
     media = library_of(party).media_path(song)
     clip = party.data_dir / "previews" / media.name
     client.submit("preview", id=song)
-    assert (hertz(media), clip.exists()) == (MUSIC_HERTZ, True)
+    assert hertz(media) == MUSIC_HERTZ
+    assert clip.exists()
     before = media.read_bytes()
 
-    assert client.submit(f"file?id={song}", sound="track 9").status_code == 400
+    offered = re.findall(r'type="radio" name="sound" value="(.*?)"', client.get(f"file?id={song}").text)
+    assert offered == ["automatic", "both channels", "left channel", "right channel"]
+    for absent in ("track 2", "track 9"):
+        assert client.submit(f"file?id={song}", sound=absent).status_code == 400
     client.submit(f"file?id={song}", sound="right channel")
     client.submit("preview", id=song)
     wait_until(lambda: media.read_bytes() != before and library_of(party).find(song), "the new song")
 
     assert [hertz(media), hertz(clip)] == [SINGER_HERTZ] * 2
-    assert 'value="right channel" selected' in client.get(f"file?id={song}").text
+    assert 'value="right channel" checked' in client.get(f"file?id={song}").text
 
 
 def test_an_unmounted_folder_keeps_its_songs_and_fails_no_scan_on_the_board(party, folder):
@@ -121,7 +126,7 @@ def test_an_unmounted_folder_keeps_its_songs_and_fails_no_scan_on_the_board(part
     assert error == "The provider can't reach this song's file just now."
     assert listed(party) == songs
     assert run_here(party, "collection", "scan").exit_code == 0
-    assert "scan-" not in str(json.loads(run_here(party, "status", "--json").stdout)["failures"])
+    assert SCAN not in [it["subject"] for it in json.loads(run_here(party, "status", "--json").stdout)["failures"]]
 
 
 def test_a_worker_without_the_folder_leaves_the_work_to_one_with_it(party, folder):
@@ -150,9 +155,9 @@ def test_a_guests_file_and_a_lists_line_wait_for_the_scan_that_redis_needs(party
     song = listed(party, "africa")[0]["id"]
     services = services_of(party)
     party.redis.delete(*party.redis.keys("roadie:collection:*"))
-    assert services.ask(Job.of_owner(Kind.FETCH, song, PATIENCE)).error is None
+    assert services.ask(Job(purposes.URGENT_REPAIR, song, timeout_seconds=PATIENCE)).error is None
     party.redis.delete(*party.redis.keys("roadie:collection:*"))
-    line = Job("line", Kind.SEARCH, "Adele - Hello", PRELOAD_RANK, PATIENCE, local=True)
+    line = Job(purposes.LINE, "Adele - Hello", timeout_seconds=PATIENCE)
     assert services.ask(line).results[0].title == "Hello [SF360-01]"
 
 

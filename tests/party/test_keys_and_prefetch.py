@@ -5,6 +5,7 @@ import requests
 
 from sandbox.cluster import wait_until
 from sandbox.youtube import catalogue
+from sandbox.youtube.moods import Mood
 from tests.songs import downloading, running_fetches
 from tests.support import DONE, PATIENCE, quick_cluster
 
@@ -77,15 +78,27 @@ def test_a_prefetch_gives_way_and_is_not_tried_again(cluster, services):
     assert job.wait(PATIENCE) == DONE
     wait_until(lambda: not services.board.overview().works, "the prefetch to be dropped")
     assert (services.prefetched.has("passed_over"), cluster.youtube.stats["watch:passed_over"]) == (False, 1)
-    assert services.prefetched.refund("passed_over") <= cluster.youtube.stats["bytes:passed_over"]
+    assert services.prefetched.spent.refund("passed_over") <= cluster.youtube.stats["bytes:passed_over"]
+
+
+def test_a_pause_ends_the_prefetch_that_is_under_way(cluster, services, monkeypatch):
+    cluster.youtube.mbit = 4
+    assert cluster.letsdj.preview("cut_by_429_").wait(PATIENCE) == DONE
+    cluster.youtube.mbit = 0.5
+    downloading(services, "cut_by_429_")
+    monkeypatch.setattr(cluster.youtube, "mood", Mood(outages={"search": 429}))
+    assert "rate-limiting" in cluster.letsdj.search("one too many").wait(PATIENCE)["error"]
+    cluster.youtube.mbit = 400
+    wait_until(lambda: not services.board.overview().works, "the prefetch to be dropped")
+    assert not services.prefetched.has("cut_by_429_")
 
 
 def test_the_hours_bytes_bound_what_nobody_queues(cluster, services):
     cluster.redis.delete("roadie:prefetch:spent")
-    assert services.prefetched.spend("unqueued___", 499_999_000, 500_000_000)
-    assert not services.prefetched.spend("unqueued___", 2000, 500_000_000)
+    assert services.prefetched.spent.spend("unqueued___", 499_999_000, most=500_000_000)
+    assert not services.prefetched.spent.spend("unqueued___", 2000, most=500_000_000)
     assert cluster.letsdj.preview("over_budget").wait(PATIENCE) == DONE
     wait_until(lambda: not services.board.overview().works, "the prefetch to be dropped")
     assert not services.prefetched.has("over_budget")
-    services.prefetched.refund("unqueued___")
-    assert services.prefetched.spend("unqueued___", 2000, 2000)
+    services.prefetched.spent.refund("unqueued___")
+    assert services.prefetched.spent.spend("unqueued___", 2000, most=2000)

@@ -8,12 +8,14 @@ import pytest
 from poller.metrics import gauges
 from roadie.base.waiting import Probe
 from roadie.board.records import Overview
+from roadie.model import purposes
 from roadie.model.jobs import Job
-from roadie.model.purposes import Kind
+from roadie.model.purposes import Pool
 from roadie.model.tracks import Track
 from roadie.monitoring.workers import Worker
 from sandbox.cluster import wait_until
 from tests.deploy.scraping import get, health, scrape_until
+from tests.support import take
 
 
 @pytest.fixture
@@ -30,7 +32,7 @@ def test_the_series_follow_the_board_and_the_counters(cluster, services_of, lets
     assert fresh("forum_state") is None
     assert get(cluster.metrics_url.replace("/metrics", "/")).status_code == 404
 
-    services.submit([Job("later", Kind.FETCH, "song0000001", PRELOAD_RANK, local=True)])
+    services.submit([Job(purposes.PRELOAD, "song0000001", id="later")])
     held = scrape_until(cluster, lambda it: it("oldest_wait_seconds", preload="true") > 0)
     assert held("queue_depth", kind="fetch", preload="true") == 1
     assert held("queue_depth", preload="false") == held("oldest_wait_seconds", preload="false") == 0
@@ -48,9 +50,9 @@ def test_the_series_follow_the_board_and_the_counters(cluster, services_of, lets
     assert later("jobs_total", cause="bad_request") == 1
     assert not any(text in later.text for text in ("stranger", "own words", "song0000001"))
 
-    services.board.take(Kind.FETCH, "fetch@nas")
-    for slot in "abc":
-        services.workers.check_in(slot, Worker("fetch@nas", Kind.FETCH, "2020.01.02", "deno"))
+    take(services.board, host="nas")
+    for holder, slots in (("nas", 2), ("another", 1)):
+        services.workers.check_in(Worker(Pool.FETCH, "nas", holder, slots, "1.0", "2020.01.02", "deno"))
     busy = scrape_until(cluster)
     assert [busy("worker_slots", worker="fetch@nas", state=state) for state in ("busy", "free")] == [1, 2]
     assert busy("worker_info", ytdlp_version="2020.01.02") == 1
@@ -136,6 +138,6 @@ def test_a_hung_probe_holds_one_thread_however_often_it_is_asked():
     ("version", "days"), [("1970.01.03", [8]), ("1970.1.3", [8]), ("1970.01.03.232919", [8]), ("", []), ("dev", [])]
 )
 def test_the_age_of_ytdlp_comes_from_its_version(version, days):
-    overview = Overview(now=10 * 86400, unsent_outcomes=0, party_at=0, paused_seconds=0)
-    *_, ages = gauges.of_workers([Worker("fetch@nas", Kind.FETCH, version, None)], overview)
+    overview = Overview(now=10 * 86400, unsent_outcomes=0, party_at=0)
+    *_, ages = gauges.of_workers([Worker(Pool.FETCH, "nas", "holder", 1, "1.0", version)], overview)
     assert [sample.value / 86400 for sample in ages.samples] == days

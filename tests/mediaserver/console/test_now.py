@@ -6,14 +6,14 @@ import signal
 import pytest
 from playwright.sync_api import expect
 
+from roadie.model import purposes
 from roadie.model.jobs import Job
-from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.monitoring.playback import PLAYBACK, Playback
 from roadie.monitoring.troubles import Finding
 from sandbox.cluster import wait_until
 from tests.mediaserver.console.support import Client
-from tests.support import PATIENCE, open_console
+from tests.support import PATIENCE, open_console, take
 
 
 @pytest.fixture(scope="module")
@@ -36,8 +36,8 @@ def test_it_leads_with_whether_guests_can_play_and_tells_a_dead_workers_job(clus
     expect(page.locator("#board > :first-child")).to_contain_text("Guests can't search or queue new songs.")
     PLAYBACK.write(cluster.redis, Playback(Finding("fail", "The <b>proxy</b> is down.", "Start `it`.")))
     services.index.put([Track("file.abc", "From a Disc")])
-    services.board.add([Job("job", Kind.FETCH, "key.up2-file-abc", timeout_seconds=600)])
-    work = f"roadie:work:named:{services.board.take(Kind.FETCH, 'fetch@gone').work}"
+    services.board.add([Job(purposes.FETCH, "key.up2-file-abc", id="job", timeout_seconds=600)])
+    work = f"roadie:work:named:{take(services.board, host='gone').work}"
     cluster.redis.hincrby(work, "started_at", -60_000)
 
     answer = page.locator("#board > :first-child")

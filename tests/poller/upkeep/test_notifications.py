@@ -6,6 +6,7 @@ import signal
 import subprocess
 import sys
 from dataclasses import replace
+from functools import partial
 
 import pytest
 
@@ -14,7 +15,7 @@ from poller.upkeep.playback import PlaybackProbe
 from roadie.host.tunnel import TUNNEL, TunnelState
 from roadie.letsdj.announcement import ANNOUNCED
 from roadie.model.failures import Cause
-from roadie.monitoring.playback import PLAYBACK
+from roadie.monitoring.playback import PLAYBACK, try_playback
 from roadie.preloads.records import Batch, Preload, PreloadState
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address
@@ -103,9 +104,9 @@ def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of
     assert "can't be reached" in answer()
 
     # A tunnel that drops is not left beside "Guests can play" until the next try is due.
-    monkeypatch.setattr(playback, "_AFTER_SUCCESS", math.inf)
+    monkeypatch.setattr(playback, "_AFTER_SUCCESS_SECONDS", math.inf)
     assert "Songs play at" in answer(cluster.base_url)
-    monkeypatch.setattr(playback, "PROBE_ID", "not/there")
+    monkeypatch.setattr(playback, "try_playback", partial(try_playback, clip_id="not/there"))
     assert [answer(), answer()][-1].startswith(f"Songs play at {cluster.base_url}")
     TUNNEL.write(services.redis, TunnelState(address=cluster.base_url, trouble="It has dropped."))
     assert [answer(), answer()][-1] == "It has dropped."

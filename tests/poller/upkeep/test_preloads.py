@@ -46,7 +46,7 @@ def test_preloads_survive_a_redis_flush_and_a_restart(cluster, services):
 
 def test_a_preload_with_a_slot_of_its_own_leaves_the_link_to_a_party_fetch(cluster, services):
     second_worker = cluster.role("worker", "fetch")
-    wait_until(lambda: sum(it.slots for it in services.workers.alive() if it.kind == "fetch") == 2, "a second slot")
+    wait_until(lambda: sum(it.slots for it in services.workers.alive() if it.pool == "fetch") == 2, "a second slot")
     cluster.youtube.mbit = 1.5  # Any slower, and four streams at once would count as stalled.
     batch = preload(services, "head_start_")
     downloading(services, "head_start_")

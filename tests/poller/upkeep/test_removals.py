@@ -10,13 +10,13 @@ from roadie.base.files import MEGABYTE
 from roadie.board.records import Demand
 from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.letsdj.sync import correct
+from roadie.model import purposes
 from roadie.model.jobs import Job, Progress
-from roadie.model.purposes import Kind
 from roadie.settings.groups import PollerSettings, load
 from sandbox.cluster import wait_until
 from tests.songs import shelve
-from tests.support import PATIENCE
-from workers.attempt.gate import must_give_up_slot
+from tests.support import PATIENCE, take
+from workers.attempt.gate import Verdict, verdict
 
 DAY = 86400
 SONGS = ["played_last", "played_1st_", "never_old__", "never_new__"]
@@ -57,7 +57,7 @@ def test_nothing_goes_by_default_or_within_the_idle_time(services):
 @pytest.mark.parametrize("activity", ["a party job", "playback", "a Redis flush"])
 def test_nothing_goes_while_a_room_may_have_songs_queued(services, activity):
     if activity == "a party job":
-        services.board.add([Job("j1", Kind.SEARCH, "abba")])
+        services.board.add([Job(purposes.SEARCH, "abba", id="j1")])
     elif activity == "playback":
         services.last_used.note("played_1st_")
         wait_until(lambda: services.last_used.times()["played_1st_"] > redis_time(services.redis) - DAY, "the play")
@@ -70,12 +70,16 @@ def test_nothing_goes_while_a_room_may_have_songs_queued(services, activity):
 
 
 def test_a_party_that_begins_while_the_removal_waits_stops_it(services):
-    services.board.add([Job("p", Kind.FETCH, "preload____", PRELOAD_RANK, local=True)])
-    lease = services.board.take(Kind.FETCH, "test")
+    services.board.add([Job(purposes.PRELOAD, "preload____", id="p")])
+    lease = take(services.board)
+
+    def must_make_way():
+        return verdict(lease.work, services.board.renew(lease, Progress(), Demand.TRANSFERRING), 1) is Verdict.GIVE_UP
+
     with ThreadPoolExecutor(1) as background:
         kept = background.submit(clean_up, services, library_max_mb=1)
-        wait_until(lambda: must_give_up_slot(lease.work, services.board.renew(lease, Progress(), Demand.TRANSFERRING)))
-        services.board.add([Job("j1", Kind.SEARCH, "abba")])
+        wait_until(must_make_way, "the removal to wait")
+        services.board.add([Job(purposes.SEARCH, "abba", id="j1")])
         services.board.hand_back(lease)
     assert kept.result() == set(SONGS)
 

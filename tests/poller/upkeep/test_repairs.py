@@ -11,14 +11,14 @@ from poller.upkeep.repairs import Repairs
 from poller.upkeep.sync import LibrarySync
 from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.letsdj.sync import correct
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
-from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.monitoring.checks import Topic
 from roadie.settings.groups import AnnouncementSettings, PollerSettings, load
 from sandbox.cluster import wait_until
 from tests.songs import shelve
-from tests.support import DONE, PATIENCE, quick_cluster
+from tests.support import DONE, PATIENCE, quick_cluster, take
 
 
 @pytest.fixture(scope="module")
@@ -110,8 +110,9 @@ def test_a_song_lost_while_stopped_is_found_and_a_request_hurries_it_and_its_ret
     [last] = set(songs) - {work.subject for work in services.board.overview().works}
     services.index.note_request(last)
     wait_until(lambda: repairs.step() or len(services.board.overview().works) == 3, "the request to be heard")
-    lease = services.board.take(Kind.FETCH, "test")
-    assert (lease.subject, lease.is_preload) == (last, False)
+    lease = take(services.board)
+    assert lease.subject == last
+    assert lease.purpose is purposes.URGENT_REPAIR
 
     services.board.finish(lease, Failure(Cause.PRIVATE))
     services.library.media_path(last).write_bytes(bytes(5))

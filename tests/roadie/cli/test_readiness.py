@@ -38,7 +38,7 @@ def test_it_is_not_ready_until_the_poller_has_played_as_a_guest(services, monkey
         said_meanwhile.append(capsys.readouterr().out)
         PLAYBACK.write(services.redis, Playback(Finding("ok", "It serves.")))
 
-    monkeypatch.setattr(readiness, "time", SimpleNamespace(sleep=wait, monotonic=lambda: 0))
+    monkeypatch.setattr(readiness, "time", SimpleNamespace(sleep=wait))
     readiness.main()
     assert said_meanwhile == [""]
     assert "ready for a party" in capsys.readouterr().out

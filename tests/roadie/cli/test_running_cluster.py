@@ -12,9 +12,9 @@ import pytest
 import requests
 import segno
 
-from poller.upkeep.playback import try_playback
 from roadie.cli.doctor.outside import check_address
-from roadie.letsdj.announcement import ANNOUNCED
+from roadie.letsdj.announcement import ANNOUNCED, address_and_token
+from roadie.monitoring.playback import try_playback
 from roadie.monitoring.workers import Workers
 from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
@@ -100,13 +100,13 @@ def test_a_wrong_proxy_or_token_is_named(cluster, proxy, monkeypatch, dropped, c
     monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(proxy.certificate))
     monkeypatch.setattr(proxy, "dropped", dropped)
     announced = ANNOUNCED.read(cluster.redis) | changed
-    for finding in (check_address(announced, has_clip=True), try_playback(announced).finding):
+    for finding in (check_address(announced, has_clip=True), try_playback(*address_and_token(announced)).finding):
         assert finding.verdict == "fail"
         assert complaint in finding.text
 
 
 def test_the_poller_checks_the_certificate(cluster):
-    assert "bad certificate: self" in try_playback(ANNOUNCED.read(cluster.redis)).finding.text
+    assert "bad certificate: self" in try_playback(*address_and_token(ANNOUNCED.read(cluster.redis))).finding.text
 
 
 def test_faults_that_only_a_running_cluster_shows(cluster, tmp_path):
@@ -117,7 +117,7 @@ def test_faults_that_only_a_running_cluster_shows(cluster, tmp_path):
     assert "is not the storage that the doctor sees" in section(result.stdout, "Worker fetch@")
     assert "fail" not in section(result.stdout, "Worker search@")
     assert r"422: '[red]no\x1b[2J'" in section(result.stdout, "lets.dj")
-    assert "no trusted certificate" in section(result.stdout, "Public address")
+    assert "has a bad certificate" in section(result.stdout, "Public address")
     assert "YouTube" not in result.stdout
 
 

@@ -7,13 +7,13 @@ from pathlib import Path
 
 import pytest
 
+from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job
-from roadie.model.purposes import Kind
-from roadie.monitoring.health import write_forum_status
+from roadie.model.purposes import Pool
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer
 from sandbox.machine import free_address
-from tests.support import quick_cluster
+from tests.support import quick_cluster, take, write_forum_status
 
 
 @pytest.fixture(scope="module")
@@ -144,8 +144,8 @@ def test_the_forum_is_unhealthy_only_if_it_needs_the_owner(idle, run, state, cod
 
 def test_status_shows_a_guests_words_as_text(idle, run, services_of):
     board = services_of(idle).board
-    board.add([Job("j1", Kind.SEARCH, "[/bold] :smile: \x1b[2J\u202e Diễm xưa", timeout_seconds=60)])
-    lease = board.take(Kind.SEARCH, "search@nas")
+    board.add([Job(purposes.SEARCH, "[/bold] :smile: \x1b[2J\u202e Diễm xưa", id="j1", timeout_seconds=60)])
+    lease = take(board, Pool.SEARCH, "nas")
     shown = "[/bold] :smile:  [2J Diễm xưa"
     assert shown in run("status").stdout
     board.finish(lease, Failure(Cause.NO_MATCH))

@@ -1,7 +1,9 @@
 """The tunnel's role against the stand-in programs, and what the poller and the checks make of it."""
 
+import os
 import threading
 from contextlib import contextmanager
+from unittest import mock
 
 import psutil
 import pytest
@@ -39,7 +41,8 @@ def tunnels(tmp_path, monkeypatch):
 @contextmanager
 def keeping(cluster, name):
     stop, before = threading.Event(), psutil.Process().children()
-    keeper = Keeper(PROGRAMS[name](), cluster.base_url, cluster.redis, retry_seconds=0.03)
+    with mock.patch.dict(os.environ, SANDBOX_CLOCK_SPEED="33"):
+        keeper = Keeper(PROGRAMS[name](), cluster.base_url, cluster.redis)
     thread = threading.Thread(target=keeper.run, args=(stop,))
     thread.start()
     try:
@@ -109,7 +112,7 @@ def test_doctor_tries_the_tunnels_address_and_misses_a_tunnel_that_nothing_runs(
         with cluster.letsdj.faults.failing():  # So that it keeps no announcement for the next test.
             # Not in this process, where it would take the stand-in's PATH from under the keeper.
             said = cluster.run("doctor", REQUESTS_CA_BUNDLE=str(tunnels.certificate)).stdout
-    assert all(words in said for words in (f"open at {address}", f"{address} answers", "Chrome 142")), said
+    assert all(words in said for words in (f"open at {address}", f"Songs play at {address}", "Chrome 142")), said
     assert "other values" not in said
     assert "roadie up" in services.checks.troubles(Topic.TUNNEL)[0].fix
 
