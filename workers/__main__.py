@@ -9,8 +9,10 @@ from itertools import count
 
 from roadie.host.role import running_as
 from roadie.model.purposes import Pool
-from roadie.settings.groups import MachineSettings, load
+from roadie.services import Services
+from roadie.settings.groups import MachineSettings, WorkerSettings, load
 from workers.celery import app
+from workers.pool.slots import Slots
 
 
 def node_name(pool: Pool) -> str:
@@ -27,9 +29,11 @@ def node_name(pool: Pool) -> str:
 
 
 def main(pool: Pool, runner_parent: str | None = None) -> None:
-    app.conf.runner_parent = socket.socket(fileno=int(runner_parent)) if runner_parent else None
+    settings, parent = load(WorkerSettings), socket.socket(fileno=int(runner_parent)) if runner_parent else None
     # Celery announces its shutdown there, outside the log's format.
     os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    # They check the settings, so a worker that can't start has made no lock for its name.
+    app.conf.slots = Slots([pool], getattr(settings, f"{pool}_concurrency"), settings, Services(), parent)
     worker = app.Worker(hostname=node_name(pool), queues=[pool], quiet=True, without_gossip=True, without_mingle=True)
     worker.start()
     sys.exit(worker.exitcode)

@@ -37,7 +37,7 @@ class SlotPool(TaskPool):
         super().__init__(*arguments, **options)
         pools = [Pool(name) for name in app.amqp.queues.consume_from]
         with running_as("+".join(pools)):
-            SlotPool.slots = Slots(pools, self.limit, load(WorkerSettings), Services(), app.conf.get("runner_parent"))
+            SlotPool.slots = app.conf.get("slots") or Slots(pools, self.limit, load(WorkerSettings), Services(), None)
         self._bell, self._ear = socket.socketpair(type=socket.SOCK_DGRAM)
         self._bell.setblocking(False)
 

@@ -11,14 +11,8 @@ from roadie.base.records import Allowance, Record
 from roadie.model.tracks import TRACK_JSON, Track
 
 _KEY = "roadie:title:{}"
-
-
 _SECONDS = 6 * 3600
-
-
 _UNPLAYABLE = "roadie:unplayable:{}"
-
-
 _UNPLAYABLE_SECONDS = 3600
 
 
