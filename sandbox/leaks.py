@@ -50,7 +50,7 @@ def leaked_processes(cluster: Cluster) -> list[str]:
             is_orphan = roles.isdisjoint(each.pid for each in (process, *process.parents()))
             if is_orphan or process.name() in ("ffmpeg", "ffprobe"):
                 leaked.append(" ".join(command))
-            elif "workers.runner" in command:
+            elif "workers.runner" in command or _is_forked_runner(process):
                 runners.append(" ".join(command))
     return leaked + runners[cluster.slots() :]
 
@@ -77,3 +77,7 @@ def leaked_keys(cluster: Cluster) -> list[str]:
 def _is_part_of_whole_song(path: Path) -> bool:
     pair = (path.with_suffix(".mp4"), path.with_suffix(".json"))
     return path in pair and all(file.exists() for file in pair)
+
+
+def _is_forked_runner(process: psutil.Process) -> bool:
+    return all("workers.runner.parent" in it.cmdline() for it in (process, *process.parents()[:1]))

@@ -39,7 +39,7 @@ def kill(role: Popen[bytes]) -> None:
 
 
 @contextmanager
-def frozen(role: Popen[bytes]) -> Iterator[None]:
+def frozen(role: Popen[bytes] | psutil.Process) -> Iterator[None]:
     """Its whole process group. A worker's runners have groups of their own, and go on."""
     os.killpg(role.pid, signal.SIGSTOP)
     try:

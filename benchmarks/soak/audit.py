@@ -3,7 +3,6 @@
 import json
 from collections import Counter
 from contextlib import suppress
-from typing import cast
 
 import psutil
 import requests
@@ -90,11 +89,18 @@ def duplicate_downloads(cluster: Cluster, youtube: YouTube, when_stored: dict[st
     ]
 
 
-def memory_mb(cluster: Cluster) -> Counter[str]:
-    """Of each role with its runners, but no ffmpeg. Where the system doesn't measure PSS, a process's own pages."""
+def exited_roles(home: Home) -> list[str]:
+    """Other than those that a fault ended."""
+    deaths = Counter(entry["name"] for entry in _log_of(home) if entry["event"].startswith("a role died"))
+    started = (home.up, home.second_worker)
+    exited = [f"{it.args!r} exited with {it.returncode}" for it in started if it.poll() is not None]
+    return exited + [f"{name} died {count} times by itself" for name, count in (deaths - home.ended).items()]
+
+
+def memory_mb(home: Home) -> Counter[str]:
+    """Of each role with its children, but no ffmpeg. Where the system doesn't measure PSS, a process's own pages."""
     sizes = Counter[str]()
-    for started in (it for it in cluster.processes if it.poll() is None):
-        role, name = psutil.Process(started.pid), str(cast(list[str], started.args)[-1])
+    for name, role in (home.children() | {"second fetch": psutil.Process(home.second_worker.pid)}).items():
         for process in (role, *role.children(recursive=True)):
             with suppress(psutil.Error):
                 if process.name() not in ("ffmpeg", "ffprobe"):
@@ -107,11 +113,14 @@ def _attempts_cut_short(cluster: Cluster) -> Counter[str]:
     # A cancellation counts too, since a dead worker can't log that it stopped.
     cancelled = [it for it in cluster.letsdj.jobs.values() if (it.kind, it.status) == ("fetch", "cancelled")]
     counts = Counter(source_of(job.payload["externalId"]) for job in cancelled)
-    for line in cluster.log.splitlines():
-        entry = json.loads(line) if line.startswith("{") else {}
+    for entry in _log_of(cluster):
         if entry.get("event") in _ATTEMPT_CUT_SHORT and entry.get("phase", "") not in _BEFORE_DOWNLOAD:
             if entry.get("role") == "fetch":
                 counts[entry["subject"]] += 1
             elif entry.get("work", "").startswith("fetch:"):
                 counts[entry["work"].removeprefix("fetch:")] += 1
     return counts
+
+
+def _log_of(cluster: Cluster) -> list[dict[str, str]]:
+    return [json.loads(line) for line in cluster.log.splitlines() if line.startswith("{")]

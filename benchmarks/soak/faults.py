@@ -3,8 +3,8 @@
 import os
 import signal
 import time
-from collections.abc import Callable
-from contextlib import AbstractContextManager, suppress
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
 from functools import partial
 from random import Random
@@ -12,8 +12,8 @@ from random import Random
 import psutil
 
 from benchmarks.soak.home import Home
-from sandbox.cluster import QUICK_SETTINGS
-from sandbox.victims import frozen, kill, runners_of
+from sandbox.cluster import QUICK_SETTINGS, wait_until
+from sandbox.victims import frozen
 
 _LEASE_SECONDS = float(QUICK_SETTINGS["ROADIE_LEASE_SECONDS"])
 _PAST_LEASE_SECONDS = _LEASE_SECONDS + 1
@@ -30,23 +30,20 @@ class Fault:
 
 
 class Saboteur:
-    """Starts the roles, so that it can end and replace them."""
+    """It only ends roles. Starting them again is up to `roadie up`."""
 
     def __init__(self, cluster: Home, seed: int) -> None:
         self._cluster = cluster
         self._random = Random(seed)
-        self._poller = cluster.role("poller")
-        self._server = cluster.role("serve")
-        self._workers = [cluster.role("worker", kind) for kind in _POOLS]
-        self.slots = sum(int(cluster.environment[f"ROADIE_{kind.upper()}_CONCURRENCY"]) for kind in _POOLS)
         letsdj = cluster.letsdj.faults
         self.faults = {
             "runner killed": _ending(self._kill_runner),
-            "worker killed": _ending(self._replace_worker, os.kill, signal.SIGKILL),
-            "worker stopped": _ending(self._replace_worker, os.kill, signal.SIGTERM),
-            "worker's group stopped": _ending(self._replace_worker, os.killpg, signal.SIGTERM),
-            "worker frozen": _lasting(lambda: frozen(self._workers[self._pick_worker()]), _PAST_LEASE_SECONDS),
-            "poller killed": _ending(self._replace_poller),
+            "runners' parent killed": _ending(lambda: self._end("runners")),
+            "worker killed": _ending(self._end_worker, os.kill, signal.SIGKILL),
+            "worker stopped": _ending(self._end_worker, os.kill, signal.SIGTERM),
+            "worker's group stopped": _ending(self._end_worker, os.killpg, signal.SIGTERM),
+            "worker frozen": _lasting(lambda: frozen(cluster.child(self._pick_pool())), _PAST_LEASE_SECONDS),
+            "poller killed": _ending(self._kill_poller),
             "two pollers": _ending(self._overlap_pollers),
             "Redis restarted": _ending(self._restart_redis),
             "Redis's file damaged": _ending(self._damage_redis),
@@ -61,56 +58,59 @@ class Saboteur:
             "disk unmounted": Fault(self._unmount, fails_with="disk is not mounted"),
         }
 
-    def exited_roles(self) -> list[str]:
-        roles = (self._poller, self._server, *self._workers)
-        return [f"{role.args!r} exited with {role.returncode}" for role in roles if role.poll() is not None]
+    def _pick_pool(self) -> str:
+        return self._random.choice(_POOLS)
 
-    def _pick_worker(self) -> int:
-        return self._random.randrange(len(self._workers))
+    def _end(self, name: str, send: Callable[[int, int], None] = os.kill, number: int = signal.SIGKILL) -> None:
+        """Returns once its successor runs."""
+        self._cluster.ended[name] += 1
+        send((victim := self._cluster.child(name)).pid, number)
+        wait_until(lambda: self._cluster.child(name) != victim, f"another {name}")
+
+    def _end_worker(self, send: Callable[[int, int], None], number: signal.Signals) -> None:
+        self._end(self._pick_pool(), send, number)
 
     def _kill_runner(self) -> None:
-        for process in runners_of(self._workers[self._pick_worker()])[:1]:
+        if runners := self._cluster.child("runners").children():
             with suppress(psutil.NoSuchProcess):
-                process.kill()
+                self._random.choice(runners).kill()
 
-    def _replace_worker(self, send: Callable[[int, int], None], number: signal.Signals) -> None:
-        index = self._pick_worker()
-        send(self._workers[index].pid, number)
-        self._workers[index].wait(30)
-        self._workers[index] = self._cluster.role("worker", _POOLS[index])
-
-    def _replace_poller(self) -> None:
+    def _kill_poller(self) -> None:
         # A page that was claimed and not yet stored stays silent until lets.dj hands it out again.
         with self._cluster.letsdj.faults.excused():
             time.sleep(0.3)
-            kill(self._poller)
-            self._poller = self._cluster.role("poller")
+            self._end("poller")
 
     def _overlap_pollers(self) -> None:
         second = self._cluster.role("poller", ROADIE_METRICS_BIND="127.0.0.1:0")
         time.sleep(_LEASE_SECONDS)
-        self._poller.terminate()
-        self._poller.wait(30)
-        self._poller = second
+        self._end("poller", number=signal.SIGTERM)
+        second.terminate()
+        second.wait(30)
 
     def _restart_redis(self) -> None:
-        with self._cluster.letsdj.faults.provider_divided():
-            kill(self._cluster.redis_server)
+        with self._cluster.letsdj.faults.provider_divided(), self._without_redis():
             time.sleep(self._random.uniform(0, _LEASE_SECONDS))
-            self._cluster.start_redis()
 
     def _freeze_redis(self) -> None:
-        with self._cluster.letsdj.faults.provider_divided(), frozen(self._cluster.redis_server):
+        with self._cluster.letsdj.faults.provider_divided(), frozen(self._cluster.child("redis")):
             time.sleep(_PAST_LEASE_SECONDS)
 
     def _damage_redis(self) -> None:
         """As a power cut may."""
-        with self._losing_redis_data():
-            kill(self._cluster.redis_server)
+        with self._losing_redis_data(), self._without_redis():
             for journal in self._cluster.redis_folder.glob("appendonlydir/*.incr.aof"):
                 with journal.open("ab") as file:
                     file.write(bytes(4096))
-            self._cluster.start_redis()
+
+    @contextmanager
+    def _without_redis(self) -> Iterator[None]:
+        self._cluster.ended["redis"] += 1
+        with frozen(self._cluster.up):
+            self._cluster.child("redis").kill()
+            wait_until(lambda: not self._cluster.redis_answers(), "Redis to end")
+            yield
+        wait_until(self._cluster.redis_answers, "Redis to start")
 
     def _flush_redis(self) -> None:
         with self._losing_redis_data():

@@ -1,9 +1,12 @@
-"""What the owner has and does: roles around the private Redis, a folder of files, and lists."""
+"""What the owner has and does: `roadie up` with a second fetch worker beside it, a folder of files, and lists."""
 
 import json
 import os
+from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 from redis import Redis
 
 from benchmarks.soak.plan import file_name
@@ -20,6 +23,7 @@ _SETTINGS = QUICK_SETTINGS | {
     "ROADIE_PRELOADS_PER_HOUR": "100000",
     "ROADIE_LOG_FORMAT": "json",
 }
+_SLOTS = 6
 
 
 class Home(Cluster):
@@ -34,10 +38,33 @@ class Home(Cluster):
             for number in range(1, files):
                 os.link(part, part.with_stem(file_name(number)))
         self.lists = 0
+        self.ended = Counter[str]()
+        """How often a fault has ended each role."""
 
-    def start_redis(self, *more_hosts: str, folder: Path = Path()) -> None:
-        self.redis_server = self.role("redis")
+    def start(self) -> None:
+        self.up = self.role("up")
         wait_until(self.redis_answers, "Redis to start")
+        self.second_worker = self.role("worker", "fetch")
+        wait_until(lambda: self.letsdj.polls and self.is_serving() and self.slots() >= _SLOTS, "the roles", 90)
+
+    def stop(self) -> None:
+        for process in self.processes[:1]:
+            process.terminate()
+            process.wait()
+        super().stop()
+
+    def children(self) -> dict[str, psutil.Process]:
+        """The roles that `roadie up` runs just now."""
+        found = {}
+        for child in psutil.Process(self.up.pid).children():
+            with suppress(psutil.Error):
+                if child.status() != psutil.STATUS_ZOMBIE:
+                    name = "runners" if "workers.runner.parent" in child.cmdline() else child.name()
+                    found[name.removeprefix("roadie-").removesuffix("-server")] = child
+        return found
+
+    def child(self, name: str) -> psutil.Process:
+        return wait_until(lambda: self.children().get(name), f"the {name} role")
 
     def file_ids(self) -> dict[str, str]:
         """By name."""

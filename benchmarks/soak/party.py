@@ -41,7 +41,6 @@ def play(jobs: int, seed: int, on_round: Callable[[str], None]) -> Result:
         Home(letsdj, youtube, files=jobs + 1) as cluster,
     ):
         saboteur = Saboteur(cluster, seed)
-        wait_until(lambda: letsdj.polls and cluster.is_serving() and cluster.slots() >= saboteur.slots, "the roles", 90)
         file_ids = cluster.file_ids()
         started_at, memory = time.monotonic(), {0: audit.memory_mb(cluster)}
         rounds = plan(
@@ -72,7 +71,7 @@ def play(jobs: int, seed: int, on_round: Callable[[str], None]) -> Result:
             "Leaked processes": leaked_processes(cluster),
             "Leaked files": leaked_files(cluster),
             "Leaked Redis keys": leaked_keys(cluster),
-            "Roles that exited": saboteur.exited_roles(),
+            "Roles that exited": audit.exited_roles(cluster),
         }
         endings = Counter[str](job.status for job in letsdj.jobs.values())
         seconds = time.monotonic() - started_at
