@@ -2,13 +2,13 @@ import argparse
 
 from benchmarks.speed.collection import conversions, files
 from benchmarks.speed.footprint import idle, large, library
-from benchmarks.speed.jobs import burst, scaling, single
+from benchmarks.speed.jobs import burst, encoding, scaling, single
 from benchmarks.speed.link import link, prefetch
 from benchmarks.speed.serving import serving
 
 PARTS = {
     part.__name__: part
-    for part in (single, burst, link, prefetch, scaling, serving, idle, library, large, conversions, files)
+    for part in (single, burst, encoding, link, prefetch, scaling, serving, idle, library, large, conversions, files)
 }
 
 parser = argparse.ArgumentParser(description="Run it while nothing else does. All parts take about 25 minutes.")

@@ -74,6 +74,19 @@ def burst() -> Iterator[Row]:
     yield ratio("Slowest search during the burst", max(searches), idle_search, "idle")
 
 
+def encoding() -> Iterator[Row]:
+    """Videos that YouTube offers only as VP9 have to be encoded, which keeps a slot and the processor for long."""
+    with YouTube() as youtube, party(youtube) as stack:
+        letsdj = stack.letsdj
+        lone = median(seconds(letsdj.fetch(new_id())) for _ in range(3))
+        later = [letsdj.fetch(f"vp9only___{position}", position) for position in (1, 2, 3)]
+        time.sleep(15)
+        if any(job.ended_at for job in later):
+            raise RuntimeError("An encoding ended before the next singer's song was asked for.")
+        beside = median(seconds(letsdj.fetch(new_id(), 0)) for _ in range(3))
+    yield Row("Beside three encodings", beside - lone, "s more", 2, detail=f"{beside:.3g} s against {lone:.3g} s")
+
+
 def scaling() -> Iterator[Row]:
     one, four = (_songs_a_minute(workers) for workers in (1, 4))
     yield Row("Four fetch workers", four / one, "× one", at_least=3.2, detail=f"{four:.1f} against {one:.1f} a minute")
