@@ -5,7 +5,7 @@ import threading
 
 import structlog
 
-from poller.forum.discourse.transport import ForumError
+from poller.forum.discourse.client import ForumError
 from poller.forum.role import ForumRole, connect
 from poller.lead import RENEWALS_PER_LEASE
 from poller.loops import finish_briefly, repeat

@@ -5,26 +5,13 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import AwareDatetime, BaseModel, ValidationError
+from pydantic import BaseModel, ValidationError
 
-from poller.forum.discourse.transport import CursorError
+from poller.forum.discourse.client import ForumError, Post
 from roadie.base.files import read_fresh, write_atomically
 
-# Every version of Discourse lists all the visible posts among the 49 ids below `before`. One more would be too many.
-WINDOW = 49
 # Four pages, so that the newest page stays covered when deletions pull older posts onto it.
 REMEMBERED_IDS = 200
-
-
-class Post(BaseModel, frozen=True):
-    id: int
-    topic_id: int
-    post_number: int
-    created_at: AwareDatetime
-    category_id: int | None = None
-    username: str | None = None  # None when the account was deleted.
-    raw: str = ""  # The markdown as typed. Empty when the forum withholds it.
-    yours: bool = False  # The bot wrote it.
 
 
 @dataclass(frozen=True)
@@ -42,10 +29,6 @@ class Cursor:
         unhandled = (post for post in page if self.floor < post.id <= up_to and post.id not in self.handled)
         return sorted(unhandled, key=lambda post: post.id)
 
-    def window_end(self, last_id: int) -> int:
-        """The highest id that the next page is sure to reach."""
-        return min(self.position + WINDOW, last_id)
-
     def moved_to(self, post_id: int) -> Self:
         return replace(self, position=max(self.position, post_id))
 
@@ -61,40 +44,39 @@ class Saved(BaseModel, frozen=True):
     cursor: Cursor | None  # None while the forum has shown no post to start from.
 
 
+@dataclass(frozen=True)
 class CursorFile:
-    def __init__(self, path: Path, forum_url: str) -> None:
-        self._path = path
-        self._forum_url = forum_url
+    """Its errors stop the follower, since going on would skip or repeat posts."""
+
+    path: Path
+    forum_url: str
 
     def load(self) -> Saved | None:
         """None only when the folder is there and the file is not: a missing mount is no first start."""
         try:
-            saved = Saved.model_validate_json(read_fresh(self._path))
+            saved = Saved.model_validate_json(read_fresh(self.path))
         except OSError as error:
-            if isinstance(error, FileNotFoundError) and self._path.parent.is_dir():
+            if isinstance(error, FileNotFoundError) and self.path.parent.is_dir():
                 return None
             raise self._storage_error("read", error) from error
         except ValidationError:
-            raise CursorError(
-                f"The forum cursor {self._path} is damaged, or from a newer Roadie. "
+            raise ForumError(
+                f"The forum cursor {self.path} is damaged, or from a newer Roadie. "
                 "Restore it, or delete it to start afresh."
             ) from None
-        if saved.forum != self._forum_url:
-            raise CursorError(
-                f"The forum cursor {self._path} belongs to {saved.forum}, not {self._forum_url}. "
+        if saved.forum != self.forum_url:
+            raise ForumError(
+                f"The forum cursor {self.path} belongs to {saved.forum}, not {self.forum_url}. "
                 "If the forum has moved, change the address in that file. Otherwise empty its folder."
             )
         return saved
 
     def store(self, cursor: Cursor | None) -> None:
-        saved = Saved(version=1, forum=self._forum_url, cursor=cursor)
+        saved = Saved(version=1, forum=self.forum_url, cursor=cursor)
         try:
-            write_atomically(self._path, saved.model_dump_json().encode())
+            write_atomically(self.path, saved.model_dump_json().encode())
         except OSError as error:
             raise self._storage_error("store", error) from error
 
-    def remove(self) -> None:
-        self._path.unlink(missing_ok=True)
-
-    def _storage_error(self, verb: str, error: OSError) -> CursorError:
-        return CursorError(f"Can't {verb} the forum cursor {self._path}: {error.strerror}. Check the shared storage.")
+    def _storage_error(self, verb: str, error: OSError) -> ForumError:
+        return ForumError(f"Can't {verb} the forum cursor {self.path}: {error.strerror}. Check the shared storage.")

@@ -2,22 +2,30 @@
 
 from collections.abc import Callable
 from contextlib import suppress
-from enum import Enum, auto
 from pathlib import Path
 
 import structlog
 
-from poller.forum.discourse.client import ForumClient
-from poller.forum.discourse.cursor import Cursor, CursorFile, Post
+from poller.forum.discourse.client import ForumClient, ForumError, ForumRefused, ForumUnavailable, Post
+from poller.forum.discourse.cursor import Cursor, CursorFile
 from poller.forum.discourse.pacing import Stopped, retry_delay
-from poller.forum.discourse.transport import ForumRefused, ForumUnavailable, NowhereToStop
 
 log = structlog.get_logger()
 
 # The bus is only a hint: it can miss posts without saying so. Discourse asks bots for ten minutes or more.
 TIMER_SECONDS = 15 * 60
+# Every version of Discourse lists all the visible posts among the 49 ids below `before`. One more would be too many.
+WINDOW = 49
 
 CURSOR_NAME = "forum-cursor.json"
+
+
+class Backpressure(Exception):
+    """From the handler: offer this post again later, and nothing newer until then."""
+
+
+class NowhereToStop(ForumError):
+    """A backfill runs up to the newest post, and the forum shows none."""
 
 
 class Listener:
@@ -57,23 +65,10 @@ class Listener:
         return False
 
 
-class Verdict(Enum):
-    HANDLED = auto()  # Done with this post, even if there was nothing to do.
-    BUSY = auto()  # Backpressure: offer it again later, and nothing newer until then.
-
-
-# The cursor is stored after the handler returns, so a crash in between offers that one post again.
-Handler = Callable[[Post], Verdict]
-
-
-class _Backpressure(Exception):
-    pass
-
-
 class Follower:
     """`follow` and `backfill` return when stopped. They raise a `ForumError` only when waiting won't help."""
 
-    def __init__(self, client: ForumClient, folder: Path, handler: Handler) -> None:
+    def __init__(self, client: ForumClient, folder: Path, handler: Callable[[Post], None]) -> None:
         self._client = client
         self._folder = folder
         self._handler = handler
@@ -103,7 +98,7 @@ class Follower:
         file = CursorFile(self._folder / f"forum-backfill-{first_id}.json", self._client.url)
         with suppress(Stopped):
             self._keep_trying(lambda: self._fill(file, first_id))
-            file.remove()
+            file.path.unlink(missing_ok=True)
             log.info("Backfilled the forum", first_id=first_id)
 
     def _keep_trying(self, step: Callable[[], None]) -> None:
@@ -115,7 +110,7 @@ class Follower:
                 delay = retry_delay(self._failures, error.retry_after)
                 self._trouble = str(error)
                 log.warning("Can't read the forum", cause=str(error), retry_in=round(delay))
-            except _Backpressure:
+            except Backpressure:
                 self._failures += 1
                 delay = retry_delay(self._failures)
                 self._trouble = "New posts are waiting for earlier requests to be downloaded."
@@ -148,15 +143,14 @@ class Follower:
         if saved and saved.cursor:
             self.position = saved.cursor.position
             return saved.cursor
-        # A file without a cursor says that the forum showed nothing at the first start. What it shows now is new.
-        post_id = self._id_before_recent_posts() if saved else self._newest_id()
+        if saved:  # The forum showed nothing at the first start, so what it shows now is new.
+            post_id = self._id_before_recent_posts()
+        else:
+            post_id = max((post.id for post in self._client.posts()), default=None)
         cursor = None if post_id is None else Cursor.at(post_id)
         self._live_file.store(cursor)
         self.position = post_id
         return cursor
-
-    def _newest_id(self) -> int | None:
-        return max((post.id for post in self._client.posts()), default=None)
 
     def _id_before_recent_posts(self) -> int | None:
         """Page back to the first page with nothing older on it. On an old forum, history lies beyond that."""
@@ -168,7 +162,7 @@ class Follower:
     def _walk(self, file: CursorFile, cursor: Cursor, last_id: int) -> Cursor:
         """Go window by window, past empty ones too: invisible ids can fill any number of them."""
         while cursor.position < last_id:
-            end = cursor.window_end(last_id)
+            end = min(cursor.position + WINDOW, last_id)
             cursor = self._hand_over(file, cursor, self._client.posts(before=end + 1), up_to=end)
             if cursor.position < end:
                 cursor = cursor.moved_to(end)
@@ -178,8 +172,8 @@ class Follower:
     def _hand_over(self, file: CursorFile, cursor: Cursor, page: list[Post], up_to: int) -> Cursor:
         for post in cursor.due(page, up_to):
             self._client.clock.sleep(0)  # A stop needn't wait for the rest of the page.
-            if self._handler(post) is Verdict.BUSY:
-                raise _Backpressure
+            # The cursor is stored after the handler returns, so a crash in between offers that one post again.
+            self._handler(post)
             cursor = cursor.after_handling(post.id)
             self._record_progress(file, cursor)
         return cursor

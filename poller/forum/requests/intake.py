@@ -1,12 +1,13 @@
 """Turns the song requests in a post into a batch of preloads."""
 
+from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
 import structlog
 
-from poller.forum.discourse.cursor import Post
-from poller.forum.discourse.follower import Verdict
-from poller.forum.requests.reading import Caps, SongRequest, find_requests
+from poller.forum.discourse.client import Post
+from poller.forum.discourse.follower import Backpressure
+from poller.forum.requests.reading import SongRequest, divide, find_requests, text_of
 from poller.forum.requests.records import Entry, Records, Reply
 from roadie.base.counters import Counters
 from roadie.model.links import Link
@@ -23,33 +24,31 @@ MAX_OPEN_BATCHES = 50
 REPLY_WITHIN = timedelta(days=7)
 
 
+@dataclass(frozen=True)
 class Intake:
-    def __init__(self, settings: ForumSettings, records: Records, preloads: Preloads, counters: Counters) -> None:
-        self._settings = settings
-        self._records = records
-        self._preloads = preloads
-        self._counters = counters
-        self.caps = Caps(settings.forum_songs_per_post, settings.forum_songs_per_day)
+    settings: ForumSettings
+    records: Records
+    preloads: Preloads
+    counters: Counters
 
-    def handle(self, post: Post) -> Verdict:
+    def handle(self, post: Post) -> None:
         if self._is_for_us(post) and (requests := find_requests(post.raw)):
-            if sum(batch_id.startswith(BATCH_PREFIX) for batch_id in self._preloads.open_ids()) >= MAX_OPEN_BATCHES:
-                return Verdict.BUSY
+            if sum(batch_id.startswith(BATCH_PREFIX) for batch_id in self.preloads.open_ids()) >= MAX_OPEN_BATCHES:
+                raise Backpressure
             self._take(post, requests)
-        self._counters.add("forum_posts")
-        return Verdict.HANDLED
+        self.counters.add("forum_posts")
 
     def _is_for_us(self, post: Post) -> bool:
-        is_listed = post.topic_id in self._settings.forum_topics or post.category_id in self._settings.forum_categories
-        return is_listed and not post.yours and post.id not in self._records
+        is_listed = post.topic_id in self.settings.forum_topics or post.category_id in self.settings.forum_categories
+        return is_listed and not post.yours and post.id not in self.records
 
     def _take(self, post: Post, requests: list[SongRequest]) -> None:
         # The day of writing, so that a week's posts that are read at once don't count as one day's.
         day = post.created_at.astimezone(UTC).date()
-        taken, declined = self.caps.divide(requests, self._records.taken_on(day, post.username))
+        taken, declined = divide(requests, self.records.taken_on(day, post.username), self.settings)
         # The batch comes first. After a crash between the two writes, adding it again changes nothing.
         batch_id = self._preload(post, taken) if taken else None
-        wants_reply = self._settings.forum_replies and datetime.now(UTC) - post.created_at < REPLY_WITHIN
+        wants_reply = self.settings.forum_replies and datetime.now(UTC) - post.created_at < REPLY_WITHIN
         entry = Entry(
             post_id=post.id,
             topic_id=post.topic_id,
@@ -58,24 +57,20 @@ class Intake:
             day=day,
             taken=len(taken),
             batch_id=batch_id,
-            declined={reason: tuple(map(_text, some)) for reason, some in declined.items()},
+            declined={reason: tuple(map(text_of, some)) for reason, some in declined.items()},
             reply=Reply.OWED if wants_reply else Reply.SETTLED,
         )
-        self._records.store(entry)
+        self.records.store(entry)
         counts = {"accepted": len(taken)} | {reason.value: len(some) for reason, some in declined.items()}
         for result, count in counts.items():
-            self._counters.add("forum_requests", count, result=result)
+            self.counters.add("forum_requests", count, result=result)
         log.info("Song requests from the forum", post=post.id, username=post.username, **counts)
 
     def _preload(self, post: Post, requests: list[SongRequest]) -> str:
         wishes = [
-            Wish(place, _text(request), request if isinstance(request, Link) else None, problem=None)
+            Wish(place, text_of(request), request if isinstance(request, Link) else None, problem=None)
             for place, request in enumerate(requests, start=1)
         ]
         origin = f"{post.username or 'someone'} on the forum (topic {post.topic_id}, post {post.post_number})"
         # With the time, since an earlier forum's post may have had the same id.
-        return self._preloads.add(wishes, origin, f"{BATCH_PREFIX}{post.id}-{post.created_at:%Y%m%d%H%M%S}").id
-
-
-def _text(request: SongRequest) -> str:
-    return request.url if isinstance(request, Link) else request.query
+        return self.preloads.add(wishes, origin, f"{BATCH_PREFIX}{post.id}-{post.created_at:%Y%m%d%H%M%S}").id

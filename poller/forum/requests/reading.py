@@ -13,6 +13,7 @@ from itertools import pairwise
 from markdown_it import MarkdownIt
 
 from roadie.model.links import Link, find_links
+from roadie.settings.groups import ForumSettings
 
 # Stands where inline code was, so that the text after it doesn't seem to start a line.
 CODE_MARK = "\N{OBJECT REPLACEMENT CHARACTER}"
@@ -77,6 +78,10 @@ class Search:
 SongRequest = Link | Search
 
 
+def text_of(request: SongRequest) -> str:
+    return request.url if isinstance(request, Link) else request.query
+
+
 def find_requests(raw: str) -> list[SongRequest]:
     """The YouTube links and `request:` lines outside quotes and code, in the order written and once each."""
     found: dict[SongRequest, SongRequest] = {}
@@ -105,34 +110,19 @@ class Decline(StrEnum):
     OVER_DAY_CAP = auto()
 
 
-@dataclass(frozen=True)
-class Caps:
-    per_post: int
-    per_day: int
-
-    def divide(
-        self, requests: Iterable[SongRequest], taken_that_day: int
-    ) -> tuple[list[SongRequest], dict[Decline, list[SongRequest]]]:
-        """Those taken, first come first served, and the others by reason."""
-        taken: list[SongRequest] = []
-        declined: dict[Decline, list[SongRequest]] = {}
-        for request in requests:
-            if reason := self._objection(request, len(taken), taken_that_day):
-                declined.setdefault(reason, []).append(request)
-            else:
-                taken.append(request)
-        return taken, declined
-
-    def explain(self, reason: Decline) -> str:
-        return {
-            Decline.PLAYLIST: "Playlists aren't taken. Link each song.",
-            Decline.OVER_POST_CAP: f"Over the limit of {self.per_post} for one post.",
-            Decline.OVER_DAY_CAP: f"Over the limit of {self.per_day} a day for one person.",
-        }[reason]
-
-    def _objection(self, request: SongRequest, from_post: int, earlier: int) -> Decline | None:
+def divide(
+    requests: Iterable[SongRequest], taken_that_day: int, settings: ForumSettings
+) -> tuple[list[SongRequest], dict[Decline, list[SongRequest]]]:
+    """Those taken, first come first served, and the others by reason."""
+    taken: list[SongRequest] = []
+    declined: defaultdict[Decline, list[SongRequest]] = defaultdict(list)
+    for request in requests:
         if isinstance(request, Link) and request.kind == "playlist":
-            return Decline.PLAYLIST
-        if earlier + from_post >= self.per_day:
-            return Decline.OVER_DAY_CAP
-        return Decline.OVER_POST_CAP if from_post >= self.per_post else None
+            declined[Decline.PLAYLIST].append(request)
+        elif taken_that_day + len(taken) >= settings.forum_songs_per_day:
+            declined[Decline.OVER_DAY_CAP].append(request)
+        elif len(taken) >= settings.forum_songs_per_post:
+            declined[Decline.OVER_POST_CAP].append(request)
+        else:
+            taken.append(request)
+    return taken, declined

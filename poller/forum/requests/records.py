@@ -4,11 +4,11 @@ import threading
 from datetime import date
 from enum import StrEnum, auto
 from pathlib import Path
-from typing import Literal, Self
+from typing import Literal
 
 from pydantic import BaseModel, ValidationError
 
-from poller.forum.discourse.transport import RecordError
+from poller.forum.discourse.client import ForumError
 from poller.forum.requests.reading import Decline
 from roadie.base.files import read_fresh, write_atomically
 
@@ -30,9 +30,6 @@ class Entry(BaseModel, frozen=True):
     batch_id: str | None  # None if no request was taken.
     declined: dict[Decline, tuple[str, ...]]
     reply: Reply
-
-    def with_reply(self, reply: Reply) -> Self:
-        return self.model_copy(update={"reply": reply})
 
 
 class Records:
@@ -64,7 +61,8 @@ class Records:
 
 
 def _read(path: Path) -> Entry:
+    """Going on without a record could repeat its requests."""
     try:
         return Entry.model_validate_json(read_fresh(path))
     except ValidationError:
-        raise RecordError(f"{path} is damaged, or from a newer Roadie. Restore it, or delete it.") from None
+        raise ForumError(f"{path} is damaged, or from a newer Roadie. Restore it, or delete it.") from None

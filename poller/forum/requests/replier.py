@@ -6,14 +6,14 @@ from dataclasses import dataclass
 
 import structlog
 
-from poller.forum.discourse.client import ForumClient
-from poller.forum.discourse.transport import ForumUnavailable, ReplyRefused
-from poller.forum.requests.reading import Caps
+from poller.forum.discourse.client import ForumClient, ForumUnavailable, ReplyRefused
+from poller.forum.requests.reading import Decline
 from poller.forum.requests.records import Entry, Records, Reply
 from roadie.base.counters import Counters
 from roadie.base.text import one_line
 from roadie.preloads.batches import Preloads
 from roadie.preloads.records import Preload, PreloadState
+from roadie.settings.groups import ForumSettings
 
 log = structlog.get_logger()
 
@@ -68,40 +68,32 @@ def _as_code(text: str) -> str:
     return f"`{plain or '?'}`"
 
 
+@dataclass(frozen=True)
 class Replier:
-    def __init__(
-        self,
-        client: ForumClient,
-        records: Records,
-        preloads: Preloads,
-        counters: Counters,
-        caps: Caps,
-        require_lead: Callable[[], None],
-    ) -> None:
-        self._client = client
-        self._records = records
-        self._preloads = preloads
-        self._counters = counters
-        self._caps = caps
-        self._require_lead = require_lead
+    client: ForumClient
+    settings: ForumSettings
+    records: Records
+    preloads: Preloads
+    counters: Counters
+    require_lead: Callable[[], None]
 
     def run(self, every_seconds: float) -> None:
         """Raises `Stopped` in the end."""
         while True:
-            self._client.clock.sleep(every_seconds)
+            self.client.clock.sleep(every_seconds)
             try:
                 self._resolve_doubts()
                 for entries, answers in self._ready_by_topic():
                     self._send(entries, answers)
-                    self._client.clock.sleep(BETWEEN_REPLIES_SECONDS)
+                    self.client.clock.sleep(BETWEEN_REPLIES_SECONDS)
             except ForumUnavailable as error:
                 log.warning("Can't reply on the forum just now", cause=str(error))
-                self._client.clock.sleep(error.retry_after)
+                self.client.clock.sleep(error.retry_after)
 
     def _resolve_doubts(self) -> None:
-        if not (doubtful := self._records.awaiting(Reply.IN_DOUBT)):
+        if not (doubtful := self.records.awaiting(Reply.IN_DOUBT)):
             return
-        page = self._client.posts()
+        page = self.client.posts()
         for entry in doubtful:
             own = (post for post in page if post.yours and post.topic_id == entry.topic_id)
             arrived = any(answers_post(post.raw, entry.post_number) for post in own)
@@ -111,11 +103,11 @@ class Replier:
     def _ready_by_topic(self) -> list[tuple[list[Entry], list[Answer]]]:
         """The posts whose requests have all ended, as many as one reply can list. The others wait for the next."""
         topics: defaultdict[int, tuple[list[Entry], list[Answer]]] = defaultdict(lambda: ([], []))
-        for entry in self._records.awaiting(Reply.OWED):
+        for entry in self.records.awaiting(Reply.OWED):
             preloads = self._preloads_of(entry)
             if any(preload.is_open for preload in preloads):
                 continue
-            if not (own := _answers(entry, preloads, self._caps)):
+            if not (own := _answers(entry, preloads, self.settings)):
                 self._mark([entry], Reply.SETTLED)
                 continue
             entries, answers = topics[entry.topic_id]
@@ -125,37 +117,42 @@ class Replier:
         return list(topics.values())
 
     def _preloads_of(self, entry: Entry) -> tuple[Preload, ...]:
-        self._require_lead()  # A missing mount must not read as a forgotten batch.
-        batch = next(self._preloads.each([entry.batch_id] if entry.batch_id else []), None)
+        self.require_lead()  # A missing mount must not read as a forgotten batch.
+        batch = next(self.preloads.each([entry.batch_id] if entry.batch_id else []), None)
         return batch.preloads if batch else ()
 
     def _send(self, entries: list[Entry], answers: list[Answer]) -> None:
         self._mark(entries, Reply.IN_DOUBT)
         to_post = entries[0].post_number if len(entries) == 1 else None
         try:
-            result = "sent" if self._client.reply(entries[0].topic_id, compose_reply(answers), to_post) else "held"
+            result = "sent" if self.client.reply(entries[0].topic_id, compose_reply(answers), to_post) else "held"
         except ReplyRefused as refusal:
             log.warning("Dropping a reply", cause=str(refusal))
             result = "refused"
         except ForumUnavailable as error:
-            self._counters.add("forum_replies", result="failed")
+            self.counters.add("forum_replies", result="failed")
             if error.retry_after:
                 self._mark(entries, Reply.OWED)  # It was turned away at the door.
             raise
-        self._counters.add("forum_replies", result=result)
+        self.counters.add("forum_replies", result=result)
         self._mark(entries, Reply.SETTLED)
 
     def _mark(self, entries: Iterable[Entry], reply: Reply) -> None:
-        self._require_lead()
+        self.require_lead()
         for entry in entries:
-            self._records.store(entry.with_reply(reply))
+            self.records.store(entry.model_copy(update={"reply": reply}))
 
 
-def _answers(entry: Entry, preloads: Iterable[Preload], caps: Caps) -> list[Answer]:
+def _answers(entry: Entry, preloads: Iterable[Preload], settings: ForumSettings) -> list[Answer]:
+    explanations = {
+        Decline.PLAYLIST: "Playlists aren't taken. Link each song.",
+        Decline.OVER_POST_CAP: f"Over the limit of {settings.forum_songs_per_post} for one post.",
+        Decline.OVER_DAY_CAP: f"Over the limit of {settings.forum_songs_per_day} a day for one person.",
+    }
     answers = [Answer(preload.name, entry.post_number, _failure(preload)) for preload in preloads]
     for reason, (first, *others) in entry.declined.items():
         title = f"{len(others) + 1} requests, from {first}" if others else first
-        answers.append(Answer(title, entry.post_number, caps.explain(reason)))
+        answers.append(Answer(title, entry.post_number, explanations[reason]))
     return answers
 
 

@@ -1,11 +1,13 @@
 """The real follower against the sandbox forum, on a simulated clock and without sockets."""
 
 import math
+from io import BytesIO
 
-from poller.forum.discourse.client import ForumClient
-from poller.forum.discourse.follower import Follower, Verdict
+import requests
+
+from poller.forum.discourse.client import Credentials, ForumClient
+from poller.forum.discourse.follower import Backpressure, Follower
 from poller.forum.discourse.pacing import Stopped
-from poller.forum.discourse.transport import Credentials, Response
 from sandbox.discourse import ADMIN_KEY, BOT, USER_KEY, Api, Forum, Paging, SimulatedClock
 
 URL = "http://127.0.0.1/forum"
@@ -59,15 +61,16 @@ class Simulation:
 
     def _send(self, request):
         self.clock.sleep(0)
-        response = self.api.respond(request.method, request.url, request.headers, request.body)
-        return Response(response.status, response.headers, response.body)
+        answer = self.api.respond(request.method, request.url, request.headers, request.data)
+        response = requests.Response()
+        response.status_code, response.headers, response.raw = answer.status, answer.headers, BytesIO(answer.body)
+        return response
 
     def _handle(self, post):
         if self.is_busy(post):
-            return Verdict.BUSY
+            raise Backpressure
         self.handled.append(post.id)
         self.delays.append(self.clock.now() - self.forum.posts[post.id - 1].created_at)
-        return Verdict.HANDLED
 
 
 def started(folder, *args, **options):

@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from poller.forum.discourse.client import ForumError
 from poller.forum.discourse.cursor import REMEMBERED_IDS, Cursor, CursorFile
 from poller.forum.discourse.follower import CURSOR_NAME
-from poller.forum.discourse.transport import CursorError, ForumError
 from sandbox.discourse import Paging, Visibility
 from sandbox.discourse.api import Response
 from tests.poller.forum.simulation import DAY, HOUR, MINUTE, URL, Simulation, started
@@ -176,18 +176,18 @@ def test_failures_are_retried_ever_more_slowly_up_to_a_limit(tmp_path):
 @pytest.mark.parametrize("content", [b"", b"{", b"\xff", b"17", b'{"version": 2, "forum": "", "cursor": null}'])
 def test_an_unreadable_cursor_is_an_error_and_is_left_alone(tmp_path, content):
     (tmp_path / CURSOR_NAME).write_bytes(content)
-    with pytest.raises(CursorError, match="damaged, or from a newer Roadie"):
+    with pytest.raises(ForumError, match="damaged, or from a newer Roadie"):
         Simulation(tmp_path).follow()
     assert (tmp_path / CURSOR_NAME).read_bytes() == content
 
 
 def test_the_cursor_of_another_forum_is_refused(tmp_path):
     CursorFile(tmp_path / CURSOR_NAME, "http://127.0.0.1/other").store(Cursor.at(7))
-    with pytest.raises(CursorError, match=r"belongs to \S+/other"):
+    with pytest.raises(ForumError, match=r"belongs to \S+/other"):
         Simulation(tmp_path).follow()
 
 
 def test_missing_storage_is_no_first_start(tmp_path):
-    with pytest.raises(CursorError, match="shared storage"):
+    with pytest.raises(ForumError, match="shared storage"):
         Simulation(tmp_path / "unmounted").follow()
     assert not list(tmp_path.iterdir())

@@ -7,9 +7,9 @@ from unittest.mock import Mock, call
 
 import pytest
 
+from poller.forum.discourse.client import ForumError, ForumUnavailable
 from poller.forum.discourse.follower import Follower
 from poller.forum.discourse.pacing import Stopped
-from poller.forum.discourse.transport import ForumUnavailable, RecordError
 from poller.forum.requests import intake
 from poller.forum.requests.intake import Intake
 from poller.forum.requests.records import Records
@@ -44,13 +44,13 @@ class Club(Simulation):
 
     def run(self, *, backfill=False):
         self.clock.stop_at = self.clock.now() + 10 * MINUTE
-        follower = Follower(self.client(), self.folder, self._line(self._records()).handle)
+        line = Intake(self.settings, self._records(), self.preloads, self.counters)
+        follower = Follower(self.client(), self.folder, line.handle)
         follower.backfill() if backfill else follower.follow()
 
     def reply(self):
         self.clock.stop_at = self.clock.now() + HOUR
-        records = self._records()
-        replier = Replier(self.client(), records, self.preloads, self.counters, self._line(records).caps, lambda: None)
+        replier = Replier(self.client(), self.settings, self._records(), self.preloads, self.counters, lambda: None)
         with suppress(Stopped):
             replier.run(5 * MINUTE)
 
@@ -75,9 +75,6 @@ class Club(Simulation):
 
     def _records(self):
         return Records(self.folder / "requests")
-
-    def _line(self, records):
-        return Intake(self.settings, records, self.preloads, self.counters)
 
 
 def asking(*songs):
@@ -170,7 +167,7 @@ def test_posts_wait_while_too_many_batches_are_unfinished(club, monkeypatch):
 
 def test_a_damaged_record_stops_the_line_and_is_named(served):
     (served.folder / "requests" / "2.json").write_text("{")
-    with pytest.raises(RecordError, match=r"2\.json is damaged"):
+    with pytest.raises(ForumError, match=r"2\.json is damaged"):
         served.run()
 
 

@@ -8,9 +8,8 @@ from contextlib import contextmanager
 import pytest
 from structlog.testing import capture_logs
 
-from poller.forum.discourse.client import ForumClient
-from poller.forum.discourse.follower import Follower, Verdict
-from poller.forum.discourse.transport import Credentials, ForumError, ForumRefused, ForumUnavailable
+from poller.forum.discourse.client import Credentials, ForumClient, ForumError, ForumRefused, ForumUnavailable
+from poller.forum.discourse.follower import Follower
 from sandbox.discourse import ADMIN_KEY, BOT, DiscourseServer, Forum
 from sandbox.discourse.api import Response
 from tests.poller.forum.simulation import ADMIN, USER
@@ -33,12 +32,7 @@ def client_for(url, credentials=ADMIN):
 @contextmanager
 def following(discourse, folder, credentials=ADMIN):
     stop, posts = threading.Event(), queue.Queue()
-
-    def handle(post):
-        posts.put(post)
-        return Verdict.HANDLED
-
-    follower = Follower(ForumClient.over_http(discourse.url + "/", credentials, stop), folder, handle)
+    follower = Follower(ForumClient.over_http(discourse.url + "/", credentials, stop), folder, posts.put)
     with ThreadPoolExecutor() as pool:
         running = pool.submit(follower.follow)
         try:

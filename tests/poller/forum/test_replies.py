@@ -3,7 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
-from poller.forum.discourse.transport import ForumUnavailable, ReplyRefused
+from poller.forum.discourse.client import ForumUnavailable, ReplyRefused
 from poller.forum.requests.reading import find_requests
 from poller.forum.requests.replier import Answer, compose_reply
 from tests.poller.forum.simulation import Simulation
