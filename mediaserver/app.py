@@ -8,7 +8,7 @@ import falcon
 import structlog
 from falcon import Request, Response
 
-from mediaserver.media import Media, require_mounted
+from mediaserver.media import Media
 from roadie.services import Services
 from roadie.settings.groups import ServerSettings
 
@@ -29,15 +29,6 @@ class Cors:
         resp.set_headers(_CORS)
 
 
-class Health:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-
-    def on_get(self, req: Request, resp: Response) -> None:
-        require_mounted(self._services)
-        resp.media = {"ok": True}
-
-
 def _on_unexpected_error(req: Request, resp: Response, error: Exception, _params: dict[str, Any]) -> None:
     """Falcon's own handler would log the query, and the token with it."""
     log.error("request failed", method=req.method, path=req.path, exc_info=error)
@@ -47,21 +38,19 @@ def _on_unexpected_error(req: Request, resp: Response, error: Exception, _params
 def create_app(services: Services, settings: ServerSettings) -> WSGIApplication:
     app = falcon.App(middleware=[Cors()])
     app.add_error_handler(Exception, _on_unexpected_error)
-    app.add_route("/media/{external_id:path}", Media(services, settings))
-    app.add_route("/healthz", Health(services))
+    media = Media(services, settings)
+    app.add_route("/media/{external_id:path}", media)
+    app.add_route("/healthz", media, suffix="health")
     if settings.console_password is None:
         return app
 
     from mediaserver.console.app import create_console
 
-    return _with_console(app, create_console(services, settings.console_password, settings.media_token))
-
-
-def _with_console(media: WSGIApplication, console: WSGIApplication) -> WSGIApplication:
-    """Two applications, so that `/media` runs none of the console's middleware, and the console allows no CORS."""
+    # Two applications, so that `/media` runs none of the console's middleware, and the console allows no CORS.
+    console = create_console(services, settings.console_password, settings.media_token)
 
     def dispatch(environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        chosen = console if environ["PATH_INFO"].startswith("/console") else media
+        chosen = console if environ["PATH_INFO"].startswith("/console") else app
         return chosen(environ, start_response)
 
     return dispatch

@@ -1,11 +1,10 @@
-"""`/media/<externalId>`. It needs only the disk, so playback goes on while Redis is away."""
+"""`/media/<externalId>` and `/healthz`. They need only the disk, so playback goes on while Redis is away."""
 
 import hmac
 import io
 import os
 import re
 from collections.abc import Callable
-from dataclasses import dataclass
 from pathlib import Path
 
 import falcon
@@ -27,17 +26,7 @@ _ONE_RANGE = re.compile(r"bytes=[ \t,]*([0-9]{0,4000})-([0-9]{0,4000})[ \t,]*", 
 _TAG = re.compile(r'(W/)?("[^"]*")')
 
 
-@dataclass(frozen=True)
-class Span:
-    start: int
-    length: int
-
-
-class Unsatisfiable(Exception):
-    pass
-
-
-def choose_span(header: str, size: int) -> Span | None:
+def choose_span(header: str, size: int) -> range | None:
     """None means the whole file, which is also the answer to a malformed header or several ranges."""
     if not (match := _ONE_RANGE.fullmatch(header)):
         return None
@@ -51,8 +40,8 @@ def choose_span(header: str, size: int) -> Span | None:
     else:
         return None
     if start >= end:
-        raise Unsatisfiable
-    return Span(start, end - start)
+        raise falcon.HTTPRangeNotSatisfiable(size)
+    return range(start, end)
 
 
 def lists_etag(header: str, etag: str, *, weak_counts: bool) -> bool:
@@ -104,6 +93,10 @@ class Media:
             }
         )
 
+    def on_get_health(self, req: Request, resp: Response) -> None:
+        _require_mounted(self._services)
+        resp.media = {"ok": True}
+
 
 def send_media(services: Services, req: Request, resp: Response, external_id: str, *, by_owner: bool = False) -> None:
     """The song, or with `preview=1` its preview. The caller has checked who is asking."""
@@ -112,19 +105,18 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
     is_preview = req.get_param("preview") == "1"
     if not is_preview:
         services.index.note_request(external_id)
-    file = _open(
-        services, services.previews.path(external_id) if is_preview else services.library.media_path(external_id)
-    )
+    path = services.previews.path(external_id) if is_preview else services.library.media_path(external_id)
+    file = _open(services, path)
     try:
         status = os.fstat(file.fileno())
         span = _describe(req, resp, status.st_size, status.st_mtime_ns)
-        if span and req.method == "GET":
+        if span is not None and req.method == "GET":
             # gunicorn passes a real file to sendfile, from its position and for Content-Length bytes.
             kind = "preview" if is_preview else "song"
             file.send_from(span.start, lambda sent: services.counters.add("served_bytes", sent, kind=kind))
             resp.stream = file
             (services.previews.last_used if is_preview else services.last_used).note(external_id)
-            if not is_preview and span.start == 0 and span.length > _GLANCE_BYTES:
+            if not is_preview and span.start == 0 and len(span) > _GLANCE_BYTES:
                 services.events.note_start(external_id, by_owner=by_owner)
     finally:
         if resp.stream is None:
@@ -133,13 +125,13 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
 
 def _send_probe(services: Services, req: Request, resp: Response) -> None:
     """For the poller's check that guests can play. It needs the disk but no song, and counts as no play."""
-    require_mounted(services)
+    _require_mounted(services)
     if span := _describe(req, resp, len(_PROBE), 0):
-        resp.data = _PROBE[span.start : span.start + span.length]
+        resp.data = _PROBE[span.start : span.stop]
     resp.set_header("Cache-Control", "no-store")
 
 
-def require_mounted(services: Services) -> None:
+def _require_mounted(services: Services) -> None:
     try:
         services.storage.require_mounted()
     except Failure as failure:
@@ -150,13 +142,13 @@ def _open(services: Services, path: Path) -> _CountedFile:
     try:
         return _CountedFile(open_fresh(path))
     except OSError as error:
-        require_mounted(services)
+        _require_mounted(services)
         if isinstance(error, FileNotFoundError):
             raise falcon.HTTPNotFound from None
         raise
 
 
-def _describe(req: Request, resp: Response, size: int, changed_ns: int) -> Span | None:
+def _describe(req: Request, resp: Response, size: int, changed_ns: int) -> range | None:
     """Set the status and headers, and return the bytes that the body holds."""
     # Not the inode, which differs between the machines that serve one disk.
     etag = f'"{changed_ns:x}-{size:x}"'
@@ -165,10 +157,7 @@ def _describe(req: Request, resp: Response, size: int, changed_ns: int) -> Span 
         raise falcon.HTTPPreconditionFailed
     asks_for_range = req.method == "GET" and req.env.get("HTTP_IF_RANGE", etag) == etag
     is_cached = lists_etag(req.env.get("HTTP_IF_NONE_MATCH", ""), etag, weak_counts=True)
-    try:
-        span = choose_span(req.env.get("HTTP_RANGE", ""), size) if asks_for_range and not is_cached else None
-    except Unsatisfiable:
-        raise falcon.HTTPRangeNotSatisfiable(size) from None
+    span = choose_span(req.env.get("HTTP_RANGE", ""), size) if asks_for_range and not is_cached else None
     # A song can be made again, so a browser must ask before it plays its copy.
     resp.set_header("Cache-Control", "private, no-cache")
     if is_cached:
@@ -176,7 +165,7 @@ def _describe(req: Request, resp: Response, size: int, changed_ns: int) -> Span 
         return None
     if span:
         resp.status = falcon.HTTP_206
-        resp.content_range = (span.start, span.start + span.length - 1, size)
-    span = span or Span(0, size)
-    resp.content_type, resp.content_length = "video/mp4", span.length
+        resp.content_range = (span.start, span.stop - 1, size)
+    span = span or range(size)
+    resp.content_type, resp.content_length = "video/mp4", len(span)
     return span

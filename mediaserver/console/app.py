@@ -7,17 +7,9 @@ import falcon
 from falcon import Response
 from pydantic import SecretStr
 
-from mediaserver.console.access.guard import Guard
 from mediaserver.console.access.sessions import Attempts, Sessions
-from mediaserver.console.access.visit import Visit
-from mediaserver.console.views.add import Add
-from mediaserver.console.views.library import LibraryPage, Play
-from mediaserver.console.views.login import Entrance, Login, Logout, SessionCheck
-from mediaserver.console.views.now import HistoryPage, Now
-from mediaserver.console.views.pages import show_problem
-from mediaserver.console.views.preloads import BatchPage, Lists
-from mediaserver.console.views.song import Remove, Song
-from mediaserver.console.views.sound import FilePage
+from mediaserver.console.access.visit import Guard, Visit
+from mediaserver.console.views import add, library, login, now, pages, preloads, song
 from roadie.services import Services
 from roadie.settings.groups import LetsDjSettings, SettingsError, load
 
@@ -26,28 +18,29 @@ def create_console(services: Services, password: SecretStr, media_token: SecretS
     _require_own_password(password, media_token)
     sessions = Sessions(services.redis, password.get_secret_value())
     app = falcon.App(request_type=Visit, middleware=[Guard(sessions)])
-    app.add_error_handler(Exception, show_problem)
-    app.add_error_handler(falcon.HTTPError, show_problem)
+    app.add_error_handler(Exception, pages.show_problem)
+    app.add_error_handler(falcon.HTTPError, pages.show_problem)
     app.add_static_route("/console/static", Path(__file__).parent / "static")
 
-    add, library = Add(services), LibraryPage(services)
-    app.add_route("/console", Entrance())
-    app.add_route("/console/", Now(services))
-    app.add_route("/console/login", Login(sessions, Attempts(services.redis)))
-    app.add_route("/console/logout", Logout(sessions))
-    app.add_route("/console/session", SessionCheck())
-    app.add_route("/console/add", add)
-    app.add_route("/console/preview", add, suffix="preview")
-    app.add_route("/console/preload", add, suffix="preload")
-    app.add_route("/console/batch", BatchPage(services))
-    app.add_route("/console/lists", Lists(services))
-    app.add_route("/console/library", library)
-    app.add_route("/console/heading", library, suffix="heading")
-    app.add_route("/console/song", Song(services))
-    app.add_route("/console/remove", Remove(services))
-    app.add_route("/console/file", FilePage(services))
-    app.add_route("/console/play", Play(services))
-    app.add_route("/console/history", history := HistoryPage(services))
+    signing_in, adding = login.Login(sessions, Attempts(services.redis)), add.Add(services)
+    lists, songs, history = preloads.Lists(services), library.LibraryPage(services), now.HistoryPage(services)
+    app.add_route("/console", signing_in, suffix="entrance")
+    app.add_route("/console/", now.Now(services))
+    app.add_route("/console/login", signing_in)
+    app.add_route("/console/logout", signing_in, suffix="logout")
+    app.add_route("/console/session", signing_in, suffix="session")
+    app.add_route("/console/add", adding)
+    app.add_route("/console/preview", adding, suffix="preview")
+    app.add_route("/console/preload", adding, suffix="preload")
+    app.add_route("/console/batch", lists)
+    app.add_route("/console/lists", lists, suffix="all")
+    app.add_route("/console/library", songs)
+    app.add_route("/console/heading", songs, suffix="heading")
+    app.add_route("/console/play", songs, suffix="play")
+    app.add_route("/console/song", song.Song(services))
+    app.add_route("/console/remove", song.Remove(services))
+    app.add_route("/console/file", library.FilePage(services))
+    app.add_route("/console/history", history)
     app.add_route("/console/history.csv", history, suffix="csv")
     return app
 

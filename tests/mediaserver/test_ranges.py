@@ -1,10 +1,11 @@
 import contextlib
 
 import pytest
+from falcon import HTTPRangeNotSatisfiable
 from hypothesis import given
 from hypothesis import strategies as st
 
-from mediaserver.media import Unsatisfiable, choose_span
+from mediaserver.media import choose_span
 
 sizes = st.integers(0, 40)
 offsets = st.integers(0, 50)
@@ -14,9 +15,9 @@ def served(header, size):
     """The offsets of the bytes in a 206, or the status."""
     try:
         span = choose_span(header, size)
-    except Unsatisfiable:
+    except HTTPRangeNotSatisfiable:
         return 416
-    return list(range(span.start, span.start + span.length)) if span else 200
+    return list(span) if span else 200
 
 
 @given(sizes, offsets, offsets)
@@ -37,9 +38,9 @@ def test_a_suffix_is_the_last_bytes(size, count):
 
 @given(sizes, st.text("bytes=-, 019٣", max_size=12).map("bytes=".__add__) | st.text())
 def test_any_header_gives_bytes_that_exist(size, header):
-    with contextlib.suppress(Unsatisfiable):
+    with contextlib.suppress(HTTPRangeNotSatisfiable):
         span = choose_span(header, size)
-        assert span is None or 0 <= span.start < span.start + span.length <= size
+        assert span is None or 0 <= span.start < span.stop <= size
 
 
 @pytest.mark.parametrize(

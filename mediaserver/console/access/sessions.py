@@ -18,6 +18,7 @@ SESSION_SECONDS = 7 * 86400
 
 _SECRET = "roadie:console:secret"
 _SIGNED_IN = "roadie:console:session:{}"
+_ATTEMPTS = "roadie:console:attempts:{}"
 
 MAX_ATTEMPTS = 10
 MAX_FOR_ALL_STRANGERS = 100
@@ -55,14 +56,15 @@ class Sessions:
         key, session_id = self._key(), secrets.token_urlsafe(24)
         if signed_in:
             self._redis.set(_SIGNED_IN.format(session_id), 1, ex=SESSION_SECONDS)
-        return Session(_sign(key, "session", session_id), _csrf_token(key, session_id), signed_in)
+        cookie = _signer(key, "session").sign(session_id).decode()
+        return Session(cookie, _csrf_token(key, session_id), signed_in)
 
     def end(self, cookie: str) -> None:
         self._redis.delete(_SIGNED_IN.format(unsigned(cookie)))
 
     def mark_browser(self) -> str:
         """A cookie which shows that a browser once gave the password. It opens nothing."""
-        return _sign(self._key(), "browser", secrets.token_urlsafe(12))
+        return _signer(self._key(), "browser").sign(secrets.token_urlsafe(12)).decode()
 
     def known_browser(self, cookie: str) -> str | None:
         return _unsign(self._key(), "browser", cookie)
@@ -86,10 +88,6 @@ def _as_typed(password: str) -> bytes:
 
 def _signer(key: bytes, purpose: str) -> Signer:
     return Signer(key, salt=purpose, key_derivation="hmac", digest_method=sha256)
-
-
-def _sign(key: bytes, purpose: str, value: str) -> str:
-    return _signer(key, purpose).sign(value).decode()
 
 
 def _unsign(key: bytes, purpose: str, cookie: str) -> str | None:
@@ -134,17 +132,13 @@ class Attempts:
         return self._spend("strangers", MAX_FOR_ALL_STRANGERS)
 
     def forgive(self, browser: str | None, address: str) -> None:
-        self._redis.delete(_key(browser or address))
+        self._redis.delete(_ATTEMPTS.format(browser or address))
 
     def _spend(self, who: str, allowance: int) -> int:
-        key = _key(who)
+        key = _ATTEMPTS.format(who)
         with self._redis.pipeline() as together:
             together.set(key, 0, nx=True, ex=WINDOW_SECONDS)
             together.incr(key)
             together.ttl(key)
             _, count, seconds_left = together.execute()
         return max(int(seconds_left), 1) if count > allowance else 0
-
-
-def _key(who: str) -> str:
-    return f"roadie:console:attempts:{who}"

@@ -7,7 +7,7 @@ import falcon
 from falcon import Response
 
 from mediaserver.console.access.visit import Form, Visit
-from mediaserver.console.views.pages import Problem, go_to, link, render
+from mediaserver.console.views.pages import Problem, View, go_to, link, render
 from mediaserver.console.views.preloads import newest_first
 from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
@@ -37,10 +37,7 @@ class _Given:
         return self.outcome if isinstance(self.outcome, UnclearColumns) else None
 
 
-class Add:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-
+class Add(View):
     def on_get(self, req: Visit, resp: Response) -> None:
         query = req.text("q").strip()
         try:
@@ -66,7 +63,7 @@ class Add:
             self._show(req, resp, unclear=lists)
             return
         batches = [
-            self._services.preloads.add(reading.wishes, name or list_name(reading.wishes), note=reading.note)
+            self.services.preloads.add(reading.wishes, name or list_name(reading.wishes), note=reading.note)
             for name, reading in readings
         ]
         go_to(req, resp, link("batch", id=batches[0].id) if len(batches) == 1 else "add")
@@ -74,14 +71,14 @@ class Add:
     def on_post_preview(self, req: Visit, resp: Response) -> None:
         video_id = check_subject(Kind.PREVIEW, req.form.text("id"))
         # A file's preview may be outdated, which only a worker checks.
-        if not self._services.previews.has(video_id) or self._services.recipes.todays([video_id]):
-            ask_worker(self._services, purposes.OWNERS_PREVIEW, video_id)
+        if not self.services.previews.has(video_id) or self.services.recipes.todays([video_id]):
+            ask_worker(self.services, purposes.OWNERS_PREVIEW, video_id)
         go_to(req, resp, link("play", id=video_id, preview=1))
 
     def on_post_preload(self, req: Visit, resp: Response) -> None:
         video = Link("video", check_subject(Kind.FETCH, req.form.text("id")))
         text = video.url if is_youtube_id(video.id) else video.id
-        batch = self._services.preloads.add([Wish(1, text, video, None)], text)
+        batch = self.services.preloads.add([Wish(1, text, video, None)], text)
         go_to(req, resp, link("batch", id=batch.id))
 
     def _search(self, query: str) -> Sequence[Track]:
@@ -89,10 +86,10 @@ class Add:
             parse_link(check_subject(Kind.SEARCH, query))
         except ForeignLink as error:
             raise Failure(Cause.BAD_REQUEST, str(error)) from None
-        return ask_worker(self._services, purposes.OWNERS_SEARCH, query).results or ()
+        return ask_worker(self.services, purposes.OWNERS_SEARCH, query).results or ()
 
     def _show(self, req: Visit, resp: Response, results: Sequence[Track] | None = None, **values: object) -> None:
-        services, preloads = self._services, self._services.preloads
+        services, preloads = self.services, self.services.preloads
         services.storage.require_mounted()
         batches = newest_first(services, preloads.open_ids() + preloads.finished_ids()[-_FINISHED_SHOWN:])
         render(
@@ -122,8 +119,9 @@ def ask_worker(services: Services, purpose: Purpose, subject: str) -> Outcome:
 
 def _read_lists(form: Form) -> list[_Given]:
     texts = {field: (form.text(f"{field}_name"), form.text(field)) for field in ("list", "upload")}
-    if upload := form.upload:
-        texts["upload"] = (upload.name, file_text(upload.data, upload.name))
+    if form.upload:
+        name, data = form.upload
+        texts["upload"] = (name, file_text(data, name))
     lists = []
     for field, (name, text) in texts.items():
         has_headings = {"headings": True, "song": False}.get(form.text(f"{field}_first_row"))

@@ -2,6 +2,7 @@
 
 import math
 import re
+from dataclasses import dataclass
 
 import falcon
 import structlog
@@ -19,23 +20,14 @@ _KNOWN_BROWSER_SECONDS = 365 * 86400
 _PAGE = re.compile(r"[a-z]*(\?[!-~]*)?")
 
 
-class Entrance:
-    """The announced address has no final slash, which relative links need."""
-
-    def on_get(self, req: Visit, resp: Response) -> None:
-        go_to(req, resp, "console/")
-
-    on_head = on_get
-
-
+@dataclass
 class Login:
-    def __init__(self, sessions: Sessions, attempts: Attempts) -> None:
-        self._sessions = sessions
-        self._attempts = attempts
+    sessions: Sessions
+    attempts: Attempts
 
     def on_get(self, req: Visit, resp: Response) -> None:
         if req.session is None:
-            req.session = self._sessions.begin(signed_in=False)
+            req.session = self.sessions.begin(signed_in=False)
             set_cookie(req, resp, SESSION_COOKIE, req.session.cookie, SESSION_SECONDS)
         if req.session.is_signed_in:
             go_to(req, resp, _next(req) or "./")
@@ -45,48 +37,37 @@ class Login:
     on_head = on_get
 
     def on_post(self, req: Visit, resp: Response) -> None:
-        browser = self._sessions.known_browser(req.cookie(BROWSER_COOKIE))
+        browser = self.sessions.known_browser(req.cookie(BROWSER_COOKIE))
         address = sender(req.remote_addr, req.get_header("X-Forwarded-For"))
-        if seconds := self._attempts.spend(browser, address):
+        if seconds := self.attempts.spend(browser, address):
             resp.status, resp.retry_after = falcon.HTTP_429, str(seconds)
             wait = counted(math.ceil(seconds / 60), "minute")
             _ask(req, resp, f"Too many wrong passwords. Try again in {wait}.")
-        elif not self._sessions.accepts(req.form.text("password")):
+        elif not self.sessions.accepts(req.form.text("password")):
             log.warning("wrong console password")
             resp.status = falcon.HTTP_403
             _ask(req, resp, "That is not the password.")
         else:
-            self._attempts.forgive(browser, address)
-            set_cookie(req, resp, SESSION_COOKIE, self._sessions.begin(signed_in=True).cookie, SESSION_SECONDS)
-            set_cookie(req, resp, BROWSER_COOKIE, self._sessions.mark_browser(), _KNOWN_BROWSER_SECONDS)
+            self.attempts.forgive(browser, address)
+            set_cookie(req, resp, SESSION_COOKIE, self.sessions.begin(signed_in=True).cookie, SESSION_SECONDS)
+            set_cookie(req, resp, BROWSER_COOKIE, self.sessions.mark_browser(), _KNOWN_BROWSER_SECONDS)
             go_to(req, resp, _next(req) or "./")
 
+    def on_get_entrance(self, req: Visit, resp: Response) -> None:
+        """The announced address has no final slash, which relative links need."""
+        go_to(req, resp, "console/")
 
-def _next(req: Visit) -> str:
-    """Only ever one of the console's own pages."""
-    return req.text("next") if _PAGE.fullmatch(req.text("next")) else ""
+    on_head_entrance = on_get_entrance
 
-
-def _ask(req: Visit, resp: Response, error: str) -> None:
-    render(req, resp, "login.html", error=error, action=link("login", next=_next(req)))
-
-
-class SessionCheck:
-    """Tells an open page that it is still signed in, and its forms' present token."""
-
-    def on_get(self, req: Visit, resp: Response) -> None:
+    def on_get_session(self, req: Visit, resp: Response) -> None:
+        """Tells an open page that it is still signed in, and its forms' present token."""
         assert req.session
         resp.media = {"csrf": req.session.csrf_token}
 
-
-class Logout:
-    def __init__(self, sessions: Sessions) -> None:
-        self._sessions = sessions
-
-    def on_post(self, req: Visit, resp: Response) -> None:
+    def on_post_logout(self, req: Visit, resp: Response) -> None:
         cookie = req.cookie(SESSION_COOKIE)
         try:
-            self._sessions.end(cookie)
+            self.sessions.end(cookie)
         except RedisError:
             set_cookie(req, resp, SESSION_COOKIE, unsigned(cookie), SESSION_SECONDS)
             raise falcon.HTTPServiceUnavailable(
@@ -96,3 +77,12 @@ class Logout:
             ) from None
         resp.unset_cookie(SESSION_COOKIE)
         go_to(req, resp, "login")
+
+
+def _next(req: Visit) -> str:
+    """Only ever one of the console's own pages."""
+    return req.text("next") if _PAGE.fullmatch(req.text("next")) else ""
+
+
+def _ask(req: Visit, resp: Response, error: str) -> None:
+    render(req, resp, "login.html", error=error, action=link("login", next=_next(req)))

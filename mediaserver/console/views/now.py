@@ -7,7 +7,7 @@ from itertools import groupby
 from falcon import Response
 
 from mediaserver.console.access.visit import Visit
-from mediaserver.console.views.pages import page_of, render
+from mediaserver.console.views.pages import View, page_of, render
 from mediaserver.console.views.preloads import newest_first
 from roadie.base.waiting import Probe
 from roadie.history import as_csv, evenings, last_party, most_played, not_found
@@ -23,13 +23,13 @@ _FAILURES_SHOWN = 8
 _STORAGE_SECONDS = 2
 
 
-class Now:
+class Now(View):
     def __init__(self, services: Services) -> None:
-        self._services = services
+        super().__init__(services)
         self._storage = Probe(self._read_storage)
 
     def on_get(self, req: Visit, resp: Response) -> None:
-        services = self._services
+        services = self.services
         overview, workers = services.board.overview(), services.workers.alive()
         from_storage = self._storage.start(_STORAGE_SECONDS)
         answer, troubles = services.checks.summary()
@@ -59,7 +59,7 @@ class Now:
         )
 
     def _read_storage(self) -> tuple[dict[str, int], list[Batch]]:
-        services = self._services
+        services = self.services
         services.storage.require_mounted()
         return shutil.disk_usage(services.storage.root)._asdict(), newest_first(services, services.preloads.open_ids())
 
@@ -69,12 +69,9 @@ def _video_of(external_id: str) -> str | None:
     return original_id if is_youtube_id(original_id) else None
 
 
-class HistoryPage:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-
+class HistoryPage(View):
     def on_get(self, req: Visit, resp: Response) -> None:
-        events = self._services.history.read()
+        events = self.services.history.read()
         by_day = {evening.day: evening for evening in evenings(events)}
         page = page_of(events[::-1], req.get_param_as_int("page"))
         shown = [(by_day[day], list(theirs)) for day, theirs in groupby(page.rows, lambda event: event.evening)]
@@ -82,5 +79,5 @@ class HistoryPage:
         render(req, resp, "history.html", page=page, shown=shown, party=party, played=played, missed=missed)
 
     def on_get_csv(self, req: Visit, resp: Response) -> None:
-        resp.data = as_csv(self._services.history.read())
+        resp.data = as_csv(self.services.history.read())
         resp.content_type, resp.downloadable_as = "text/csv; charset=utf-8", "roadie-history.csv"

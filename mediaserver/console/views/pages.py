@@ -3,7 +3,7 @@
 import math
 import time
 import zlib
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from http import HTTPStatus
 from typing import Any, Generic, Self, TypeVar
@@ -20,26 +20,23 @@ from roadie.base.text import clock, counted, span
 from roadie.model.failures import POLICIES, Cause, Failure
 from roadie.model.links import Link
 from roadie.monitoring.troubles import TROUBLES, explain
+from roadie.services import Services
 
 log = structlog.get_logger()
 
 T = TypeVar("T")
 
-_TINTS = 6
-
-
-_templates = Environment(
-    loader=PackageLoader("mediaserver.console"),
-    autoescape=True,
-    undefined=StrictUndefined,
-    auto_reload=False,
-    trim_blocks=True,
-    lstrip_blocks=True,
-)
-
 PAGE_SIZE = 50
 
+_TINTS = 6
 _RETRY_SECONDS = 2
+
+
+@dataclass
+class View:
+    """A Falcon resource of the console."""
+
+    services: Services
 
 
 def size(size_bytes: int) -> str:
@@ -53,26 +50,9 @@ def ago(seconds: float) -> str:
     return "just now" if seconds < 60 else f"{span(seconds)} ago"
 
 
-def since(moment: float) -> str:
-    return ago(time.time() - moment)
-
-
-def remedy(cause: Cause) -> str:
-    return POLICIES[cause].remedy
-
-
 def tint(external_id: str) -> int:
     """Which colour stands in for a song's missing thumbnail."""
     return zlib.crc32(external_id.encode()) % _TINTS
-
-
-def watch_url(video_id: str) -> str:
-    return Link("video", video_id).url
-
-
-FILTERS: dict[str, Callable[..., object]] = {
-    each.__name__: each for each in (counted, size, clock, span, ago, since, remedy, tint, watch_url)
-}
 
 
 def link(page: str, /, **query: object) -> str:
@@ -81,10 +61,19 @@ def link(page: str, /, **query: object) -> str:
     return f"{page}?{urlencode(given)}" if given else page
 
 
+_templates = Environment(
+    loader=PackageLoader("mediaserver.console"),
+    autoescape=True,
+    undefined=StrictUndefined,
+    auto_reload=False,
+    trim_blocks=True,
+    lstrip_blocks=True,
+)
 _templates.globals["link"] = link
-
-
-_templates.filters.update(FILTERS)
+_templates.filters.update(counted=counted, size=size, clock=clock, span=span, ago=ago, tint=tint)
+_templates.filters["since"] = lambda moment: ago(time.time() - moment)
+_templates.filters["remedy"] = lambda cause: POLICIES[cause].remedy
+_templates.filters["watch_url"] = lambda video_id: Link("video", video_id).url
 
 
 def render(req: Visit, resp: Response, template: str, **values: object) -> None:

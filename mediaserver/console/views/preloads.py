@@ -7,7 +7,7 @@ import falcon
 from falcon import Response
 
 from mediaserver.console.access.visit import Visit
-from mediaserver.console.views.pages import go_to, link, page_of, render
+from mediaserver.console.views.pages import View, go_to, link, page_of, render
 from roadie.model.failures import Cause
 from roadie.model.tracks import Track
 from roadie.preloads.batches import drop_jobs
@@ -22,23 +22,15 @@ def newest_first(services: Services, batch_ids: Iterable[str]) -> list[Batch]:
     return sorted(batches, key=lambda batch: batch.created_at, reverse=True)
 
 
-class Lists:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-
-    def on_get(self, req: Visit, resp: Response) -> None:
-        self._services.storage.require_mounted()
-        preloads = self._services.preloads
+class Lists(View):
+    def on_get_all(self, req: Visit, resp: Response) -> None:
+        self.services.storage.require_mounted()
+        preloads = self.services.preloads
         page = page_of([*preloads.finished_ids(), *preloads.open_ids()][::-1], req.get_param_as_int("page"))
-        render(req, resp, "lists.html", page=page, batches=newest_first(self._services, page.rows))
-
-
-class BatchPage:
-    def __init__(self, services: Services) -> None:
-        self._services = services
+        render(req, resp, "lists.html", page=page, batches=newest_first(self.services, page.rows))
 
     def on_get(self, req: Visit, resp: Response) -> None:
-        services, batch = self._services, self._find(req)
+        services, batch = self.services, self._find(req)
         show = "failed" if req.text("show") == "failed" else None
         page = page_of([it for it in batch.preloads if it.needs_owner or not show], req.get_param_as_int("page"))
         render(
@@ -67,19 +59,18 @@ class BatchPage:
             case "retry all":
                 edits = failed_again(batch)
             case "":
-                self._services.preloads.cancel(batch.id)
-                drop_jobs(self._services.board, [batch.id])
-        self._services.preloads.edit(batch.id, edits)
+                self.services.preloads.cancel(batch.id)
+                drop_jobs(self.services.board, [batch.id])
+        self.services.preloads.edit(batch.id, edits)
         place = link("batch", id=batch.id, show=req.text("show"), page=req.text("page"))
         go_to(req, resp, f"{place}#line-{line.key}" if line else place)
 
     def _find(self, req: Visit) -> Batch:
-        self._services.storage.require_mounted()
-        if (
-            batch := self._services.preloads.get(req.text("id") if req.method == "GET" else req.form.text("batch"))
-        ) is None:
+        self.services.storage.require_mounted()
+        batch_id = req.text("id") if req.method == "GET" else req.form.text("batch")
+        if (batch := self.services.preloads.get(batch_id)) is None:
             raise falcon.HTTPNotFound(title="There is no such list", description="A finished one is kept for 30 days.")
-        return self._services.as_it_stands(batch)
+        return self.services.as_it_stands(batch)
 
 
 def failed_again(batch: Batch) -> list[Preload]:

@@ -10,7 +10,7 @@ import falcon
 from falcon import Response
 
 from mediaserver.console.access.visit import Visit
-from mediaserver.console.views.pages import go_to, link, render
+from mediaserver.console.views.pages import View, go_to, link, render
 from roadie.base.text import is_blank, one_line
 from roadie.letsdj.sync import correct
 from roadie.library.songs import UnreadableTrack
@@ -28,15 +28,12 @@ def as_known(services: Services, external_id: str) -> Track:
     return known or Track(external_id, external_id)
 
 
-class Song:
-    def __init__(self, services: Services) -> None:
-        self._services = services
-
+class Song(View):
     def on_get(self, req: Visit, resp: Response) -> None:
         if track := self._find(req):
             self._show(req, resp, track, track)
         else:
-            Remove(self._services).on_get(req, resp)
+            Remove(self.services).on_get(req, resp)
 
     def on_post(self, req: Visit, resp: Response) -> None:
         """Only the fields that the owner changed, since another device may have changed the rest."""
@@ -48,18 +45,20 @@ class Song:
         title, artist = (now | changed).values()
         track = replace(stored, title=title, artist=None if is_blank(artist) else artist)
         if is_blank(title):
-            self._refuse(req, resp, track, stored, 400, "A song needs a title.")
+            resp.status, error = 400, "A song needs a title."
         elif max(len(title), len(artist)) > MAX_NAME_LENGTH:
-            self._refuse(req, resp, track, stored, 400, f"A name can have up to {MAX_NAME_LENGTH} characters.")
+            resp.status, error = 400, f"A name can have up to {MAX_NAME_LENGTH} characters."
         elif any(now[it] not in (shown[it], typed) for it, typed in changed.items()):
-            self._refuse(req, resp, track, stored, 409, f"It is now “{stored.name}”. Save again to replace that.")
+            resp.status, error = 409, f"It is now “{stored.name}”. Save again to replace that."
         else:
-            correct(self._services.redis, self._services.storage, track)
+            correct(self.services.redis, self.services.storage, track)
             go_to(req, resp, f"{link('library', **_place(req), saved=track.external_id)}#song-{track.external_id}")
+            return
+        self._show(req, resp, track, stored, error)
 
     def _find(self, req: Visit) -> Track | None:
         """None if it has no video to describe."""
-        services, external_id = self._services, req.text("id")
+        services, external_id = self.services, req.text("id")
         services.storage.require_mounted()
         with suppress(UnreadableTrack):
             if is_external_id(external_id) and (size := services.library.size(external_id)):
@@ -67,21 +66,14 @@ class Song:
                 return replace(track, size_bytes=track.size_bytes or size)
         return None
 
-    def _refuse(self, req: Visit, resp: Response, typed: Track, stored: Track, status: int, error: str) -> None:
-        resp.status = status
-        self._show(req, resp, typed, stored, error)
-
     def _show(self, req: Visit, resp: Response, track: Track, stored: Track, error: str = "") -> None:
-        is_damaged = not self._services.library.described(track.external_id)
+        is_damaged = not self.services.library.described(track.external_id)
         values = {"place": _place(req), "max_length": MAX_NAME_LENGTH, "is_damaged": is_damaged}
         render(req, resp, "song.html", track=track, stored=stored, error=error, **values)
 
 
-class Remove:
+class Remove(View):
     """The poller does the removing, so this machine needs no sync token."""
-
-    def __init__(self, services: Services) -> None:
-        self._services = services
 
     def on_get(self, req: Visit, resp: Response) -> None:
         if req.text("id"):
@@ -99,14 +91,14 @@ class Remove:
                 self._confirm(req, resp, external_ids)
                 return
             case "keep":
-                self._services.removals.withdraw(external_ids)
+                self.services.removals.withdraw(external_ids)
             case _:
-                self._services.removals.ask(external_ids)
+                self.services.removals.ask(external_ids)
         go_to(req, resp, link("library", **_place(req)))
 
     def _chosen(self, req: Visit) -> list[str]:
         """Without those that have gone meanwhile."""
-        services = self._services
+        services = self.services
         services.storage.require_mounted()
         named = list(filter(is_external_id, _named(req)))
         known = {*services.index.get(named), *services.removals.pending()}
@@ -115,8 +107,8 @@ class Remove:
         return found
 
     def _confirm(self, req: Visit, resp: Response, external_ids: list[str]) -> None:
-        tracks = [as_known(self._services, external_id) for external_id in external_ids]
-        is_lost = not any(self._services.library.media_path(external_id).exists() for external_id in external_ids)
+        tracks = [as_known(self.services, external_id) for external_id in external_ids]
+        is_lost = not any(self.services.library.media_path(external_id).exists() for external_id in external_ids)
         render(req, resp, "remove.html", tracks=tracks, named=_named(req), place=_place(req), is_lost=is_lost)
 
 
