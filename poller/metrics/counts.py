@@ -9,7 +9,7 @@ from typing import get_args
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 
-from poller.forum.requests.reading import Decline
+from poller.forum.requests.records import Decline
 from roadie.base.counters import BUCKET_SECONDS, Count
 from roadie.letsdj.client import Call
 from roadie.model.failures import POLICIES, Cause
@@ -29,6 +29,27 @@ class _Series:
 
     def values_of(self, count: Count) -> tuple[str, ...]:
         return tuple(count.labels[label] for label in self.labels)
+
+    def totals(self, counts: list[Count]) -> Counter[tuple[str, ...]]:
+        totals = Counter(dict.fromkeys(self.from_zero, 0))
+        for count in counts:
+            totals[self.values_of(count)] += count.value
+        return totals
+
+    def as_counter(self, counts: list[Count]) -> Metric:
+        family = CounterMetricFamily(f"roadie_{self.name}", self.meaning, labels=self.labels)
+        for values, total in self.totals(counts).items():
+            family.add_metric(values, total)
+        return family
+
+    def as_histogram(self, buckets: list[Count], milliseconds: list[Count]) -> Metric:
+        family = HistogramMetricFamily(f"roadie_{self.name}", self.meaning, labels=self.labels)
+        fitting = {(self.values_of(count), count.labels["le"]): count.value for count in buckets}
+        sums = self.totals(milliseconds)
+        for values in self.totals(buckets):
+            cumulative = accumulate(fitting.get((values, bound), 0) for bound in _BOUNDS)
+            family.add_metric(values, list(zip(_BOUNDS, cumulative, strict=True)), sums[values] / 1000)
+        return family
 
 
 def _every(name: str, meaning: str, **labels: Iterable[str]) -> _Series:
@@ -90,30 +111,6 @@ def families(counts: Iterable[Count]) -> Iterator[Metric]:
     for count in counts:
         named[count.name].append(count)
     for series in _COUNTERS:
-        yield _counter(series, named[series.name])
+        yield series.as_counter(named[series.name])
     for series in _HISTOGRAMS:
-        yield _histogram(series, named[f"{series.name}_bucket"], named[f"{series.name}_milliseconds"])
-
-
-def _counter(series: _Series, counts: list[Count]) -> Metric:
-    family = CounterMetricFamily(f"roadie_{series.name}", series.meaning, labels=series.labels)
-    for values, total in _totals(series, counts).items():
-        family.add_metric(values, total)
-    return family
-
-
-def _histogram(series: _Series, buckets: list[Count], milliseconds: list[Count]) -> Metric:
-    family = HistogramMetricFamily(f"roadie_{series.name}", series.meaning, labels=series.labels)
-    fitting = {(series.values_of(count), count.labels["le"]): count.value for count in buckets}
-    sums = _totals(series, milliseconds)
-    for values in _totals(series, buckets):
-        cumulative = accumulate(fitting.get((values, bound), 0) for bound in _BOUNDS)
-        family.add_metric(values, list(zip(_BOUNDS, cumulative, strict=True)), sums[values] / 1000)
-    return family
-
-
-def _totals(series: _Series, counts: list[Count]) -> Counter[tuple[str, ...]]:
-    totals = Counter(dict.fromkeys(series.from_zero, 0))
-    for count in counts:
-        totals[series.values_of(count)] += count.value
-    return totals
+        yield series.as_histogram(named[f"{series.name}_bucket"], named[f"{series.name}_milliseconds"])

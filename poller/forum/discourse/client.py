@@ -124,16 +124,14 @@ class ForumClient:
 
     def posts(self, before: int | None = None) -> list[Post]:
         """The newest page, or the one that ends at `before`. Only some versions include that id itself."""
-        self._pacer.take_turn()
         response = self._send("GET", "/posts.json" if before is None else f"/posts.json?before={before}")
         return self._read(response, _Page).latest_posts
 
     def poll_bus(self, last_id: int) -> int:
         """Wait for news after message `last_id`, and return the id to ask with next. Start with -1."""
-        # Hearing of a post is no use without a request left to read it.
-        self._pacer.take_turn(spare=1)
         subscription = {"/latest": last_id, "__seq": next(self._bus_sequence)}
-        response = self._send("POST", self._bus_path, subscription)
+        # Hearing of a post is no use without a request left to read it.
+        response = self._send("POST", self._bus_path, subscription, spare=1)
         for message in self._read(response, RootModel[list[_Message]]).root:
             match message.channel, message.data:
                 case "/latest", _:
@@ -145,14 +143,14 @@ class ForumClient:
 
     def reply(self, topic_id: int, raw: str, reply_to_post_number: int | None = None) -> bool:
         """Post a reply. False means that the forum took it, but holds it for a moderator."""
-        self._pacer.take_turn()
         form = {"raw": raw, "topic_id": topic_id, "reply_to_post_number": reply_to_post_number}
         response = self._send("POST", "/posts.json", form)
         if 400 <= response.status_code < 500 and response.status_code != 429:
             raise ReplyRefused(f"The forum refused a reply in topic {topic_id} ({self._describe(response)}).")
         return self._read(response, _Receipt).action != "enqueued"
 
-    def _send(self, method: str, path: str, content: object = None) -> Response:
+    def _send(self, method: str, path: str, content: object = None, *, spare: int = 0) -> Response:
+        self._pacer.take_turn(spare=spare)
         body = b"" if content is None else json.dumps(content).encode()
         return self._transport(Request(method, self.url + path, HEADERS | self._credentials.headers, data=body))
 

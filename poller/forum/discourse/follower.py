@@ -40,9 +40,9 @@ class Listener:
         """Subscribing counts as news, because a post may have come just before it."""
         deadline = self._clock.now() + TIMER_SECONDS
         while self._clock.now() < deadline:
+            started, known_id = self._clock.now(), self._last_id
             try:
-                if self._poll():
-                    return
+                self._last_id = self._client.poll_bus(known_id)
             except ForumRefused:
                 self.trouble = None
                 log.warning("The key may not use the forum's message bus, so new posts wait for the timer")
@@ -53,16 +53,12 @@ class Listener:
                 delay = retry_delay(self._failures, error.retry_after)
                 log.warning("Can't listen to the forum", cause=str(error), retry_in=round(delay))
                 self._clock.sleep(delay)
-
-    def _poll(self) -> bool:
-        started, known_id = self._clock.now(), self._last_id
-        self._last_id = self._client.poll_bus(known_id)
-        self._failures = 0
-        self.trouble = None
-        if self._last_id != known_id:
-            return True
-        self._clock.sleep(started + self._client.quota.quiet_poll_seconds - self._clock.now())
-        return False
+            else:
+                self._failures = 0
+                self.trouble = None
+                if self._last_id != known_id:
+                    return
+                self._clock.sleep(started + self._client.quota.quiet_poll_seconds - self._clock.now())
 
 
 class Follower:

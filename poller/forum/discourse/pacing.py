@@ -14,16 +14,16 @@ class Stopped(Exception):
     """Raised out of any wait once the stop event is set."""
 
 
+@dataclass(frozen=True)
 class Clock:
-    def __init__(self, stop: threading.Event) -> None:
-        self._stop = stop
+    stop: threading.Event
 
     def now(self) -> float:
         return time.monotonic()
 
     def sleep(self, seconds: float) -> None:
         """Raises `Stopped` when told to stop, even if there is no time to wait."""
-        if self._stop.wait(max(seconds, 0)):
+        if self.stop.wait(max(seconds, 0)):
             raise Stopped
 
 

@@ -1,5 +1,6 @@
 """Turns the song requests in a post into a batch of preloads."""
 
+from collections import defaultdict
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 
@@ -7,8 +8,8 @@ import structlog
 
 from poller.forum.discourse.client import Post
 from poller.forum.discourse.follower import Backpressure
-from poller.forum.requests.reading import SongRequest, divide, find_requests, text_of
-from poller.forum.requests.records import Entry, Records, Reply
+from poller.forum.requests.reading import SongRequest, find_requests
+from poller.forum.requests.records import Decline, Entry, Records, Reply
 from roadie.base.counters import Counters
 from roadie.model.links import Link
 from roadie.preloads.batches import Preloads
@@ -45,7 +46,19 @@ class Intake:
     def _take(self, post: Post, requests: list[SongRequest]) -> None:
         # The day of writing, so that a week's posts that are read at once don't count as one day's.
         day = post.created_at.astimezone(UTC).date()
-        taken, declined = divide(requests, self.records.taken_on(day, post.username), self.settings)
+        taken_that_day = self.records.taken_on(day, post.username)
+        taken: list[SongRequest] = []
+        declined: defaultdict[Decline, list[SongRequest]] = defaultdict(list)
+        for request in requests:
+            if isinstance(request, Link) and request.kind == "playlist":
+                declined[Decline.PLAYLIST].append(request)
+            elif taken_that_day + len(taken) >= self.settings.forum_songs_per_day:
+                declined[Decline.OVER_DAY_CAP].append(request)
+            elif len(taken) >= self.settings.forum_songs_per_post:
+                declined[Decline.OVER_POST_CAP].append(request)
+            else:
+                taken.append(request)
+
         # The batch comes first. After a crash between the two writes, adding it again changes nothing.
         batch_id = self._preload(post, taken) if taken else None
         wants_reply = self.settings.forum_replies and datetime.now(UTC) - post.created_at < REPLY_WITHIN
@@ -57,7 +70,7 @@ class Intake:
             day=day,
             taken=len(taken),
             batch_id=batch_id,
-            declined={reason: tuple(map(text_of, some)) for reason, some in declined.items()},
+            declined={reason: tuple(map(_text, some)) for reason, some in declined.items()},
             reply=Reply.OWED if wants_reply else Reply.SETTLED,
         )
         self.records.store(entry)
@@ -68,9 +81,13 @@ class Intake:
 
     def _preload(self, post: Post, requests: list[SongRequest]) -> str:
         wishes = [
-            Wish(place, text_of(request), request if isinstance(request, Link) else None, problem=None)
+            Wish(place, _text(request), request if isinstance(request, Link) else None, problem=None)
             for place, request in enumerate(requests, start=1)
         ]
         origin = f"{post.username or 'someone'} on the forum (topic {post.topic_id}, post {post.post_number})"
         # With the time, since an earlier forum's post may have had the same id.
         return self.preloads.add(wishes, origin, f"{BATCH_PREFIX}{post.id}-{post.created_at:%Y%m%d%H%M%S}").id
+
+
+def _text(request: SongRequest) -> str:
+    return request.url if isinstance(request, Link) else request.query

@@ -1,19 +1,16 @@
-"""Finds the songs that a post asks for in its author's own words, and which of them are taken.
+"""Finds the songs that a post asks for in its author's own words.
 
 Anyone on the forum writes this input, so no step may take more than linear time.
 """
 
 import re
 from collections import defaultdict
-from collections.abc import Iterable
 from dataclasses import dataclass
-from enum import StrEnum, auto
 from itertools import pairwise
 
 from markdown_it import MarkdownIt
 
 from roadie.model.links import Link, find_links
-from roadie.settings.groups import ForumSettings
 
 # Stands where inline code was, so that the text after it doesn't seem to start a line.
 CODE_MARK = "\N{OBJECT REPLACEMENT CHARACTER}"
@@ -78,10 +75,6 @@ class Search:
 SongRequest = Link | Search
 
 
-def text_of(request: SongRequest) -> str:
-    return request.url if isinstance(request, Link) else request.query
-
-
 def find_requests(raw: str) -> list[SongRequest]:
     """The YouTube links and `request:` lines outside quotes and code, in the order written and once each."""
     found: dict[SongRequest, SongRequest] = {}
@@ -102,27 +95,3 @@ def _requests_in(line: str) -> list[SongRequest]:
     words = (word for word in asked[1].split() if word != CODE_MARK and "://" not in word)
     query = " ".join(words).strip("*_ ")
     return [Search(query)] if 0 < len(query) <= MAX_QUERY_LENGTH else []
-
-
-class Decline(StrEnum):
-    PLAYLIST = auto()  # One link that could be thousands of songs.
-    OVER_POST_CAP = auto()
-    OVER_DAY_CAP = auto()
-
-
-def divide(
-    requests: Iterable[SongRequest], taken_that_day: int, settings: ForumSettings
-) -> tuple[list[SongRequest], dict[Decline, list[SongRequest]]]:
-    """Those taken, first come first served, and the others by reason."""
-    taken: list[SongRequest] = []
-    declined: defaultdict[Decline, list[SongRequest]] = defaultdict(list)
-    for request in requests:
-        if isinstance(request, Link) and request.kind == "playlist":
-            declined[Decline.PLAYLIST].append(request)
-        elif taken_that_day + len(taken) >= settings.forum_songs_per_day:
-            declined[Decline.OVER_DAY_CAP].append(request)
-        elif len(taken) >= settings.forum_songs_per_post:
-            declined[Decline.OVER_POST_CAP].append(request)
-        else:
-            taken.append(request)
-    return taken, declined

@@ -9,8 +9,13 @@ from typing import Literal
 from pydantic import BaseModel, ValidationError
 
 from poller.forum.discourse.client import ForumError
-from poller.forum.requests.reading import Decline
 from roadie.base.files import read_fresh, write_atomically
+
+
+class Decline(StrEnum):
+    PLAYLIST = auto()  # One link that could be thousands of songs.
+    OVER_POST_CAP = auto()
+    OVER_DAY_CAP = auto()
 
 
 class Reply(StrEnum):

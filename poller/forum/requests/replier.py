@@ -7,8 +7,7 @@ from dataclasses import dataclass
 import structlog
 
 from poller.forum.discourse.client import ForumClient, ForumUnavailable, ReplyRefused
-from poller.forum.requests.reading import Decline
-from poller.forum.requests.records import Entry, Records, Reply
+from poller.forum.requests.records import Decline, Entry, Records, Reply
 from roadie.base.counters import Counters
 from roadie.base.text import one_line
 from roadie.preloads.batches import Preloads
@@ -77,10 +76,10 @@ class Replier:
     counters: Counters
     require_lead: Callable[[], None]
 
-    def run(self, every_seconds: float) -> None:
+    def run(self) -> None:
         """Raises `Stopped` in the end."""
         while True:
-            self.client.clock.sleep(every_seconds)
+            self.client.clock.sleep(self.settings.forum_reply_seconds)
             try:
                 self._resolve_doubts()
                 for entries, answers in self._ready_by_topic():

@@ -52,7 +52,7 @@ class Club(Simulation):
         self.clock.stop_at = self.clock.now() + HOUR
         replier = Replier(self.client(), self.settings, self._records(), self.preloads, self.counters, lambda: None)
         with suppress(Stopped):
-            replier.run(5 * MINUTE)
+            replier.run()
 
     def open_batches(self):
         return sorted(map(self.preloads.get, self.preloads.open_ids()), key=lambda batch: int(batch.id.split("-")[1]))
