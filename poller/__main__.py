@@ -1,6 +1,7 @@
 """`roadie poller`."""
 
 import os
+import threading
 from collections.abc import Callable
 
 from poller.intake import Intake
@@ -9,13 +10,7 @@ from poller.loops import finish_briefly, repeat
 from poller.metrics.gauges import ClusterCollector
 from poller.metrics.server import MetricsPort, trouble
 from poller.sweep import Sweeper
-from poller.upkeep.chores import Archiving, Scanning
-from poller.upkeep.notifications import Notifier, Outbox
-from poller.upkeep.playback import PlaybackProbe
-from poller.upkeep.preloads import Preloading
-from poller.upkeep.removals import Cleanup, Removing
-from poller.upkeep.repairs import Repairs
-from poller.upkeep.sync import LibrarySync
+from poller.upkeep import chores, notifications, preloads, removals, repairs, sync
 from roadie.base.waiting import on_the_clock
 from roadie.host.role import running_as, stop_on_signals
 from roadie.notifications import load_recipients
@@ -27,7 +22,7 @@ def main() -> None:
     settings = load(PollerSettings)
     services = Services()
     services.require("letsdj", "storage")
-    outboxes = [Outbox(recipient) for recipient in load_recipients()]
+    outboxes = [notifications.Outbox(recipient) for recipient in load_recipients()]
     stop = stop_on_signals()
     intake = Intake(services, settings)
     lead = Lead(services.storage, "poller", services.timings.lease_seconds)
@@ -37,9 +32,9 @@ def main() -> None:
         if not lead.renew():
             lead.leave()
 
-    def unless_another_leads(step: Callable[[], None]) -> Callable[[], None]:
-        """These do no harm twice, and must also run on a disk that is too full for a claim."""
-        return lambda: None if lead.stands_by else step()
+    def upkeep(duty: str, step: Callable[[], None], seconds: float) -> threading.Thread:
+        """Runs unless another leads. These do no harm twice, and must also run on a disk too full for a claim."""
+        return repeat(duty, lambda: None if lead.stands_by else step(), seconds, stop)
 
     beat = services.timings.poll_seconds
     polling = repeat("poll", intake.step, beat, stop)
@@ -48,23 +43,23 @@ def main() -> None:
         polling,
         leading,
         repeat("sweep", sweeper.step, beat, stop),
-        repeat("library", unless_another_leads(LibrarySync(services).step), beat, stop),
-        repeat("repairs", unless_another_leads(Repairs(services, settings).step), beat, stop),
-        repeat("removals", unless_another_leads(Removing(services).step), beat, stop),
-        repeat("clean-up", unless_another_leads(Cleanup(services, settings).step), beat * 2, stop),
-        repeat("collection", unless_another_leads(Scanning(services).step), beat * 2, stop),
-        repeat("preloads", Preloading(services, lead).step, beat / 2, stop),
-        repeat("history", Archiving(services, lead).step, beat * 2, stop),
+        upkeep("library", sync.LibrarySync(services).step, beat),
+        upkeep("repairs", repairs.Repairs(services, settings).step, beat),
+        upkeep("removals", removals.Removing(services).step, beat),
+        upkeep("clean-up", removals.Cleanup(services, settings).step, beat * 2),
+        upkeep("collection", chores.Scanning(services).step, beat * 2),
+        repeat("preloads", preloads.Preloading(services, lead).step, beat / 2, stop),
+        repeat("history", chores.Archiving(services, lead).step, beat * 2, stop),
     ]
-    probe = PlaybackProbe(services)
-    loops.append(repeat("playback", unless_another_leads(probe.step), beat, stop))
+    probe = notifications.PlaybackProbe(services)
+    loops.append(upkeep("playback", probe.step, beat))
     if outboxes:
-        notifier, between_looks = Notifier(services, probe, outboxes), on_the_clock(5)
-        loops.append(repeat("troubles", unless_another_leads(notifier.watch_troubles), between_looks, stop))
-        loops.append(repeat("finished lists", unless_another_leads(notifier.watch_lists), between_looks, stop))
+        notifier, between_looks = notifications.Notifier(services, probe, outboxes), on_the_clock(5)
+        loops.append(upkeep("troubles", notifier.watch_troubles, between_looks))
+        loops.append(upkeep("finished lists", notifier.watch_lists, between_looks))
         loops += [repeat("notifications", outbox.step, beat, stop) for outbox in outboxes]
     metrics = MetricsPort(settings.metrics_bind, ClusterCollector(services), lambda: trouble(services, sweeper, loops))
-    repeat("metrics", metrics.step, beat, stop)
+    repeat("metrics", metrics.serve, beat, stop)
     stop.wait()
 
     def close() -> None:

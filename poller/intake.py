@@ -4,6 +4,7 @@ import sys
 import threading
 import time
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import structlog
@@ -110,12 +111,10 @@ class Intake:
         # This write comes first so that nothing is claimed while Redis is down.
         ANNOUNCED.write(self._services.redis, current)
         self._store()
-        try:
+        with suppress(LetsDjError):  # The client has logged it, and backs off.
             self._announce(current)
             while self._poll() == PAGE_SIZE:
                 pass
-        except LetsDjError:
-            return  # The client has logged it, and backs off.
 
     def unstored(self) -> dict[str, JobState]:
         """Jobs that were claimed or cancelled just as Redis went away."""
@@ -133,11 +132,9 @@ class Intake:
     def _announce(self, current: Announcement | None) -> None:
         """A refusal doesn't stop the polling: lets.dj may know us from before, and the sync is tried again later."""
         if current and current != self._announced:
-            try:
+            with suppress(LetsDjError):
                 self._services.letsdj.sync(addition(current, []))
                 log.info("announced to lets.dj", base_url=self._address)
-            except LetsDjError:
-                pass
             self._announced = current
 
     def _poll(self) -> int:

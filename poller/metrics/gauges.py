@@ -13,7 +13,6 @@ from prometheus_client.registry import Collector
 from poller.metrics import counts
 from roadie.base.waiting import Probe
 from roadie.board.records import Overview
-from roadie.library.index import Totals
 from roadie.model.purposes import Pool
 from roadie.monitoring.checks import Topic, judge_playback
 from roadie.monitoring.health import FORUM_STATUS, ForumState, ForumStatus
@@ -36,7 +35,7 @@ class ClusterCollector(Collector):
         self._free_bytes = Probe(self._read_free_bytes)
         # On its own because it may need both Redis and storage.
         self._preview_bytes = Probe(services.previews.size_bytes)
-        self._party = Probe(lambda: [of_party(services.checks.summary()[0])])
+        self._party = Probe(lambda: services.checks.summary()[0])
 
     def collect(self) -> Iterator[Metric]:
         from_redis = self._redis.start(_PATIENCE_SECONDS)
@@ -45,21 +44,28 @@ class ClusterCollector(Collector):
         # The checks wait as long themselves, before they say that the disk is not answering.
         party = self._party.start(2 * _PATIENCE_SECONDS)
 
-        read = _if_readable(from_redis)
+        read, free, previews = _if_readable(from_redis), _if_readable(free_bytes), _if_readable(preview_bytes)
         yield single("redis_up", "Whether Redis answered this poller.", read is not None)
-        yield from of_storage(_if_readable(free_bytes), _if_readable(preview_bytes))
+        yield single("storage_up", "Whether this poller could read the storage's marker.", free is not None)
+        if free is not None:
+            yield single("storage_free_bytes", "Free space on shared storage.", free)
+        if previews is not None:
+            yield single("preview_bytes", "The size of all previews.", previews)
         yield from read or ()
-        yield from _if_readable(party) or ()
+        if answer := _if_readable(party):
+            yield _answered("party_up", "Whether a guest can search, queue and play.", answer, answer.verdict == "ok")
 
     def _read_redis(self) -> list[Metric]:
         services = self._services
         overview, paused_seconds = services.board.overview(), services.youtube_pace.paused_seconds()
+        totals = services.index.totals()
         return [
             *of_playback(PLAYBACK.read(services.redis)),
             *of_board(overview),
             single("paused_seconds", "How much longer previews and preloads are paused.", paused_seconds),
             *of_workers(services.workers.alive(), overview),
-            *of_library(services.index.totals()),
+            single("library_songs", "Songs in the library.", totals.songs),
+            single("library_bytes", "The size of all songs.", totals.size_bytes),
             *of_forum(FORUM_STATUS.read(services.redis), overview.now),
             *counts.families([*services.counters.read(), *counts.of_tally(overview.tally)]),
         ]
@@ -84,35 +90,20 @@ def _labelled(name: str, meaning: str, *labels: str) -> GaugeMetricFamily:
     return GaugeMetricFamily(f"roadie_{name}", meaning, labels=labels)
 
 
-def of_storage(free_bytes: int | None, preview_bytes: int | None) -> Iterator[Metric]:
-    yield single("storage_up", "Whether this poller could read the storage's marker.", free_bytes is not None)
-    if free_bytes is not None:
-        yield single("storage_free_bytes", "Free space on shared storage.", free_bytes)
-    if preview_bytes is not None:
-        yield single("preview_bytes", "The size of all previews.", preview_bytes)
-
-
-def of_party(answer: Finding) -> Metric:
-    works = _labelled("party_up", "Whether a guest can search, queue and play.", "answer", "remedy")
-    works.add_metric([answer.text, answer.fix], answer.verdict == "ok")
-    return works
+def _answered(name: str, meaning: str, answer: Finding, works: bool) -> Metric:
+    family = _labelled(name, meaning, "answer", "remedy")
+    family.add_metric([answer.text, answer.fix], works)
+    return family
 
 
 def of_playback(playback: Playback | None) -> Iterator[Metric]:
     if playback is None:
         return
     (answer,) = judge_playback(playback)[Topic.PLAYBACK]
-    works = _labelled("playback_up", "Whether the public address served the poller as a guest.", "answer", "remedy")
-    works.add_metric([answer.text, answer.fix], playback.works)
-    yield works
+    yield _answered("playback_up", "Whether the public address served the poller as a guest.", answer, playback.works)
     if certificate := playback.certificate:
         yield single("certificate_left_seconds", "Until the certificate ends.", certificate.left_seconds)
         yield single("certificate_lifetime_seconds", "The certificate's whole term.", certificate.lifetime_seconds)
-
-
-def of_library(totals: Totals) -> Iterator[Metric]:
-    yield single("library_songs", "Songs in the library.", totals.songs)
-    yield single("library_bytes", "The size of all songs.", totals.size_bytes)
 
 
 def of_board(overview: Overview) -> Iterator[Metric]:

@@ -5,7 +5,7 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
-from functools import partial
+from dataclasses import dataclass
 from http import HTTPStatus
 from socketserver import ThreadingTCPServer
 from typing import Any
@@ -23,27 +23,26 @@ from roadie.settings.types import split_bind
 log = structlog.get_logger()
 
 
+@dataclass
 class MetricsPort:
     """A taken port never stops the polling. A second poller on one host takes it over when the first one ends."""
 
-    def __init__(self, bind: str, collector: Collector, trouble: Callable[[], str | None]) -> None:
-        self._bind = bind
-        self._make_server = partial(_Server, bind, collector, trouble)
-        self._server: _Server | None = None
-        self._has_warned = False
+    bind: str
+    collector: Collector
+    trouble: Callable[[], str | None]
+    _has_warned: bool = False
 
-    def step(self) -> None:
-        if self._server:
-            return
+    def serve(self) -> None:
+        """Returns only if the port can't be had."""
         try:
-            self._server = self._make_server()
+            server = _Server(self.bind, self.collector, self.trouble)
         except OSError as error:
             if not self._has_warned:
-                log.warning("can't listen on ROADIE_METRICS_BIND; polling goes on", bind=self._bind, reason=str(error))
+                log.warning("can't listen on ROADIE_METRICS_BIND; polling goes on", bind=self.bind, reason=str(error))
             self._has_warned = True
         else:
-            threading.Thread(target=self._server.serve_forever, daemon=True).start()
-            log.info("serving metrics", url=f"http://{self._bind}/metrics")
+            log.info("serving metrics", url=f"http://{self.bind}/metrics")
+            server.serve_forever()
 
 
 class _Server(ThreadingTCPServer):

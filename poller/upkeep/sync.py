@@ -34,7 +34,9 @@ class LibrarySync:
         self._announced = announced
         try:
             if epoch != self._listed_epoch:
-                self._take_stock()
+                # At start, and after Redis lost its data and with it the list of songs still to sync.
+                ids = self._services.library.described_ids()
+                self._unsent, self._unindexed = [*map(list, pages(ids)), []], set(ids)
                 self._listed_epoch = epoch
             if self._unindexed is not None and not self._services.index.is_complete():
                 self._index_the_rest()  # Searches and repairs should not wait for lets.dj.
@@ -54,11 +56,6 @@ class LibrarySync:
             return
         except Refused:
             self._due.put_off(_AFTER_REFUSAL_SECONDS)
-
-    def _take_stock(self) -> None:
-        """At start, and after Redis lost its data and with it the list of songs still to sync."""
-        ids = self._services.library.described_ids()
-        self._unsent, self._unindexed = [*map(list, pages(ids)), []], set(ids)
 
     def _index_the_rest(self) -> None:
         """A sync indexes what it sends. That leaves songs without a video, and all of them while lets.dj is away."""

@@ -10,8 +10,8 @@ from functools import partial
 
 import pytest
 
-from poller.upkeep import playback
-from poller.upkeep.playback import PlaybackProbe
+from poller.upkeep import notifications
+from poller.upkeep.notifications import PlaybackProbe
 from roadie.host.tunnel import TUNNEL, TunnelState
 from roadie.letsdj.announcement import ANNOUNCED
 from roadie.model.failures import Cause
@@ -104,9 +104,9 @@ def test_the_probe_waits_for_an_address_and_follows_it(make_cluster, services_of
     assert "can't be reached" in answer()
 
     # A tunnel that drops is not left beside "Guests can play" until the next try is due.
-    monkeypatch.setattr(playback, "_AFTER_SUCCESS_SECONDS", math.inf)
+    monkeypatch.setattr(notifications, "_AFTER_SUCCESS_SECONDS", math.inf)
     assert "Songs play at" in answer(cluster.base_url)
-    monkeypatch.setattr(playback, "try_playback", partial(try_playback, clip_id="not/there"))
+    monkeypatch.setattr(notifications, "try_playback", partial(try_playback, clip_id="not/there"))
     assert [answer(), answer()][-1].startswith(f"Songs play at {cluster.base_url}")
     TUNNEL.write(services.redis, TunnelState(address=cluster.base_url, trouble="It has dropped."))
     assert [answer(), answer()][-1] == "It has dropped."
