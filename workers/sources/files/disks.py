@@ -84,19 +84,22 @@ class Watch:
     def look(self, collection: Collection, folders: Sequence[Path], *, publish: bool) -> None:
         with self._looking:
             probes = {it: self._probes.get(it) or Probe(partial(self._sees, folders, it)) for it in collection.disks()}
+            self._probes = probes
             answers = {disk: probe.start(PATIENCE_SECONDS) for disk, probe in probes.items()}
             seen = {}
             for disk, answer in answers.items():
                 with suppress(TimeoutError):
                     seen[disk] = answer()
-            self._probes, self._hanging = probes, probes.keys() - seen.keys()
+            self._hanging = probes.keys() - seen.keys()
             if publish:
                 collection.note_unseen(f"fetch@{socket.gethostname()}", [it for it in probes if not seen.get(it)])
 
     def _sees(self, folders: Sequence[Path], disk: Disk) -> bool:
         for file in filter(disk.holds, list(self._stuck_on)):
-            _can_read(folders, file)
-            self._stuck_on.discard(file)
+            # A file on a share below this disk says nothing about this one.
+            if not any(it.holds(file) and len(it.within) > len(disk.within) for it in self._probes):
+                _can_read(folders, file)
+                self._stuck_on.discard(file)
         return any(_can_read(folders, sample) for sample in disk.samples)
 
 
