@@ -119,6 +119,13 @@ class Attempt:
         while not self._heartbeat.renew():
             self.sleep(_REDIS_RETRY_SECONDS)
 
+    def keeps_song(self) -> bool:
+        """Whether someone wants the song. Their job may have joined a repair that was already under way."""
+        if self.purpose.keeps_song:
+            return True
+        self.confirm_lease()
+        return self._heartbeat.purpose.keeps_song
+
     def despite_outages(self, call: Callable[[], T]) -> T:
         return despite_outages(call, lambda: self.sleep(_REDIS_RETRY_SECONDS))
 

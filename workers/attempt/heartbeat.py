@@ -68,7 +68,7 @@ class Speed:
 
 
 class Heartbeat:
-    """The attempt writes `progress`, `demand` and `done_bytes`, and reads `admitted` and `interrupted`."""
+    """The attempt writes `progress`, `demand` and `done_bytes`, and reads `purpose` and the two events."""
 
     def __init__(self, services: Services, lease: Lease, runner: Runner, is_stopping: Callable[[], bool]) -> None:
         self._services = services
@@ -78,6 +78,7 @@ class Heartbeat:
         self.progress = Progress(lease.restarts)
         self.demand = Demand.PREPARING
         self.done_bytes = 0
+        self.purpose = lease.purpose
         self.admitted = threading.Event()
         self.interrupted = threading.Event()
         self._speed = Speed()
@@ -158,6 +159,7 @@ class Heartbeat:
 
     def _act_on(self, standing: Standing) -> None:
         self._reported_ids, self._usual_rate = standing.reported_ids, standing.usual_rate
+        self.purpose = next(it.purpose for it in standing.running if it.work == self._lease.work)
         verdict = gate.verdict(self._lease.work, standing, _CONVERSIONS_AT_ONCE)
         if verdict is Verdict.GIVE_UP:
             self._hand_back("making way for more urgent work")

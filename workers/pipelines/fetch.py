@@ -36,7 +36,7 @@ def fetch(attempt: Attempt) -> Outcome:
         if is_outdated(attempt, track):
             track = _store_successor(attempt, track)
     _sync(attempt, track)
-    if attempt.purpose.keeps_song:
+    if attempt.keeps_song():
         services.removals.undo(external_id)
     with suppress(RedisError):
         if services.recipes.outdated([track]):  # Its file or its sound has changed meanwhile.
@@ -65,7 +65,7 @@ def _store_successor(attempt: Attempt, outdated: Track) -> Track:
         return _store(attempt, outdated.external_id)
     except Failure as failure:
         attempt.sleep(0)
-        if not attempt.purpose.keeps_song:
+        if not attempt.keeps_song():
             raise
         log.warning("the song can't be made again, so it stays as it was", reason=str(failure))
         return outdated
@@ -73,7 +73,7 @@ def _store_successor(attempt: Attempt, outdated: Track) -> Track:
 
 def _store(attempt: Attempt, external_id: str) -> Track:
     services = attempt.services
-    if not attempt.purpose.keeps_song and services.removals.was_asked(external_id) and not _listed(attempt):
+    if not attempt.keeps_song() and services.removals.was_asked(external_id) and not _listed(attempt):
         raise Failure(Cause.BAD_REQUEST, "This song has been removed from the library.")
     with attempt.scratch_folder() as folder:
         track, song = _prefetched(attempt, folder) or _make(attempt, external_id, folder)
