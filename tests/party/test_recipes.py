@@ -62,7 +62,8 @@ def fetch(cluster, *songs):
 
 def wait_for_music(services, song, semitones=0):
     expected = pytest.approx(MUSIC_HERTZ * 2 ** (semitones / 12), abs=25)
-    wait_until(lambda: "track 2" in services.library.find(song).recipe.steps, f"{song} to be made again")
+    # It is not found for a moment, between its new description and its new video.
+    wait_until(lambda: (it := services.library.find(song)) and "track 2" in it.recipe.steps, f"{song} to be made again")
     assert hertz(services.library.media_path(song)) == expected
 
 
