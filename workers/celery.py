@@ -81,7 +81,7 @@ class SteadyConsumer(Consumer):
         conn.ensure_connection(interval_start=1, interval_step=0, interval_max=1, callback=maybe_shutdown)
         self.first_connection_attempt = False
         try:
-            conn.default_channel.client.publish("roadie:nothing", "")
+            conn.default_channel.client.publish("roadie:celery:nothing", "")
         except NoPermissionError:  # A Redis user who is denied channels can still work, without remote control.
             self.steps[:] = [it for it in self.steps if not isinstance(it, Control | Gossip | Heart | Mingle)]
         return conn
