@@ -29,36 +29,27 @@ class Storage:
     def __init__(self, settings: StorageSettings) -> None:
         self.root = settings.data_dir
         self.marker = self.root / "roadie.json"
-        self.library = self.root / "library"
-        self.previews = self.root / "previews"
-        self.prefetched = self.root / "prefetched"
-        self.preloads = self.root / "preloads"
-        self.finished_preloads = self.preloads / "finished"
-        self.forum = self.root / "forum"
-        self.history = self.root / "history"
-        self.removals = self.root / "removals"
-        self.done_removals = self.removals / "done"
-        self.sounds = self.root / "sounds"
-        self.names = self.root / "names"
         self.collection_notes = self.root / "roadie-collection.json"
-        self.scratch = self.root / "scratch"
-        self.leaders = self.root / "leaders"
-        # Backups drop empty folders, and owners delete these to free space. A missing `library` may be a missing disk.
-        self._replaceable = (
-            self.previews,
-            self.prefetched,
-            self.preloads,
-            self.finished_preloads,
-            self.forum,
-            self.history,
-            self.removals,
-            self.done_removals,
-            self.sounds,
-            self.names,
-            self.scratch,
-            self.leaders,
-        )
+        self.library = self.root / "library"
+        self._replaceable: list[Path] = []
+        self.previews = self._replaceable_folder("previews")
+        self.prefetched = self._replaceable_folder("prefetched")
+        self.preloads = self._replaceable_folder("preloads")
+        self.finished_preloads = self._replaceable_folder("preloads/finished")
+        self.forum = self._replaceable_folder("forum")
+        self.history = self._replaceable_folder("history")
+        self.removals = self._replaceable_folder("removals")
+        self.done_removals = self._replaceable_folder("removals/done")
+        self.sounds = self._replaceable_folder("sounds")
+        self.names = self._replaceable_folder("names")
+        self.scratch = self._replaceable_folder("scratch")
+        self.leaders = self._replaceable_folder("leaders")
         self._reserve = settings.min_free_mb * MEGABYTE
+
+    def _replaceable_folder(self, name: str) -> Path:
+        """Backups drop empty folders, and owners delete these for space. A missing `library` may be a missing disk."""
+        self._replaceable.append(self.root / name)
+        return self.root / name
 
     def create(self) -> None:
         """Make whatever is missing, and keep whatever is there."""

@@ -104,14 +104,11 @@ def _read_address(address: str) -> Link:
     if video_id:
         # Falling back on its `list=` would turn one mistyped song into hundreds.
         raise ForeignLink("That YouTube link's video id is not 11 letters, digits, - or _. Copy the link again.")
-    if _PLAYLIST_ID.fullmatch(playlist_id := _playlist_id(url, query)):
+    page = _PLAYLIST_PAGE.fullmatch(url.path)
+    playlist_id = page[1] if page else query.get("list", "")
+    if _PLAYLIST_ID.fullmatch(playlist_id):
         return Link("playlist", playlist_id)
     raise ForeignLink("That YouTube link names no video or playlist.")
-
-
-def _playlist_id(url: SplitResult, query: dict[str, str]) -> str:
-    page = _PLAYLIST_PAGE.fullmatch(url.path)
-    return page[1] if page else query.get("list", "")
 
 
 def _video_id(url: SplitResult, query: dict[str, str]) -> str | None:
