@@ -9,7 +9,7 @@ from roadie.model.tracks import file_stem
 from sandbox.cluster import wait_until
 from sandbox.youtube import QUIRKS, REFUSALS
 from tests.support import DONE, PATIENCE, SONG_SECONDS, probe, quick_cluster
-from workers.media.loudness import measure
+from workers.media.sound import measure
 
 PERMANENT = {
     "private____": "private",

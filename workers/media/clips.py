@@ -4,8 +4,8 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from roadie.model.soundness import Lengths
-from workers.media.ffmpeg import AS_WEB_MP4, ENCODE_PICTURE, ENCODE_SOUND, ffmpeg
-from workers.media.verify import verifier
+from workers.media import ffmpeg
+from workers.media.ffmpeg import AS_WEB_MP4, ENCODE_PICTURE, ENCODE_SOUND
 from workers.runner.messages import Toolbox
 
 CLIP_SECONDS = 30
@@ -29,13 +29,13 @@ def window_for(song_seconds: float) -> Window:
 
 def cut_clip(tools: Toolbox, song: Path, window: Window, folder: Path) -> Path:
     """From a library song, which is level already."""
-    with verifier(tools, Lengths(window.seconds)) as verified:
+    with ffmpeg.verifier(tools, Lengths(window.seconds)) as verified:
         return verified(cut([song], window, folder / "clip.mp4", *AS_WEB_MP4))
 
 
 def cut(sources: list[Path], window: Window, target: Path, *options: str) -> Path:
     """The first source's picture and the last one's sound, from the key frame at or before the window."""
-    ffmpeg(
+    ffmpeg.run(
         *(word for source in sources for word in ("-ss", str(window.start), "-i", str(source))),
         *("-map", "0:v:0", "-map", f"{len(sources) - 1}:a:0", "-t", str(window.seconds), "-c", "copy"),
         # An edit list would hide the lead-in instead, and players disagree about those.
@@ -47,8 +47,8 @@ def cut(sources: list[Path], window: Window, target: Path, *options: str) -> Pat
 
 def make_sample(tools: Toolbox, folder: Path) -> Path:
     clip = folder / "sample.mp4"
-    with verifier(tools, Lengths(SAMPLE_SECONDS)) as verified:
-        ffmpeg(
+    with ffmpeg.verifier(tools, Lengths(SAMPLE_SECONDS)) as verified:
+        ffmpeg.run(
             *("-f", "lavfi", "-i", "testsrc=size=640x360:rate=15", "-f", "lavfi", "-i", "sine=440"),
             *("-t", str(SAMPLE_SECONDS), *ENCODE_PICTURE, *ENCODE_SOUND, *AS_WEB_MP4, clip),
         )

@@ -5,12 +5,16 @@ import re
 import subprocess
 import tempfile
 from collections.abc import Callable, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any
 
+from roadie.base.files import flush
 from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import Phase
+from roadie.model.soundness import PROBE_ARGUMENTS, Lengths, find_problem
 from workers.runner.messages import BRAKE, Converted, Toolbox
 
 BLOCK_BYTES = 1 << 20
@@ -31,7 +35,6 @@ H264 = ("-c:v", "libx264", "-preset", "superfast", "-crf", "23", "-pix_fmt", "yu
 ENCODE_PICTURE = (*H264, "-vf", "crop=trunc(iw/2)*2:trunc(ih/2)*2")
 ENCODE_SOUND = ("-c:a", "aac", "-aac_coder", "fast", "-b:a", "192k")
 AS_WEB_MP4 = ("-map_metadata", "-1", "-movflags", "+faststart", "-f", "mp4")
-
 
 QUIETLY = ("ffmpeg", "-nostdin", "-hide_banner", "-nostats", "-v", "error", "-y")
 PROBE = ("ffprobe", "-v", "quiet", "-of", "json", "-show_error")
@@ -54,10 +57,18 @@ class Program:
             self.process.stdin.writelines(feed)
         code = self.process.wait()
         self.output.seek(0)
-        return _checked(self.name, code, self.output.read())
+        output = self.output.read()
+        if code < 0:
+            raise Failure(Cause.CRASHED, detail=f"{self.name} died of signal {-code}")
+        # ffmpeg can run out of disk while it moves the index, and still exit with 0.
+        if code or "No space left" in output:
+            detail = output[-2000:]
+            cause = Cause.DAMAGED if _DAMAGE.search(detail) else Cause.FFMPEG
+            raise Failure.in_output(detail) or Failure(cause, detail=detail)
+        return output
 
 
-def ffmpeg(*arguments: str | Path, feed: Iterable[bytes] = (), log_level: str = "error") -> str:
+def run(*arguments: str | Path, feed: Iterable[bytes] = (), log_level: str = "error") -> str:
     """Its log. `feed` is what `pipe:0` reads."""
     with started(*QUIETLY, "-v", log_level, *arguments) as program:
         return program.finish(feed)
@@ -88,17 +99,6 @@ def started(*command: str | Path) -> Iterator[Program]:
                 process.kill()
 
 
-def _checked(program: str, code: int, output: str) -> str:
-    if code < 0:
-        raise Failure(Cause.CRASHED, detail=f"{program} died of signal {-code}")
-    # ffmpeg can run out of disk while it moves the index, and still exit with 0.
-    if code or "No space left" in output:
-        detail = output[-2000:]
-        cause = Cause.DAMAGED if _DAMAGE.search(detail) else Cause.FFMPEG
-        raise Failure.in_output(detail) or Failure(cause, detail=detail)
-    return output
-
-
 @contextmanager
 def progress_of(tools: Toolbox, seconds: float) -> Iterator[tuple[Arguments, Callable[[], None]]]:
     """The options for an ffmpeg that writes so many seconds, and a function that tells the slot if it has got on."""
@@ -118,7 +118,7 @@ def convert(tools: Toolbox, seconds: float, slowest: Arguments, *others: Argumen
     """Run ffmpeg once for each list of arguments, side by side."""
     with ExitStack() as stack:
         options, tell = stack.enter_context(progress_of(tools, seconds))
-        programs = [stack.enter_context(started(*QUIETLY, *run)) for run in ((*options, *slowest), *others)]
+        programs = [stack.enter_context(started(*QUIETLY, *it)) for it in ((*options, *slowest), *others)]
         while (running := [it for it in programs if it.process.poll() is None]) and not any(map(_has_failed, programs)):
             with suppress(subprocess.TimeoutExpired):
                 running[0].process.wait(LOOK_SECONDS)
@@ -129,3 +129,26 @@ def convert(tools: Toolbox, seconds: float, slowest: Arguments, *others: Argumen
 
 def _has_failed(program: Program) -> bool:
     return bool(program.process.returncode)
+
+
+@contextmanager
+def verifier(tools: Toolbox, lengths: Lengths) -> Iterator[Callable[[Path], Path]]:
+    """Gives a function that reads every packet of a file, and returns the file once it is known to be whole.
+
+    ffmpeg merges a silent or half-length stream without complaint.
+    ffprobe takes as long to start as to read a song, so it starts while the file is still being made.
+    Reading from a pipe, it also fails unless the index comes first.
+    """
+    with started(*PROBE, *PROBE_ARGUMENTS, "pipe:0") as reader:
+
+        def verified(media: Path) -> Path:
+            tools.tell(Phase.VERIFYING)
+            with ThreadPoolExecutor(1) as background, media.open("rb") as file:
+                flushed = background.submit(flush, media)
+                streams = json.loads(reader.finish(iter(lambda: file.read(BLOCK_BYTES), b""))).get("streams", [])
+            flushed.result()
+            if problem := find_problem(streams, lengths):
+                raise Failure(Cause.DAMAGED, detail=problem)
+            return media
+
+        yield verified

@@ -42,16 +42,13 @@ def answer(call: Call, tools: Toolbox) -> Reply:
 def serve(descriptor: int) -> None:
     share_one_heap()
     with suppress(EOFError, ConnectionError):  # The slot has gone.
-        _answer_calls(Connection(descriptor))
+        slot = Connection(descriptor)
+        ytdlp_args, stall_seconds, warm_up = slot.recv()
+        calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
+        threading.Thread(target=listen, args=(slot, calls), daemon=True).start()
+        tools = Toolbox(ytdlp_args, slot.send, stall_seconds)
+        with suppress(Failure):  # The call that needs it says so.
+            warm_up(tools)
+        while True:
+            slot.send(answer(calls.get(), tools))
     os.killpg(0, signal.SIGKILL)
-
-
-def _answer_calls(slot: Connection) -> None:
-    ytdlp_args, stall_seconds, warm_up = slot.recv()
-    calls: queue.SimpleQueue[Call] = queue.SimpleQueue()
-    threading.Thread(target=listen, args=(slot, calls), daemon=True).start()
-    tools = Toolbox(ytdlp_args, slot.send, stall_seconds)
-    with suppress(Failure):  # The call that needs it says so.
-        warm_up(tools)
-    while True:
-        slot.send(answer(calls.get(), tools))

@@ -9,6 +9,7 @@ import subprocess
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
@@ -31,24 +32,19 @@ def _stay_cold(_tools: Toolbox) -> None:
     """For a runner that makes one call."""
 
 
+@dataclass(eq=False, repr=False)  # Its options may hold a password.
 class Runner:
     """One thread makes the calls. Any thread may `interrupt` one, or move the gate."""
 
-    def __init__(
-        self,
-        ytdlp_args: str,
-        stall_seconds: float,
-        state_dir: Path,
-        warm_up: Callable[[Toolbox], None] = _stay_cold,
-        parent: socket.socket | None = None,
-    ) -> None:
-        """`parent` reaches a process that forks runners. Without one, each is started afresh."""
-        self._parent = parent
+    ytdlp_args: str
+    stall_seconds: float
+    state_dir: Path
+    warm_up: Callable[[Toolbox], None] = _stay_cold
+    parent: socket.socket | None = None
+    """It reaches a process that forks runners. Without one, each is started afresh."""
+
+    def __post_init__(self) -> None:
         self._pid: int | None = None
-        self._warm_up = warm_up
-        self._ytdlp_args = ytdlp_args
-        self._stall_seconds = stall_seconds
-        self._state_dir = state_dir
         self._lock = threading.RLock()
         self._process: subprocess.Popen[bytes] | None = None
         self._connection: Connection | None = None
@@ -64,7 +60,7 @@ class Runner:
         """Between attempts: replace a runner that is dead, or older than the installed yt-dlp. True if it did."""
         with self._lock:
             self._is_interrupted, self._gate_is_open = False, True
-            upgrade = installed_upgrade(self._state_dir)
+            upgrade = installed_upgrade(self.state_dir)
             # An idle runner says nothing, unless by hanging up.
             if self._connection and not self._connection.poll() and upgrade == self._upgrade:
                 return False
@@ -74,7 +70,7 @@ class Runner:
 
     def shrink(self) -> None:
         """Between attempts: a new fork shares all of its parent's memory again, and is as quick."""
-        if self._parent:
+        if self.parent:
             with self._lock:
                 self.close()
                 self._start(self._upgrade)
@@ -139,7 +135,7 @@ class Runner:
             if self._is_interrupted:
                 return Reply(failure=Failure(Cause.CRASHED, detail="the attempt was interrupted"))
             if not self._connection:
-                self._start(installed_upgrade(self._state_dir))
+                self._start(installed_upgrade(self.state_dir))
             self._is_calling = True
             connection = self._send(Gate(self._gate_is_open))
             connection.send(call)
@@ -163,14 +159,14 @@ class Runner:
         return self._connection
 
     def _start(self, upgrade: Path | None) -> None:
-        setup = (arguments_for(upgrade, self._ytdlp_args), self._stall_seconds, self._warm_up)
+        setup = (arguments_for(upgrade, self.ytdlp_args), self.stall_seconds, self.warm_up)
         ours, theirs = socket.socketpair()
         with theirs:
-            if self._parent:
-                socket.send_fds(self._parent, [pickle.dumps(setup)], [theirs.fileno()])
+            if self.parent:
+                socket.send_fds(self.parent, [pickle.dumps(setup)], [theirs.fileno()])
             else:
                 self._spawn(theirs, upgrade)
-        if self._parent:
+        if self.parent:
             if not select.select([ours], [], [], _FORK_SECONDS)[0]:
                 ours.close()
                 return

@@ -8,7 +8,7 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.keys import KEYS
 from roadie.model.tracks import Step
 from workers.attempt.attempt import Attempt
-from workers.media.pitch import shift
+from workers.media.sound import shift
 from workers.sources.files.source import Files
 from workers.sources.source import Source
 from workers.sources.youtube.source import YouTube

@@ -1,10 +1,14 @@
+from datetime import date
+
+import pytest
+
 from roadie.model.purposes import Pool
 from roadie.monitoring.checkups import Checkup, Checkups
 from roadie.monitoring.workers import Worker
 from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address
-from workers.pool.checkup import answer_any_checkup
+from workers.pool.checkup import answer_any_checkup, judge_ytdlp
 
 
 def test_a_worker_reports_what_its_machine_lacks(services, monkeypatch, tmp_path):
@@ -27,3 +31,10 @@ def test_a_worker_reports_what_its_machine_lacks(services, monkeypatch, tmp_path
     assert unseen in [finding.text for finding in answer.findings if finding.verdict == "warn"]
     assert "hunter2" not in repr(answer)
     assert not any(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize(
+    ("version", "verdict"), [("2027.03.01", "ok"), ("2027.03.01.232701", "ok"), ("2026.12.12", "warn")]
+)
+def test_an_old_ytdlp_warns(version, verdict):
+    assert judge_ytdlp(version, date(2027, 3, 15)).verdict == verdict

@@ -7,10 +7,10 @@ from pathlib import Path
 from roadie.model.failures import Cause, Failure
 from roadie.model.own_files import File, Sound
 from roadie.model.soundness import Lengths, falls_short
+from workers.media import ffmpeg
 from workers.media.clips import CLIP_HEIGHT, CLIP_SECONDS, Window, window_for
-from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, H264, Arguments, convert, ffmpeg
-from workers.media.loudness import AS_PLAYED, correction, measure_input
-from workers.media.verify import verifier
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, H264, Arguments
+from workers.media.sound import AS_PLAYED, correction, measure_input
 from workers.runner.messages import Toolbox
 from workers.sources.files import zips
 from workers.sources.files.folders import suffix_of
@@ -130,14 +130,14 @@ def _write(
     target, length = folder / "converted.mp4", ("-t", str(window.seconds))
     media = (*_from(window), *as_input(streams.media), "-map_chapters", "-1")
     sound = ("-map", f"0:{streams.sound['index']}", *sound, *length)
-    with verifier(tools, Lengths(window.seconds, window.seconds, window.seconds)) as verified:
+    with ffmpeg.verifier(tools, Lengths(window.seconds, window.seconds, window.seconds)) as verified:
         if streams.graphics:
             picture_file, sound_file = folder / "picture.mp4", folder / "sound.m4a"
             drawing = ("-f", "cdg", *as_input(streams.graphics), *picture, picture_file)
-            convert(tools, window.seconds, drawing, (*media, *sound, sound_file))
-            ffmpeg("-i", picture_file, "-i", sound_file, "-c", "copy", *AS_WEB_MP4, target)
+            ffmpeg.convert(tools, window.seconds, drawing, (*media, *sound, sound_file))
+            ffmpeg.run("-i", picture_file, "-i", sound_file, "-c", "copy", *AS_WEB_MP4, target)
         else:
             # In one run: each of two would start an MPEG's clock at its own stream, and lose their offset.
             picture = ("-map", f"0:{streams.picture['index']}", *picture)
-            convert(tools, window.seconds, (*media, *picture, *sound, *AS_WEB_MP4, target))
+            ffmpeg.convert(tools, window.seconds, (*media, *picture, *sound, *AS_WEB_MP4, target))
         return verified(target)

@@ -7,6 +7,7 @@ from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from posixpath import basename
 
 from roadie.base.waiting import Probe
 from roadie.library.collection import Collection
@@ -29,11 +30,11 @@ def find_missing(
     with_songs = {(place, within) for place, folder in folders for within in _way_down_to(folder)}
     bare = {key: disk for key, disk in disks.items() if key not in with_songs}
     missing = {disk for key, disk in bare.items() if key in expected or not disk.within}
-    absent, present = {}, {(_name_of(it.path), it.size) for it in found} if bare else set()
+    absent, present = {}, {(basename(it.path), it.size) for it in found} if bare else set()
     for file_id, file in known.items() if bare else ():
         disk = next(filter(None, (bare.get((file.folder, it)) for it in _way_down_to(file.path))), None)
         # A plain folder is also left empty when its files are moved.
-        if disk and (disk.is_mount or (_name_of(file.path), file.size) not in present):
+        if disk and (disk.is_mount or (basename(file.path), file.size) not in present):
             missing.add(disk)
             absent[file_id] = file
     return missing, absent
@@ -55,10 +56,6 @@ def with_samples(disks: Disks, missing: set[Disk], files: Iterable[File]) -> Ite
 
 def _folder_of(path: str) -> str:
     return path[: path.rfind("/") + 1]
-
-
-def _name_of(path: str) -> str:
-    return path.rpartition("/")[2]
 
 
 def _way_down_to(path: str) -> list[str]:

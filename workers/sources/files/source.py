@@ -88,9 +88,8 @@ class Files:
 
         track, song = own.or_its_video(from_file, self._videos.make_song)
         if track.external_id != external_id:
-            track = replace(
-                own.file.as_track(external_id), duration_seconds=track.duration_seconds, recipe=track.recipe
-            )
+            named = own.file.as_track(external_id)
+            track = replace(named, duration_seconds=track.duration_seconds, recipe=track.recipe)
         return track, song
 
     def make_clip(self, attempt: Attempt, external_id: str, folder: Path) -> Path:

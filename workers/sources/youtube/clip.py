@@ -3,18 +3,19 @@
 import struct
 from collections.abc import Iterator
 from concurrent.futures import Future
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import chain
 from pathlib import Path
 
+from workers.media import ffmpeg
 from workers.media.clips import Window, cut
-from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_PICTURE, ffmpeg
-from workers.media.loudness import levelling, sound_options
-from workers.media.verify import verifier
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, ENCODE_PICTURE
+from workers.media.sound import levelling, sound_options
 from workers.runner.messages import Toolbox
 from workers.sources.youtube.questions import ready_to_download
 from workers.sources.youtube.streams import Choice, Stream
-from workers.sources.youtube.transfer import Transfer, transferring
+from workers.sources.youtube.transfer import Transfer
 from workers.sources.youtube.warm import ytdlp_of
 
 # Holds the index of a video of about an hour and a half.
@@ -81,12 +82,12 @@ def make_clip(
     choice = ready_to_download(tools, choice)
     clip = folder / "clip.mp4"
     lengths = choice.lengths(window.start + window.seconds).within(window.start, window.seconds)
-    with transferring(tools, max_bytes) as transfer, verifier(tools, lengths) as verified:
+    with closing(Transfer(tools, max_bytes)) as transfer, ffmpeg.verifier(tools, lengths) as verified:
         download = transfer.start(_download_inputs, tools, transfer, choice, window, folder, target_lufs)
         transfer.watch(download)
         inputs, filters = download.result()
         picture = COPY_PICTURE if choice.picture.is_h264 else ENCODE_PICTURE
-        ffmpeg(*inputs, *picture, *sound_options(filters.result(), is_aac=choice.sound.is_aac), *AS_WEB_MP4, clip)
+        ffmpeg.run(*inputs, *picture, *sound_options(filters.result(), is_aac=choice.sound.is_aac), *AS_WEB_MP4, clip)
         return verified(clip)
 
 

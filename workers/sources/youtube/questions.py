@@ -10,10 +10,9 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.links import Link
 from roadie.model.tracks import is_youtube_id
 from workers.runner.messages import Toolbox
-from workers.sources.youtube.cookies import SignIn
 from workers.sources.youtube.errors import setback_in, tells_of_lost_streams
 from workers.sources.youtube.streams import Choice, Stream, Video, has_picture_and_sound, has_separate_streams
-from workers.sources.youtube.warm import ytdlp_of
+from workers.sources.youtube.warm import SignIn, ytdlp_of
 
 _SMALLEST_THUMBNAIL = 320
 # A search stops here even if too few of its results were songs.
@@ -72,7 +71,12 @@ def search(tools: Toolbox, query: str, count: int, max_seconds: int) -> list[Vid
 
 
 def list_playlist(tools: Toolbox, playlist_id: str, count: int) -> list[Video]:
-    return _first(_videos(ytdlp_of(tools).entries(Link("playlist", playlist_id).url)), count)
+    found: dict[str, Video] = {}
+    for video in _videos(ytdlp_of(tools).entries(Link("playlist", playlist_id).url)):
+        found.setdefault(video.id, video)
+        if len(found) == count:
+            break
+    return list(found.values())
 
 
 def describe_tools(tools: Toolbox) -> tuple[str, str | None]:
@@ -98,15 +102,6 @@ def _videos(entries: Iterable[dict[str, Any]]) -> Iterable[Video]:
     for entry in entries:
         if entry.get("ie_key") == "Youtube" and is_youtube_id(entry.get("id") or ""):
             yield _video(entry)
-
-
-def _first(videos: Iterable[Video], count: int) -> list[Video]:
-    found: dict[str, Video] = {}
-    for video in videos:
-        found.setdefault(video.id, video)
-        if len(found) == count:
-            break
-    return list(found.values())
 
 
 def _video(info: dict[str, Any]) -> Video:

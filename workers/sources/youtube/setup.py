@@ -1,22 +1,31 @@
-"""What yt-dlp as a library lacks: the owner's plugins, and a quick fallback from IPv6 to IPv4."""
+"""What yt-dlp as a library lacks: the owner's plugins, a quick fallback to IPv4, and the state of the cookies."""
 
 import io
+import math
 import os
 import re
 import socket
+import time
 from contextlib import redirect_stderr
 from dataclasses import dataclass
 from functools import cache
+from http.cookiejar import Cookie, CookieJar
 from typing import Any
 
 import urllib3.util.connection
 from yt_dlp import plugins
 from yt_dlp.globals import plugin_dirs
 
+from workers.sources.youtube.warm import SignIn
+
 # Long enough for one lost packet to be sent again.
 _PATIENCE_SECONDS = 1.5
 
 _connect = urllib3.util.connection.create_connection
+
+# yt-dlp counts as signed in with this cookie and one of the keys.
+_LOGIN = "LOGIN_INFO"
+_KEYS = ("SAPISID", "__Secure-1PAPISID", "__Secure-3PAPISID")
 
 
 @dataclass(frozen=True)
@@ -79,3 +88,29 @@ class _Connector:
                 connection.settimeout(timeout if isinstance(timeout, int | float) else None)
             return connection
         raise last_error
+
+
+class Account:
+    """Made before the first request, because the jar drops an expired cookie without a word."""
+
+    def __init__(self, jar: CookieJar) -> None:
+        self._jar = jar
+        needed = [self._cookies(_LOGIN), self._cookies(*_KEYS)]
+        self._was_signed_in = all(needed)
+        self._ends_at = min(map(_last_expiry, needed if self._was_signed_in else [self._cookies()]))
+
+    @property
+    def state(self) -> SignIn:
+        if time.time() >= self._ends_at:
+            return "expired"
+        if not self._was_signed_in:
+            return "signed out"
+        return "signed in" if self._cookies(_LOGIN) else "revoked"
+
+    def _cookies(self, *names: str) -> list[Cookie]:
+        """YouTube's cookies of these names, or all of them."""
+        return [it for it in self._jar if f".{it.domain}".endswith(".youtube.com") and (it.name in names or not names)]
+
+
+def _last_expiry(cookies: list[Cookie]) -> float:
+    return max((cookie.expires or math.inf for cookie in cookies), default=math.inf)

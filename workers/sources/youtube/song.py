@@ -2,27 +2,18 @@
 
 from collections.abc import Iterable
 from concurrent.futures import wait
+from contextlib import closing
 from functools import cache
 from pathlib import Path
 
 from roadie.model.failures import Failure
-from workers.media.ffmpeg import (
-    AS_WEB_MP4,
-    COPY_PICTURE,
-    COPY_SOUND,
-    ENCODE_PICTURE,
-    LOOK_SECONDS,
-    Arguments,
-    ffmpeg,
-    progress_of,
-)
-from workers.media.loudness import levelling, sound_options
-from workers.media.parts import encode_in_parts, parts_for
-from workers.media.verify import verifier
+from workers.media import ffmpeg
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_PICTURE, LOOK_SECONDS, Arguments
+from workers.media.sound import encode_in_parts, levelling, parts_for, sound_options
 from workers.runner.messages import Toolbox
 from workers.sources.youtube.questions import ready_to_download
 from workers.sources.youtube.streams import Choice, Stream
-from workers.sources.youtube.transfer import Transfer, transferring
+from workers.sources.youtube.transfer import Transfer
 
 
 def make_song(
@@ -31,9 +22,9 @@ def make_song(
     choice = ready_to_download(tools, choice)
     lengths = choice.lengths(seconds)
     with (
-        transferring(tools, max_bytes) as transfer,
-        verifier(tools, lengths) as verified,
-        progress_of(tools, seconds) as (progress, tell_progress),
+        closing(Transfer(tools, max_bytes)) as transfer,
+        ffmpeg.verifier(tools, lengths) as verified,
+        ffmpeg.progress_of(tools, seconds) as (progress, tell_progress),
     ):
         picture = _Download(transfer, choice.picture, folder / "picture")
         sound = picture if choice.sound == choice.picture else _Download(transfer, choice.sound, folder / "sound")
@@ -62,7 +53,7 @@ def _merge(picture: "_Download", sound: Path, options: Arguments) -> Path:
     queue = _long_queue() if feed else ()
     inputs = (*queue, "-i", str(source), *queue, "-i", str(sound), "-map", "0:v:0", "-map", "1:a:0")
     coder = COPY_PICTURE if picture.stream.is_h264 else ENCODE_PICTURE
-    ffmpeg(*inputs, *coder, *options, *AS_WEB_MP4, song, feed=feed)
+    ffmpeg.run(*inputs, *coder, *options, *AS_WEB_MP4, song, feed=feed)
     return song
 
 
@@ -71,7 +62,7 @@ def _long_queue() -> tuple[str, ...]:
     """ffmpeg 5 sleeps whenever a pipe's queue of 8 packets runs dry, and falls behind. 9.1 refuses the option."""
     option = ("-thread_queue_size", "4096")
     try:
-        ffmpeg(*option, "-f", "lavfi", "-i", "anullsrc", "-t", "0.01", "-f", "null", "-")
+        ffmpeg.run(*option, "-f", "lavfi", "-i", "anullsrc", "-t", "0.01", "-f", "null", "-")
     except Failure:
         return ()
     return option

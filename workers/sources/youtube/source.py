@@ -18,7 +18,7 @@ from roadie.model.failures import POLICIES, Cause, Failure
 from roadie.model.jobs import Job, fold
 from roadie.model.links import Link, youtube_link
 from roadie.model.purposes import Kind
-from roadie.model.tracks import Recipe, Track, is_youtube_id
+from roadie.model.tracks import Recipe, Track, is_youtube_id, with_remark
 from roadie.preloads.lists import MAX_WISHES
 from roadie.services import Services
 from workers.attempt.attempt import Attempt
@@ -34,9 +34,9 @@ from workers.sources.youtube.streams import Video, choose
 from workers.sources.youtube.transfer import too_large
 
 log = structlog.get_logger()
-R = TypeVar("R")
 
 P = ParamSpec("P")
+R = TypeVar("R")
 
 # Media addresses last six hours, but a refused one costs a retry, so they are trusted for far less.
 _VIDEO_SECONDS = 1800
@@ -173,16 +173,9 @@ def pass_on_warnings(runner: Runner, services: Services) -> None:
 
 def as_track(video: Video) -> Track:
     name = clean_name(video.title, video.channel)
-    title = (
-        f"{name.title} [Original, with vocals]" if is_original(video.title, video.channel, name.artist) else name.title
-    )
-    return Track(
-        video.id,
-        title.replace("] [Original,", ", Original,"),
-        name.artist,
-        round(video.seconds or 0) or None,
-        video.thumbnail_url,
-    )
+    has_vocals = is_original(video.title, video.channel, name.artist)
+    title = with_remark(name.title, "Original, with vocals") if has_vocals else name.title
+    return Track(video.id, title, name.artist, round(video.seconds or 0) or None, video.thumbnail_url)
 
 
 def _remembered(attempt: Attempt, cache: str, name: str, seconds: int, find: Callable[[], list[Video]]) -> list[Video]:

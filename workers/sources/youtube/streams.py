@@ -12,10 +12,27 @@ _DIRECT = ("http", "https")
 _IN_FRAGMENTS = ("m3u8", "m3u8_native", "http_dash_segments")
 
 
-@dataclass(frozen=True)
+@dataclass
 class Stream:
     format: dict[str, Any]
     """yt-dlp's own record, which its downloader takes back."""
+
+    def __post_init__(self) -> None:
+        picture, sound = self.format.get("vcodec") or "", self.format.get("acodec") or ""
+        self.has_picture = picture != "none"
+        self.has_sound = sound != "none"
+        self.is_h264 = picture.startswith(("avc", "h264"))
+        self.is_av1 = picture.startswith("av01")
+        self.is_aac = sound.startswith(("mp4a", "aac"))
+        self.is_intact = self._number("preference") > -10  # yt-dlp marks damaged streams so.
+        # One file that can be read in ranges. HLS also calls itself mp4, so only the protocol tells.
+        self.is_direct = self.format.get("protocol") in _DIRECT
+        # Any other protocol, such as YouTube's SABR, is a last resort, and only yt-dlp can download it.
+        self.is_familiar = self.format.get("protocol") in _DIRECT + _IN_FRAGMENTS
+        # The shorter side, so that an upright video counts as its resolution says.
+        self.height: int = min(filter(None, (self.format.get("height"), self.format.get("width"))), default=0)
+        self.size_bytes: int | None = self.format.get("filesize") or None
+        self.available_at = self._number("available_at")
 
     @classmethod
     def of_format(cls, format: dict[str, Any]) -> Self | None:
@@ -27,52 +44,13 @@ class Stream:
         # Plain data only: one of yt-dlp's own types would load yt-dlp in the slot that receives it.
         return cls(json.loads(json.dumps(kept, default=str)))
 
-    @property
-    def has_picture(self) -> bool:
-        return self.format.get("vcodec") != "none"
-
-    @property
-    def has_sound(self) -> bool:
-        return self.format.get("acodec") != "none"
-
-    @property
-    def is_h264(self) -> bool:
-        return (self.format.get("vcodec") or "").startswith(("avc", "h264"))
-
-    @property
-    def is_aac(self) -> bool:
-        return (self.format.get("acodec") or "").startswith(("mp4a", "aac"))
-
-    @property
-    def is_direct(self) -> bool:
-        """One file that can be read in ranges. HLS also calls itself mp4, so only the protocol tells."""
-        return self.format["protocol"] in _DIRECT
-
-    @property
-    def is_familiar(self) -> bool:
-        """Any other protocol, such as YouTube's SABR, is a last resort, and only yt-dlp can download it."""
-        return self.format["protocol"] in _DIRECT + _IN_FRAGMENTS
-
-    @property
-    def height(self) -> int:
-        """The shorter side, so that an upright video counts as its resolution says."""
-        return min(filter(None, (self.format.get("height"), self.format.get("width"))), default=0)
-
-    @property
-    def size_bytes(self) -> int | None:
-        return self.format.get("filesize") or None
-
-    @property
-    def available_at(self) -> float:
-        return self.format.get("available_at") or 0
-
     def estimated_bytes(self, seconds: float) -> int:
         return self.size_bytes or round(self._number("tbr") * 125 * seconds)
 
     @property
     def seconds(self) -> float | None:
         """Its own length, which yt-dlp keeps only as a size. One that it takes for damaged has no say."""
-        if self._number("preference") > -10 and (bytes_per_second := self._number("tbr") * 125):
+        if self.is_intact and (bytes_per_second := self._number("tbr") * 125):
             return self._number("filesize_approx") / bytes_per_second or None
         return None
 
@@ -85,10 +63,8 @@ class Stream:
 
     @property
     def fidelity(self) -> tuple[float, ...]:
-        return (
-            self._number("preference") > -10,  # yt-dlp marks damaged streams so.
-            self._number("language_preference", -1),  # The original, before any dub.
-        )
+        """The original language comes before any dub."""
+        return self.is_intact, self._number("language_preference", -1)
 
     def sound_merit(self) -> tuple[float, ...]:
         return (
@@ -105,7 +81,7 @@ class Stream:
     def picture_merit(self, max_height: int) -> tuple[float, ...]:
         fits = self.height <= max_height
         return (
-            self._number("preference") > -10,
+            self.is_intact,
             self.is_familiar,
             fits,
             self.is_h264,
@@ -114,7 +90,7 @@ class Stream:
             self.is_direct,
             not self.has_sound,
             self._number("fps") <= 30,
-            not (self.format.get("vcodec") or "").startswith("av01"),  # The slowest to transcode.
+            not self.is_av1,  # The slowest to transcode.
             self._number("tbr"),
         )
 
@@ -144,9 +120,8 @@ class Choice:
         """A file with both streams that is cut short loses both ends, so the longer one tells."""
         if self.picture == self.sound:
             return Lengths(seconds)
-        return Lengths(
-            seconds, min(self.picture.seconds or seconds, seconds), min(self.sound.seconds or seconds, seconds)
-        )
+        picture, sound = (min(it.seconds or seconds, seconds) for it in (self.picture, self.sound))
+        return Lengths(seconds, picture, sound)
 
 
 def has_picture_and_sound(streams: Sequence[Stream]) -> bool:

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Iterator
 from concurrent.futures import FIRST_EXCEPTION, Future, ThreadPoolExecutor, wait
-from contextlib import contextmanager, suppress
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypeVar
@@ -44,14 +44,18 @@ class _Part:
 
 
 class Transfer:
-    def __init__(self, tools: Toolbox, threads: ThreadPoolExecutor, max_bytes: int) -> None:
+    def __init__(self, tools: Toolbox, max_bytes: int) -> None:
         self._tools = tools
         self._ytdlp = ytdlp_of(tools)
-        self._threads = threads
+        self._threads = ThreadPoolExecutor(4)
         self._max_bytes = max_bytes
         self._parts: list[_Part] = []
         self._futures: list[Future[Any]] = []
-        self.abandoned = threading.Event()
+        self._abandoned = threading.Event()
+
+    def close(self) -> None:
+        self._abandoned.set()
+        self._threads.shutdown(wait=False)
 
     def start(self, function: Callable[..., T], *arguments: object) -> Future[T]:
         """Run something beside the downloads. If it fails, so does the transfer."""
@@ -85,7 +89,7 @@ class Transfer:
     def follow(self, path: Path, download: Future[Any]) -> Iterator[bytes]:
         """Its bytes as they are written."""
         with os.fdopen(os.open(path, os.O_RDONLY | os.O_CREAT, 0o666), "rb", buffering=0) as file:
-            while not self.abandoned.is_set():
+            while not self._abandoned.is_set():
                 was_complete = download.done()
                 if block := file.read(BLOCK_BYTES):
                     yield block
@@ -97,9 +101,9 @@ class Transfer:
         raise Abandoned
 
     def _wait_for_gate(self) -> None:
-        while not self.abandoned.is_set() and not BRAKE.is_off.wait(_TELL_SECONDS):
+        while not self._abandoned.is_set() and not BRAKE.is_off.wait(_TELL_SECONDS):
             pass
-        if self.abandoned.is_set():
+        if self._abandoned.is_set():
             raise Abandoned
 
     def watch(self, *downloads: Future[Any]) -> None:
@@ -129,17 +133,6 @@ class Transfer:
                 part.moved_at = max(part.moved_at, now)  # A wait that we impose is no stall.
             elif part.is_active and now - part.moved_at > self._tools.stall_seconds:
                 raise Failure(Cause.STALLED, detail=f"no data for {self._tools.stall_seconds:g} s")
-
-
-@contextmanager
-def transferring(tools: Toolbox, max_bytes: int) -> Iterator[Transfer]:
-    threads = ThreadPoolExecutor(4)
-    transfer = Transfer(tools, threads, max_bytes)
-    try:
-        yield transfer
-    finally:
-        transfer.abandoned.set()
-        threads.shutdown(wait=False)
 
 
 def too_large(max_bytes: int) -> Failure:

@@ -2,12 +2,14 @@
 
 import threading
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Literal
 
 from workers.runner.messages import Toolbox
 
 if TYPE_CHECKING:
     from workers.sources.youtube.ytdlp import Ytdlp
+
+SignIn = Literal["signed in", "signed out", "expired", "revoked"]
 
 # Loading replaces `sys.stderr` for a moment, which breaks a yt-dlp that another thread is loading.
 _loading = threading.Lock()

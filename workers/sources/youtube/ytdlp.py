@@ -16,9 +16,9 @@ from yt_dlp.networking.exceptions import RequestError, TransportError
 from yt_dlp.utils import DownloadCancelled, YoutubeDLError
 
 from roadie.model.failures import Cause, Failure
-from workers.sources.youtube.cookies import Account, SignIn
 from workers.sources.youtube.errors import classify
-from workers.sources.youtube.setup import load_plugins
+from workers.sources.youtube.setup import Account, load_plugins
+from workers.sources.youtube.warm import SignIn
 
 Info = dict[str, Any]
 

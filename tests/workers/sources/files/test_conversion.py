@@ -8,7 +8,7 @@ from roadie.settings.groups import WorkerSettings
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, ffmpeg, write_pair, write_video
 from tests.support import probe, toolbox
 from tests.workers.sources.files.support import colour, hertz
-from workers.media.loudness import measure
+from workers.media.sound import measure
 from workers.sources.files.conversion import make_clip, make_song
 from workers.sources.files.source import limits_of
 from workers.sources.files.streams import choose_track, read_streams

@@ -3,6 +3,7 @@
 import fcntl
 import gc
 import threading
+from contextlib import closing
 from pathlib import Path
 
 import pytest
@@ -21,7 +22,7 @@ from workers.sources.youtube import questions
 from workers.sources.youtube.clip import make_clip
 from workers.sources.youtube.song import make_song
 from workers.sources.youtube.streams import choose
-from workers.sources.youtube.transfer import Transfer, transferring
+from workers.sources.youtube.transfer import Transfer
 
 SONG, ITAG, RANGE_BYTES, LIMIT = "anysong____", 136, 200_000, 10**9
 
@@ -77,7 +78,7 @@ def download(tools, target):
     assert picture["downloader_options"]["http_chunk_size"] > 0
 
     def run():
-        with transferring(tools, LIMIT) as transfer:
+        with closing(Transfer(tools, LIMIT)) as transfer:
             in_ranges = picture | {"downloader_options": {"http_chunk_size": RANGE_BYTES}}
             return transfer.download(in_ranges, target).read_bytes()
 

@@ -1,0 +1,150 @@
+"""A song's sound: its level, its encoding and its key."""
+
+import os
+import re
+from collections.abc import Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from roadie.model.failures import Cause, Failure
+from roadie.model.soundness import Lengths
+from workers.media import ffmpeg
+from workers.media.ffmpeg import (
+    AS_WEB_MP4,
+    COPY_PICTURE,
+    COPY_SOUND,
+    ENCODE_SOUND,
+    QUIETLY,
+)
+from workers.runner.messages import Toolbox
+
+TOLERANCE_LU = 3
+# Leaves room for the peaks between samples, and for those that the AAC encoder adds.
+PEAK_CEILING_DB = -2
+# A limited peak has sharp edges, on which the encoder overshoots further.
+_LIMITER = f"alimiter=limit={10 ** (-4 / 20):.3f}:level=false"
+# Anything quieter is hiss, or silence.
+_QUIETEST_LUFS = -55
+# As it will be played. Mono stays mono, which a browser sends to both speakers at its full level.
+AS_PLAYED = "aformat=channel_layouts=mono|stereo"
+
+_SUMMARY = re.compile(r"Summary:.*?I:\s+(\S+) LUFS.*?Peak:\s+(\S+) dBFS", re.DOTALL)
+
+_FRAME_SAMPLES = 1024
+_OVERLAP_FRAMES = 16
+_SHORTEST_PART_SECONDS = 15
+_MOST_PARTS = 4
+_HERTZ = 44100
+
+
+@dataclass(frozen=True)
+class Loudness:
+    lufs: float
+    peak_db: float
+    seconds: float = 0
+
+
+def levelling(sound: str | Path, target_lufs: float | None, feed: Iterable[bytes] = ()) -> list[str]:
+    """The filters that bring this sound to the right level."""
+    return [] if target_lufs is None else correction(measure(sound, feed), target_lufs)
+
+
+def sound_options(filters: Sequence[str], *, is_aac: bool) -> tuple[str, ...]:
+    """ffmpeg's options for a sound as AAC: a plain copy, wherever that will do."""
+    return COPY_SOUND if is_aac and not filters else ("-af", ",".join([AS_PLAYED, *filters]), *ENCODE_SOUND)
+
+
+def measure(sound: str | Path, feed: Iterable[bytes] = ()) -> Loudness:
+    return measure_input(("-i", sound, "-map", "0:a:0"), feed=feed)
+
+
+def measure_input(source: Sequence[str | Path], *filters: str, feed: Iterable[bytes] = ()) -> Loudness:
+    """`source` is ffmpeg's arguments for one sound."""
+    meter = ",".join([*filters, AS_PLAYED, "ebur128=peak=sample:dualmono=true:framelog=verbose"])
+    log = ffmpeg.run("-progress", "pipe:1", *source, "-af", meter, "-f", "null", "-", feed=feed, log_level="info")
+    # ffmpeg prints an empty summary whenever it rebuilds its filters, so the last one counts.
+    if not (summaries := _SUMMARY.findall(log)):
+        raise Failure(Cause.FFMPEG, detail=f"no loudness in: {log[-500:]}")
+    lufs, peak_db = map(float, summaries[-1])
+    return Loudness(lufs, peak_db, ffmpeg.seconds_written(log))
+
+
+def correction(loudness: Loudness, target_lufs: float) -> list[str]:
+    """One constant gain, and a limiter for the few peaks that would then clip."""
+    gain = target_lufs - loudness.lufs
+    if abs(gain) <= TOLERANCE_LU or loudness.lufs < _QUIETEST_LUFS:
+        return []
+    would_clip = gain > 0 and loudness.peak_db + gain > PEAK_CEILING_DB
+    return [f"volume={gain:.2f}dB", *[_LIMITER] * would_clip]
+
+
+def parts_for(seconds: float) -> int:
+    return min(os.cpu_count() or 1, _MOST_PARTS, int(seconds // _SHORTEST_PART_SECONDS))
+
+
+def encode_in_parts(sound: Path, filters: Sequence[str], seconds: float, parts: int) -> Path:
+    """Bare AAC frames, beside the sound. ffmpeg's coder uses one core, and would outlast the picture's download.
+
+    Each part begins and ends some frames beyond its share. By then the coders have settled on the same windows, so
+    their frames join without a click.
+    """
+    share = int(seconds * _HERTZ / _FRAME_SAMPLES / parts)
+    paths = [sound.with_name(f"part{place}.aac") for place in range(parts)]
+    with ExitStack() as stack:
+        programs = []
+        for place, path in enumerate(paths):
+            trim = f"atrim=start_sample={max(place * share - _OVERLAP_FRAMES, 0) * _FRAME_SAMPLES}"
+            if place < parts - 1:
+                trim += f":end_sample={((place + 1) * share + _OVERLAP_FRAMES) * _FRAME_SAMPLES}"
+            options = sound_options([*filters, f"aresample=osr={_HERTZ}", trim], is_aac=False)
+            programs.append(stack.enter_context(ffmpeg.started(*QUIETLY, "-i", sound, "-map", "0:a:0", *options, path)))
+        for program in programs:
+            program.finish()
+    with (joined := sound.with_name("joined.aac")).open("wb") as file:
+        for place, path in enumerate(paths):
+            # A coder's first frame comes before its first sample.
+            frames = list(_frames(path.read_bytes()))[1 + (_OVERLAP_FRAMES if place else 0) :]
+            file.writelines(frames[:share] if place < parts - 1 else frames)
+    return joined
+
+
+def _frames(adts: bytes) -> Iterator[bytes]:
+    start = 0
+    while length := int.from_bytes(adts[start + 3 : start + 6]) >> 5 & 0x1FFF:
+        yield adts[start : start + length]
+        start += length
+
+
+def shift(tools: Toolbox, song: Path, semitones: int, folder: Path) -> Path:
+    """Into another key, with the same picture, length and timing. `song` is verified and level already."""
+    streams = ffmpeg.probe("-show_entries", "stream=codec_type,duration", song)["streams"]
+    seconds = {stream["codec_type"]: float(stream["duration"]) for stream in streams}
+    shifted = folder / "shifted.mp4"
+    lengths = Lengths(max(seconds.values()), seconds["video"], seconds["audio"])
+    # Either filter may leave the sound a few milliseconds short or long.
+    filters = f"{_pitch_filter(semitones)},apad,atrim=duration={seconds['audio']}"
+    with ffmpeg.verifier(tools, lengths) as verified, TemporaryDirectory() as local:
+        # Two programs, because ffmpeg before version 7 filters and encodes on one core.
+        os.mkfifo(sound := Path(local, "sound"))
+        filtering = ("-i", song, "-map", "0:a:0", "-af", filters, "-c:a", "pcm_f32le", "-f", "nut", sound)
+        inputs = ("-i", song, "-f", "nut", "-i", sound, "-map", "0:v:0", "-map", "1:a:0")
+        encoding = (*inputs, *COPY_PICTURE, *ENCODE_SOUND, *AS_WEB_MP4, shifted)
+        ffmpeg.convert(tools, seconds["audio"], filtering, encoding)
+        return verified(shifted)
+
+
+def _pitch_filter(semitones: int) -> str:
+    ratio = 2 ** (semitones / 12)
+    if has_rubberband():
+        return f"rubberband=pitch={ratio:.8f}:channels=together"
+    rate = round(_HERTZ * ratio)
+    return f"aresample={_HERTZ},asetrate={rate},aresample={_HERTZ},atempo={_HERTZ / rate:.8f}"
+
+
+@cache
+def has_rubberband() -> bool:
+    """Homebrew's ffmpeg lacks it."""
+    return " rubberband " in ffmpeg.run("-filters")
