@@ -94,6 +94,7 @@ class Rig:
             assert (job.status, outcomes) in [("done", 1), ("failed", 1), ("cancelled", 0)], str(job)
         assert answers_were_lost or self.letsdj.repeats == 0
         assert "unexpected error" not in self.cluster.log
+        assert "raised unexpected" not in self.cluster.log
         assert "DeprecationWarning" not in self.cluster.log
 
     def _leaks(self):
