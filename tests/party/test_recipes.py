@@ -19,7 +19,7 @@ PAUSABLE = """#!/bin/sh
 case "$*" in *shifted.mp4*) while [ -e hold ]; do touch held; sleep 0.05; done;; esac
 exec {} "$@"
 """
-NAMES = ["Africa---ownedcopy01", "Rosanna", "Pamela", "Lea", "Anna", "Holyanna"]
+NAMES = ["Africa---ownedcopy01", "Rosanna", "Pamela", "Lea", "Anna", "Holyanna", "Georgy"]
 
 
 @pytest.fixture(scope="module")
@@ -204,3 +204,23 @@ def test_a_third_of_a_file_that_states_its_length_is_refused(cluster, services, 
 
     file.write_bytes(whole)
     fetch(cluster, song)
+
+
+def test_a_key_that_waits_for_its_original_does_not_undo_the_originals_removal(cluster, services):
+    song = "longago0001"
+    with cluster.youtube.stalling():
+        key = cluster.letsdj.fetch(key_id(song, 1))
+        wait_until(lambda: song in [it.subject for it in services.board.overview().running], "the original's fetch")
+        services.removals.ask([song])
+    assert key.wait(PATIENCE) == DONE
+    wait_until(lambda: not services.removals.pending(), "the removal")
+    assert song not in cluster.letsdj.tracks
+
+
+def test_an_outdated_key_still_plays_when_neither_its_file_nor_its_original_can_be_had(cluster, services, folder):
+    song, file = file_id(services, "Georgy"), folder / "Toto - Georgy.mp4"
+    fetch(cluster, key := key_id(song, 1))
+    services.catalogue.remove([song])
+    file.write_bytes(file.read_bytes()[:2000])
+    assert run_here(cluster, "collection", "scan").exit_code == 0
+    fetch(cluster, key)

@@ -115,7 +115,7 @@ def test_a_backfill_takes_over_from_the_role_which_returns_when_it_dies(make_clu
     assert cluster.log.count("Song requests from the forum") == 4
     role.terminate()
     assert role.wait(PATIENCE) == 0
-    assert list(cluster.data_dir.glob("forum/*.claim")) == []
+    assert list(cluster.data_dir.glob("leaders/forum-*")) == []
 
 
 def test_it_idles_without_a_forum(make_cluster):
