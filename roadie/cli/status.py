@@ -4,7 +4,6 @@ import json
 import time
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
-from dataclasses import asdict
 
 import typer
 from redis import RedisError
@@ -15,9 +14,11 @@ from rich.text import Text
 
 from roadie.base.files import MEGABYTE
 from roadie.base.text import counted, printable, span
+from roadie.board.records import Work
 from roadie.cli.terminal import say, warn
 from roadie.history import Event, as_csv, evenings, last_party, most_played, not_found
-from roadie.monitoring.status import Queue, Running, Status, left_unsaid
+from roadie.model.failures import POLICIES
+from roadie.monitoring.status import Queue, Status, left_unsaid
 from roadie.monitoring.troubles import explain
 from roadie.services import Services
 
@@ -30,10 +31,11 @@ _STYLES = {"ok": "green", "warn": "yellow", "fail": "red", "skip": ""}
 
 
 def show(services: Services, *, as_json: bool) -> None:
+    status = _read(services)
     if as_json:
-        typer.echo(json.dumps(asdict(_read(services))))
+        typer.echo(json.dumps(status.for_json()))
     else:
-        Console().print(render(_read(services)))
+        Console().print(_render(status))
 
 
 def watch(services: Services, *, as_json: bool) -> None:
@@ -53,7 +55,7 @@ def _redraw_forever(services: Services) -> None:
     with Live(auto_refresh=False, screen=True) as live:
         while True:
             try:
-                live.update(render(_read(services)), refresh=True)
+                live.update(_render(_read(services)), refresh=True)
             except RedisError as error:
                 live.update(Text(str(explain(error)), "red"), refresh=True)
             time.sleep(_REFRESH_SECONDS)
@@ -61,10 +63,10 @@ def _redraw_forever(services: Services) -> None:
 
 def _read(services: Services) -> Status:
     overview, pace = services.board.overview(), services.youtube_pace
-    return Status.read(overview, services.workers, services.index, services.titles, services.checks, pace)
+    return Status(overview, services.workers, services.index, services.titles, services.checks, pace)
 
 
-def render(status: Status) -> Group:
+def _render(status: Status) -> Group:
     return Group(*_summary(status), *_tables(status), *_failures(status))
 
 
@@ -75,60 +77,55 @@ def _summary(status: Status) -> Iterator[Text]:
             yield Text(f"  Fix: {finding.fix}", "dim")
     ago = status.last_poll_seconds_ago
     yield Text(f"Last poll: {'never' if ago is None else f'{span(ago)} ago'}")
-    yield Text(f"Library:   {counted(status.library_songs, 'song')}, {status.library_bytes / MEGABYTE:,.0f} MB")
+    yield Text(f"Library:   {counted(status.library.songs, 'song')}, {status.library.size_bytes / MEGABYTE:,.0f} MB")
 
 
 def _tables(status: Status) -> Iterator[RenderableType]:
-    yield from _table(
-        ("Worker", "Busy", "Free", "yt-dlp"),
-        [(it.name, it.busy_slots, it.free_slots, it.ytdlp_version) for it in status.workers],
-    )
-    yield from _table(
-        ("Queue", "Waiting", "Longest wait", "Preloads", "Other"),
-        [(it.kind, it.waiting, _longest_wait(it), it.preloads, _others(it)) for it in status.queues],
-    )
-    yield from _table(
-        ("Running", "Subject", "Progress", "For", "Worker"),
-        [(it.purpose, _cut(it.name or it.subject), *_progress(it), it.worker) for it in status.running],
-    )
+    overview = status.overview
+    workers = [
+        (it.name, it.busy_slots(overview), it.free_slots(overview), it.ytdlp_version or None) for it in status.workers
+    ]
+    yield from _table(("Worker", "Busy", "Free", "yt-dlp"), workers)
+    yield from _table(("Queue", "Waiting", "Longest wait", "Preloads", "Other"), map(_queue_row, status.queues))
+    running = [_running_row(status, work) for work in overview.running]
+    yield from _table(("Running", "Subject", "Progress", "For", "Worker"), running)
 
 
 def _failures(status: Status) -> Iterator[Text]:
-    if status.failures:
+    if status.overview.failures:
         yield Text("\nRecent failures", "bold")
-    for failure in status.failures[:_FAILURES_SHOWN]:
-        what = f"{failure.kind} {_cut(failure.name or failure.subject)}".strip()
-        yield Text(printable(f"{span(failure.seconds_ago)} ago, {what}: {failure.error}"))
-        yield Text(f"  Fix: {failure.remedy}", "dim")
+    for job in status.overview.failures[:_FAILURES_SHOWN]:
+        what = f"{job.kind} {_subject(status, job.kind, job.subject)}".strip()
+        yield Text(printable(f"{span(status.seconds_since(job.at))} ago, {what}: {job.error}"))
+        yield Text(f"  Fix: {POLICIES[job.cause].remedy}", "dim")
 
 
-def _table(headings: Iterable[str], rows: list[tuple[object, ...]]) -> Iterator[RenderableType]:
+def _table(headings: Iterable[str], rows: Iterable[tuple[object, ...]]) -> Iterator[RenderableType]:
     table = Table(*(Column(heading, overflow="fold") for heading in headings), box=None, pad_edge=False)
     for row in rows:
         table.add_row(*(Text("-" if cell is None else printable(str(cell))) for cell in row))
-    if rows:
+    if table.rows:
         yield from (Text(), table)
 
 
-def _others(queue: Queue) -> str | None:
-    return ", ".join(f"{name}: {count:,}" for name, count in queue.others.items()) or None
+def _queue_row(queue: Queue) -> tuple[object, ...]:
+    longest_wait = None if queue.longest_wait_seconds is None else span(queue.longest_wait_seconds)
+    others = ", ".join(f"{name}: {count:,}" for name, count in queue.others.items())
+    return queue.kind, queue.waiting, longest_wait, queue.preloads, others or None
 
 
-def _longest_wait(queue: Queue) -> str | None:
-    return None if queue.longest_wait_seconds is None else span(queue.longest_wait_seconds)
-
-
-def _progress(work: Running) -> tuple[str | None, str | None]:
-    """How far it is, and for how long it has run."""
-    if work.is_abandoned:
-        return "its worker is gone", None
+def _running_row(status: Status, work: Work) -> tuple[object, ...]:
+    subject = _subject(status, work.purpose.kind, work.subject)
+    if work in status.abandoned:
+        return work.purpose.name, subject, "its worker is gone", None, work.worker
     percent = None if work.percent is None else f"{work.percent}%"
-    words = [work.phase, percent, f"(try {work.tries})" if work.tries > 1 else ""]
-    return " ".join(filter(None, words)) or None, span(work.seconds)
+    progress = " ".join(filter(None, [work.phase, percent, f"(try {work.tries})" if work.tries > 1 else ""]))
+    return work.purpose.name, subject, progress or None, span(round(work.seconds)), work.worker
 
 
-def _cut(subject: str) -> str:
-    return subject if len(subject) <= _SUBJECT_LENGTH else f"{subject[: _SUBJECT_LENGTH - 3]}..."
+def _subject(status: Status, kind: str, subject: str) -> str:
+    text = status.name_of(kind, subject) or subject
+    return text if len(text) <= _SUBJECT_LENGTH else f"{text[: _SUBJECT_LENGTH - 3]}..."
 
 
 def show_history(events: list[Event], *, as_spreadsheet: bool) -> None:

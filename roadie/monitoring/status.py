@@ -1,16 +1,14 @@
-"""The cluster at one moment, as `roadie status` shows it. The fields are the keys of `--json`."""
+"""The cluster at one moment, as `roadie status` shows it."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
-from typing import Self
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
 
 from roadie.board.recent import Pace, Titles
-from roadie.board.records import Overview, Work
+from roadie.board.records import FailedJob, Overview, Work
 from roadie.library.index import Index
 from roadie.model import purposes
-from roadie.model.failures import POLICIES, Cause
-from roadie.model.jobs import Phase
+from roadie.model.failures import POLICIES
 from roadie.model.purposes import Kind, Pool
 from roadie.model.recipes import as_source, named_after, source_of
 from roadie.model.tracks import Track
@@ -19,15 +17,6 @@ from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import Worker, Workers
 
 _OF_LISTS = (purposes.LINE, purposes.PRELOAD)
-
-
-@dataclass(frozen=True)
-class WorkerStatus:
-    name: str
-    kind: Pool
-    busy_slots: int
-    free_slots: int
-    ytdlp_version: str | None
 
 
 @dataclass(frozen=True)
@@ -42,79 +31,84 @@ class Queue:
     longest_wait_seconds: int | None
 
 
-@dataclass(frozen=True)
-class Running:
-    kind: Kind
-    subject: str
-    name: str | None
-    job_ids: tuple[str, ...]
-    is_preload: bool
-    purpose: str
-    worker: str | None
-    phase: Phase | None
-    percent: int | None
-    seconds: int
-    restarts: int
-    tries: int
-    is_abandoned: bool
-    """Its worker is gone, and no poller has taken it back."""
-
-
-@dataclass(frozen=True)
-class RecentFailure:
-    job_id: str
-    kind: str
-    subject: str
-    name: str | None
-    cause: Cause
-    error: str
-    remedy: str
-    seconds_ago: int
-
-
-@dataclass(frozen=True)
 class Status:
-    party: Finding
-    """Whether a guest can search, queue and play."""
-    playback: Finding
-    """Whether a guest can play."""
-    last_poll_seconds_ago: int | None
-    paused_seconds: int
-    library_songs: int
-    library_bytes: int
-    workers: tuple[WorkerStatus, ...]
-    queues: tuple[Queue, ...]
-    running: tuple[Running, ...]
-    failures: tuple[RecentFailure, ...]
-    troubles: tuple[Finding, ...]
+    def __init__(
+        self, overview: Overview, pool: Workers, index: Index, titles: Titles, checks: Checks, pace: Pace
+    ) -> None:
+        self.overview = overview
+        self.workers = pool.alive()
+        self.abandoned = pool.abandoned(overview)
+        self.queues = [_queue(it, overview.works, self.workers) for it in Pool]
+        self.library = index.totals()
+        self._names = song_names(overview, index, titles)
+        self.party, self.troubles = checks.summary()
+        [[self.playback]] = checks.run(Topic.PLAYBACK).values()
+        self.paused_seconds = round(pace.paused_seconds())
+        self.last_poll_seconds_ago = None if overview.polled_at is None else self.seconds_since(overview.polled_at)
 
-    @classmethod
-    def read(cls, overview: Overview, pool: Workers, index: Index, titles: Titles, checks: Checks, pace: Pace) -> Self:
-        workers, abandoned, library = pool.alive(), pool.abandoned(overview), index.totals()
-        names, (party, troubles) = song_names(overview, index, titles), checks.summary()
-        [[playback]] = checks.run(Topic.PLAYBACK).values()
-        return cls(
-            party=party,
-            playback=playback,
-            last_poll_seconds_ago=None if overview.polled_at is None else round(overview.now - overview.polled_at),
-            paused_seconds=round(pace.paused_seconds()),
-            library_songs=library.songs,
-            library_bytes=library.size_bytes,
-            workers=tuple(_worker(worker, worker.busy_slots(overview)) for worker in workers),
-            queues=tuple(_queue(it, overview.works, workers) for it in Pool),
-            running=tuple(_running(work, names, is_abandoned=work in abandoned) for work in overview.running),
-            failures=_failures(overview, names),
-            troubles=tuple(troubles),
-        )
+    def seconds_since(self, moment: float) -> int:
+        return round(self.overview.now - moment)
+
+    def name_of(self, kind: str, subject: str) -> str | None:
+        return None if kind == Kind.SEARCH else self._names.get(subject)
+
+    def for_json(self) -> dict[str, object]:
+        return {
+            "party": asdict(self.party),
+            "playback": asdict(self.playback),
+            "last_poll_seconds_ago": self.last_poll_seconds_ago,
+            "paused_seconds": self.paused_seconds,
+            "library_songs": self.library.songs,
+            "library_bytes": self.library.size_bytes,
+            "workers": [self._worker(it) for it in self.workers],
+            "queues": [asdict(it) for it in self.queues],
+            "running": [self._running(it) for it in self.overview.running],
+            "failures": [self._failure(it) for it in self.overview.failures],
+            "troubles": [asdict(it) for it in self.troubles],
+        }
+
+    def _worker(self, worker: Worker) -> dict[str, object]:
+        return {
+            "name": worker.name,
+            "kind": worker.pool,
+            "busy_slots": worker.busy_slots(self.overview),
+            "free_slots": worker.free_slots(self.overview),
+            "ytdlp_version": worker.ytdlp_version or None,
+        }
+
+    def _running(self, work: Work) -> dict[str, object]:
+        return {
+            "kind": work.purpose.kind,
+            "subject": work.subject,
+            "name": self.name_of(work.purpose.kind, work.subject),
+            "job_ids": work.job_ids,
+            "is_preload": work.purpose in _OF_LISTS,
+            "purpose": work.purpose.name,
+            "worker": work.worker,
+            "phase": work.phase,
+            "percent": work.percent,
+            "seconds": round(work.seconds),
+            "restarts": work.restarts,
+            "tries": work.tries,
+            "is_abandoned": work in self.abandoned,
+        }
+
+    def _failure(self, job: FailedJob) -> dict[str, object]:
+        return {
+            "job_id": job.job_id,
+            "kind": job.kind,
+            "subject": job.subject,
+            "name": self.name_of(job.kind, job.subject),
+            "cause": job.cause,
+            "error": job.error,
+            "remedy": POLICIES[job.cause].remedy,
+            "seconds_ago": self.seconds_since(job.at),
+        }
 
 
 def left_unsaid(answer: Finding, troubles: Sequence[Finding]) -> list[Finding]:
     """The troubles to show below the first line, which names some itself."""
     return [it for it in troubles if it.text.removeprefix(CANT_PLAY) not in answer.text]
-
-
-def _worker(worker: Worker, busy: int) -> WorkerStatus:
-    return WorkerStatus(worker.name, worker.pool, busy, worker.slots - busy, worker.ytdlp_version or None)
 
 
 def _queue(pool: Pool, works: Sequence[Work], workers: Sequence[Worker]) -> Queue:
@@ -124,40 +118,6 @@ def _queue(pool: Pool, works: Sequence[Work], workers: Sequence[Worker]) -> Queu
     preloads = sum(others.pop(it.name, 0) for it in _OF_LISTS)
     count = sum(worker.pool is pool for worker in workers)
     return Queue(pool, count, len(waits), preloads, dict(others), max(waits, default=None))
-
-
-def _running(work: Work, names: Mapping[str, str], *, is_abandoned: bool) -> Running:
-    return Running(
-        kind=work.purpose.kind,
-        subject=work.subject,
-        name=None if work.purpose.kind is Kind.SEARCH else names.get(work.subject),
-        job_ids=work.job_ids,
-        is_preload=work.purpose in _OF_LISTS,
-        purpose=work.purpose.name,
-        worker=work.worker,
-        phase=work.phase,
-        percent=work.percent,
-        seconds=round(work.seconds),
-        restarts=work.restarts,
-        tries=work.tries,
-        is_abandoned=is_abandoned,
-    )
-
-
-def _failures(overview: Overview, names: Mapping[str, str]) -> tuple[RecentFailure, ...]:
-    return tuple(
-        RecentFailure(
-            job_id=job.job_id,
-            kind=job.kind,
-            subject=job.subject,
-            name=None if job.kind == Kind.SEARCH else names.get(job.subject),
-            cause=job.cause,
-            error=job.error,
-            remedy=POLICIES[job.cause].remedy,
-            seconds_ago=round(overview.now - job.at),
-        )
-        for job in overview.failures
-    )
 
 
 def song_names(overview: Overview, index: Index, titles: Titles) -> dict[str, str]:

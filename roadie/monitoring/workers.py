@@ -56,6 +56,9 @@ class Worker:
         # A dead slot's lease can outlast its last check-in.
         return min(sum(work.worker == self.name for work in overview.running), self.slots)
 
+    def free_slots(self, overview: Overview) -> int:
+        return self.slots - self.busy_slots(overview)
+
 
 def shaping_settings(pool: Pool, settings: WorkerSettings) -> dict[str, str]:
     def shown(value: object) -> str:
