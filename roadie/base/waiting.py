@@ -27,6 +27,14 @@ def retry_after(headers: Mapping[str, str], *, longest: float) -> float:
     return 0
 
 
+def wait_for(look: Callable[[], T], seconds: float, *, every: float = 0.1) -> T:
+    """Look until the answer is true or the time is up, and return the last answer."""
+    give_up_at = time.monotonic() + seconds
+    while not (answer := look()) and time.monotonic() < give_up_at:
+        time.sleep(every)
+    return answer
+
+
 def on_the_clock(seconds: float) -> float:
     """How long a wait of so many seconds lasts. Only the sandbox, whose clock runs fast, makes it any shorter."""
     return seconds / float(os.environ.get("SANDBOX_CLOCK_SPEED", 1))

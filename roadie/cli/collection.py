@@ -9,8 +9,9 @@ from rich.progress import Progress
 
 from roadie.base.connection import redis_time
 from roadie.base.text import counted
+from roadie.base.waiting import wait_for
 from roadie.cli.terminal import fail, say, warn
-from roadie.library.collection import SCAN, SCAN_AND_FORGET, Collection, ScanReport
+from roadie.library.collection import SCAN, SCAN_AND_FORGET, Collection
 from roadie.model import purposes
 from roadie.model.jobs import Job
 from roadie.monitoring.workers import CHECK_IN_SECONDS
@@ -24,7 +25,12 @@ def scan_folders(services: Services, *, forget: bool) -> None:
     # A scan that was already under way may have passed the newest files.
     while not (report := services.collection.report()) or report.started_at < asked_at:
         _scan_once(services, SCAN)
-    _show(report)
+    for path, reason in sorted(report.skipped):
+        say(f"Skipped {path}: {reason}")
+    changes = f"{report.added:,} new, {report.removed:,} removed, {counted(len(report.skipped), 'file')} skipped"
+    say(f"{counted(report.songs, 'song')} in the collection: {changes}.")
+    if report.troubles:
+        fail(" ".join(report.troubles))
 
 
 def _scan_once(services: Services, subject: str) -> None:
@@ -49,20 +55,9 @@ def _scan_once(services: Services, subject: str) -> None:
 
 
 def _require_worker(services: Services) -> None:
-    give_up_at = time.monotonic() + CHECK_IN_SECONDS + 1  # One that has just started may not have checked in.
-    while not services.workers.with_collection():
-        if time.monotonic() > give_up_at:
-            fail("No fetch worker with ROADIE_COLLECTION is running. Set it, then start Roadie again.")
-        time.sleep(0.1)
-
-
-def _show(report: ScanReport) -> None:
-    for path, reason in sorted(report.skipped):
-        say(f"Skipped {path}: {reason}")
-    changes = f"{report.added:,} new, {report.removed:,} removed, {counted(len(report.skipped), 'file')} skipped"
-    say(f"{counted(report.songs, 'song')} in the collection: {changes}.")
-    if report.troubles:
-        fail(" ".join(report.troubles))
+    # One that has just started may not have checked in.
+    if not wait_for(services.workers.with_collection, CHECK_IN_SECONDS + 1):
+        fail("No fetch worker with ROADIE_COLLECTION is running. Set it, then start Roadie again.")
 
 
 def list_files(collection: Collection, query: str, *, as_json: bool) -> None:

@@ -8,12 +8,12 @@ import signal
 import socket
 import subprocess
 import tempfile
-import time
 from contextlib import suppress
 from pathlib import Path
 
 import structlog
 
+from roadie.base.waiting import wait_for
 from roadie.settings.groups import MachineSettings, SettingsError
 
 log = structlog.get_logger()
@@ -68,11 +68,9 @@ def require_free(machine: MachineSettings) -> None:
         raise SettingsError("Roadie is already running on this machine for this ROADIE_DATA_DIR")
 
 
-def wait_until_listening(machine: MachineSettings, seconds: float = 5) -> None:
+def wait_until_listening(machine: MachineSettings) -> None:
     """Only to spare the log a round of warnings: the roles would wait for it themselves."""
-    give_up_at = time.monotonic() + seconds
-    while not _is_listening(machine) and time.monotonic() < give_up_at:
-        time.sleep(0.01)
+    wait_for(lambda: _is_listening(machine), seconds=5, every=0.01)
 
 
 def _is_listening(machine: MachineSettings) -> bool:
@@ -80,10 +78,6 @@ def _is_listening(machine: MachineSettings) -> bool:
         probe.connect(str(machine.private_redis_socket))
         return True
     return False
-
-
-class _Obstacle(Exception):
-    """Something other than its data stops Redis."""
 
 
 def set_aside_damage(command: list[str], folder: Path) -> None:
@@ -98,7 +92,7 @@ def set_aside_damage(command: list[str], folder: Path) -> None:
         aside.mkdir()
         for path in _data_files(folder):
             path.rename(aside / path.name)
-    except (_Obstacle, OSError) as error:
+    except OSError as error:
         log.error("the private Redis can't start; its data is kept", cause=str(error), folder=str(folder))
     else:
         log.warning("the private Redis's data is damaged, so it starts empty", moved_to=str(aside), cause=complaint)
@@ -112,7 +106,7 @@ def _rule_out_other_causes(command: list[str], folder: Path) -> None:
         tempfile.TemporaryFile(dir=subfolder).close()
     with tempfile.TemporaryDirectory(dir=folder) as empty:
         if (complaint := _try_start(command, folder, data=Path(empty))) is not None:
-            raise _Obstacle(complaint)
+            raise ChildProcessError(complaint)
 
 
 def _data_files(folder: Path) -> list[Path]:
@@ -131,7 +125,7 @@ def _try_start(command: list[str], folder: Path, data: Path) -> str | None:
                 with suppress(subprocess.TimeoutExpired):
                     output, _ = server.communicate(timeout=0.005)
                     if -server.returncode in _STOPPED_FROM_OUTSIDE:
-                        raise _Obstacle(signal.strsignal(-server.returncode))
+                        raise ChildProcessError(signal.strsignal(-server.returncode))
                     return _last_words(output)
             return None
         finally:

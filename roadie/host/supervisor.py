@@ -15,7 +15,7 @@ from typing import Any
 
 import structlog
 
-from roadie.base.waiting import backoff
+from roadie.base.waiting import backoff, wait_for
 from roadie.host.role import stop_on_signals
 
 log = structlog.get_logger()
@@ -120,9 +120,7 @@ def _stop(roles: list[_Role]) -> None:
     processes = [role.process for role in roles if role.process]
     for process in processes:
         process.terminate()
-    give_up_at = time.monotonic() + _STOP_SECONDS
     # Not `join`, which waits on a pipe that a role's own children may hold open.
-    while any(process.is_alive() for process in processes) and time.monotonic() < give_up_at:
-        time.sleep(0.02)
+    wait_for(lambda: not any(process.is_alive() for process in processes), _STOP_SECONDS, every=0.02)
     for role in roles:
         role.kill_group()

@@ -12,7 +12,7 @@ import structlog
 from redis import RedisError
 
 from roadie.base.connection import despite_outages
-from roadie.base.waiting import backoff
+from roadie.base.waiting import backoff, wait_for
 from roadie.board.board import Board
 from roadie.board.records import Lease, Turn
 from roadie.letsdj.client import ANSWER_SECONDS, CONNECT_SECONDS, LetsDj, LetsDjError, Refused
@@ -25,8 +25,6 @@ log = structlog.get_logger()
 
 # How long an outcome waits for a report in flight before it is left to the poller.
 _TURN_WAIT_SECONDS = 1
-
-
 _LONGEST_OUTAGE_SECONDS = 60
 
 
@@ -100,9 +98,7 @@ class Reporter:
         self._unwanted.add(job_id)
 
     def _report_in_turn(self, job_id: str) -> None:
-        give_up_at = time.monotonic() + _TURN_WAIT_SECONDS
-        while not self.report(job_id) and self._board.holds(job_id) and time.monotonic() < give_up_at:
-            time.sleep(0.005)
+        wait_for(lambda: self.report(job_id) or not self._board.holds(job_id), _TURN_WAIT_SECONDS, every=0.005)
 
     def _send_working(self, turn: Turn, send_by: float) -> None:
         report = next_report(turn.told, turn.progress)
@@ -120,18 +116,15 @@ class Reporter:
     def _send_outcome(self, turn: Turn, outcome: Outcome, send_by: float) -> None:
         try:
             self._letsdj.report(turn.job_id, outcome.for_letsdj(), send_by)
-        except Refused as refusal:
-            if not refusal.is_about_token:
-                self._end_after_refusal(turn, outcome, refusal)
-                return
-        except LetsDjError:
-            pass
+        except LetsDjError as error:
+            if isinstance(error, Refused) and not error.is_about_token:
+                self._end_after_refusal(turn, outcome, error)
+            else:
+                unit = self._timings.retry_seconds
+                self._board.end_turn(turn, resend_in=backoff(turn.sends + 1, first=unit / 2, longest=4 * unit))
         else:
             log.info(f"job {outcome.state}", job=turn.job_id, **({"error": outcome.error} if outcome.error else {}))
             self._close(turn)
-            return
-        unit = self._timings.retry_seconds
-        self._board.end_turn(turn, resend_in=backoff(turn.sends + 1, first=unit / 2, longest=4 * unit))
 
     def _end_after_refusal(self, turn: Turn, outcome: Outcome, refusal: Refused) -> None:
         """Left without an outcome, the job would be handed out and done again every minute."""

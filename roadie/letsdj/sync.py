@@ -12,6 +12,7 @@ from redis import Redis, RedisError, ResponseError
 
 from roadie.base import Trouble
 from roadie.base.connection import cannot_save, redis_time
+from roadie.base.waiting import wait_for
 from roadie.board.board import Board
 from roadie.letsdj.announcement import ANNOUNCED, TRACKS_PER_SYNC, Announcement, addition, replacement
 from roadie.letsdj.client import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, Unavailable
@@ -82,7 +83,7 @@ class Catalogue:
         token = secrets.token_hex(8)
         if not self._board.sync_lock("add", token, _LOCK_SECONDS):
             raise Busy("songs are being removed")
-        with self._releasing(token):
+        try:
             # Read under the lock, so that a removed song can't be sent again.
             tracks = self._read_what_is_whole(external_ids)
             self._index.put(tracks)
@@ -93,6 +94,8 @@ class Catalogue:
             if tracks or not external_ids:
                 self._letsdj.sync(addition(self._announced(), tracks))
             self._clear_debts(set(external_ids), tracks)
+        finally:
+            self._release(token)
         return tracks
 
     def _clear_debts(self, external_ids: set[str], sent: list[Track]) -> None:
@@ -190,7 +193,6 @@ class Catalogue:
     def _replacing(self, wait_seconds: float) -> Iterator[Callable[[], bool]]:
         """Holds the lock for as long as the upload takes, and gives a function that says whether it still does."""
         token, ended = secrets.token_hex(8), threading.Event()
-        give_up_at = time.monotonic() + wait_seconds
 
         def hold(action: Literal["replace", "extend"]) -> bool:
             try:
@@ -206,16 +208,14 @@ class Catalogue:
                 with suppress(RedisError):
                     hold("extend")
 
-        while not hold("replace"):
-            if time.monotonic() > give_up_at:
-                raise Busy("a download or a sync is under way")
-            time.sleep(0.05)
+        if not wait_for(lambda: hold("replace"), wait_seconds, every=0.05):
+            raise Busy("a download or a sync is under way")
         threading.Thread(target=keep_holding, daemon=True).start()
-        with self._releasing(token):
-            try:
-                yield lambda: hold("extend")
-            finally:
-                ended.set()
+        try:
+            yield lambda: hold("extend")
+        finally:
+            ended.set()
+            self._release(token)
 
     def _read_what_is_whole(self, external_ids: Sequence[str]) -> list[Track]:
         tracks = []
@@ -239,14 +239,9 @@ class Catalogue:
             raise Busy("the poller has not announced this provider yet; start it, and its tunnel if it has one")
         return announced
 
-    @contextmanager
-    def _releasing(self, token: str) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            # The lock runs out by itself.
-            with suppress(RedisError):
-                self._board.sync_lock("release", token)
+    def _release(self, token: str) -> None:
+        with suppress(RedisError):  # The lock runs out by itself.
+            self._board.sync_lock("release", token)
 
 
 def _once_redis_can_save(write: Callable[[], None]) -> None:

@@ -4,12 +4,14 @@ import secrets
 import stat
 import time
 from collections.abc import Collection, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack
+from functools import partial
 from typing import Any
 
 from redis import Redis
 
 from roadie.base.files import write_atomically
+from roadie.base.waiting import wait_for
 from roadie.library.storage import Storage
 from roadie.monitoring.checkups import Answer, Checkup, Checkups
 from roadie.monitoring.troubles import Finding
@@ -99,27 +101,15 @@ def ask_workers(
 ) -> Iterator[tuple[str, Answer]]:
     """They all work on it at once."""
     checkup_id = secrets.token_hex(8)
-    with _nonce(storage, checkup_id) as nonce_name:
-        checkup = Checkup(checkup_id, nonce_name, youtube)
+    nonce = storage.root / f".checkup-{checkup_id}" if storage else None
+    checkup = Checkup(checkup_id, nonce.name if nonce else None, youtube)
+    with ExitStack() as afterwards:
+        if nonce:
+            write_atomically(nonce, checkup_id.encode())
+            afterwards.callback(nonce.unlink, missing_ok=True)
         checkups.ask(checkup, names)
+        afterwards.callback(checkups.withdraw, checkup, names)
         give_up_at = time.monotonic() + checkup.seconds + 2 * CHECK_IN_SECONDS
-        try:
-            for name in names:
-                while not (answer := checkups.answer_of(checkup, name)) and time.monotonic() < give_up_at:
-                    time.sleep(0.1)
-                yield name, answer or Answer((_NO_ANSWER,))
-        finally:
-            checkups.withdraw(checkup, names)
-
-
-@contextmanager
-def _nonce(storage: Storage | None, checkup_id: str) -> Iterator[str | None]:
-    if storage is None:
-        yield None
-        return
-    path = storage.root / f".checkup-{checkup_id}"
-    write_atomically(path, checkup_id.encode())
-    try:
-        yield path.name
-    finally:
-        path.unlink(missing_ok=True)
+        for name in names:
+            answer = wait_for(partial(checkups.answer_of, checkup, name), give_up_at - time.monotonic())
+            yield name, answer or Answer((_NO_ANSWER,))
