@@ -8,7 +8,6 @@ import typer
 
 from roadie.cli import commands, roles
 from roadie.cli.init import init
-from roadie.cli.upgrade import upgrade
 from roadie.settings import last_folder
 
 app = typer.Typer(
@@ -20,7 +19,7 @@ app = typer.Typer(
 )
 
 _FIRST_STEPS = (roles.demo, init, roles.up)
-_TOOLS = (commands.add, commands.doctor, commands.status, commands.history, upgrade, commands.health)
+_TOOLS = (commands.add, commands.doctor, commands.status, commands.history, commands.upgrade, commands.health)
 _ROLES = (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis)
 for command in (*_FIRST_STEPS, *_TOOLS, *_ROLES):
     app.command()(command)

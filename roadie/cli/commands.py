@@ -1,7 +1,9 @@
 """The owner's commands and their options. Each loads its code only when it runs, so that all start quickly."""
 
+import signal
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Literal
 
@@ -9,6 +11,9 @@ import typer
 from typer import Argument, Option
 
 from roadie.base import logs
+from roadie.cli.terminal import fail, say, warn
+from roadie.host.role import running_as
+from roadie.settings.groups import MachineSettings, SettingsError, Timings, WorkerSettings, load
 
 if TYPE_CHECKING:
     from roadie.services import Services
@@ -18,20 +23,28 @@ collection = typer.Typer(help="Scan and list your own karaoke files.", no_args_i
 
 # One YouTube id in 64 begins with a dash.
 _IDS_ARE_NOT_OPTIONS = {"ignore_unknown_options": True}
+_HOUR = 3600
+_LONGEST_INTERVAL_HOURS = 365 * 24
 
 Role = Literal["poller", "serve", "fetch", "search", "preview", "forum"]
 
 
 @contextmanager
 def _services(*, needs_storage: bool = True) -> Iterator["Services"]:
-    from roadie.cli.terminal import troubles_in_one_line
+    from roadie.monitoring.troubles import TROUBLES, explain
     from roadie.services import Services
 
-    with troubles_in_one_line():
+    # The shared parts log what they also raise, which would say everything twice.
+    logs.configure("owner", as_json=False, level="critical")
+    try:
         services = Services()
         if needs_storage:
             services.storage.require_mounted()
         yield services
+    except BrokenPipeError:
+        raise  # As after `| head`. Typer ends quietly.
+    except TROUBLES as trouble:
+        fail(str(explain(trouble)))
 
 
 def add(
@@ -66,12 +79,11 @@ def doctor(
     notify: Annotated[bool, Option("--notify", help="Also send a test to ROADIE_NOTIFY_URLS.")] = False,
 ) -> None:
     """Check the whole installation. It says how to fix whatever is wrong, and is safe to run during a party."""
-    from roadie.cli.doctor.examination import Report, examine
+    from roadie.cli.doctor.examination import examine
 
     # The report says everything that the log would.
     logs.configure("doctor", as_json=False, level="critical")
-    examine(report := Report(), youtube=youtube, notify=notify)
-    raise typer.Exit(1 if report.failures else 0)
+    raise typer.Exit(examine(youtube=youtube, notify=notify))
 
 
 def status(
@@ -91,6 +103,41 @@ def history(csv: Annotated[bool, Option("--csv", help="Print every event, for a 
 
     with _services() as services:
         show_history(services.history.read(), as_spreadsheet=csv)
+
+
+def upgrade(
+    every: Annotated[
+        float | None, Option(metavar="HOURS", help="Keep running, and check for a new release this often.")
+    ] = None,
+    undo: Annotated[bool, Option("--undo", help="Go back to the release before, and skip this one.")] = False,
+) -> None:
+    """Install the newest yt-dlp. This machine's workers switch to it between jobs, without a restart."""
+    if every is not None and not 0 < every <= _LONGEST_INTERVAL_HOURS:
+        raise typer.BadParameter(f"must be above 0, and at most {_LONGEST_INTERVAL_HOURS}", param_hint="--every")
+    if undo and every:
+        raise typer.BadParameter("can't be combined with --every", param_hint="--undo")
+    with running_as("upgrade"):
+        for group in (WorkerSettings, Timings):
+            load(group)
+        state_dir = load(MachineSettings).state_dir
+    # Like Ctrl-C, so that pip is stopped and its half-made folder deleted.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+    if every is None:
+        raise typer.Exit(0 if _upgrade_once(state_dir, undo=undo) else 1)
+    with suppress(KeyboardInterrupt):  # Being stopped is how a schedule ends.
+        while True:
+            time.sleep(_HOUR * (every if _upgrade_once(state_dir) else min(every, 1)))
+
+
+def _upgrade_once(state_dir: Path, *, undo: bool = False) -> bool:
+    from roadie.host.upgrades import UpgradeFailed, upgrade_ytdlp
+
+    try:
+        upgrade_ytdlp(state_dir, say, undo=undo)
+    except (UpgradeFailed, SettingsError) as error:
+        warn(f"roadie: yt-dlp stays as it was: {logs.redact(str(error))}")
+        return False
+    return True
 
 
 def health(role: Annotated[Role, Argument(metavar="ROLE", hidden=True)]) -> None:

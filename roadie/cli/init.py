@@ -1,19 +1,53 @@
-"""`roadie init`: the settings file and the library."""
+"""`roadie init`: the settings file and the library. Answers go into the environment, to be read as any setting is."""
 
 import os
 import secrets
+import shlex
 import sys
+from collections.abc import Callable, Mapping
+from contextlib import suppress
+from ipaddress import ip_address
+from pathlib import Path
+from urllib.parse import urlsplit
 
 import typer
 
 from roadie.base import logs
+from roadie.cli.terminal import say, warn
 from roadie.host.role import running_as
 from roadie.library.storage import Storage
 from roadie.settings import env_file, last_folder
 from roadie.settings.env_file import ENV_FILE
-from roadie.settings.groups import AnnouncementSettings, LetsDjSettings, SettingsError, StorageSettings, load
+from roadie.settings.groups import (
+    AnnouncementSettings,
+    LetsDjSettings,
+    SettingsError,
+    StorageSettings,
+    Timings,
+    load,
+)
+from roadie.settings.types import SHORTEST_PASSWORD, is_loopback
 
 _CREATED_NOTE = "roadie init created a library in {}"
+
+_ABOUT_TOKEN = """\
+The sync token is the secret that lets.dj gives you for a provider. With it, Roadie collects your parties'
+requests and lists its songs. No other provider may use the same one."""
+
+_ABOUT_ADDRESS = """
+Guests' browsers need an HTTPS address for this machine:
+  tailscale   Recommended. The address lasts, and the relays can't read the traffic. Needs a Tailscale account.
+  cloudflare  Needs no account, but is meant for trying things out. The address changes at each start,
+              and Cloudflare sees the traffic.
+  https://…   Your own address, with a proxy that you run."""
+
+_ABOUT_PASSWORD = f"""
+A password turns on the web console, which anyone who knows the address can reach.
+Type "generate" to have one made for you, or choose your own of {SHORTEST_PASSWORD} characters or more."""
+
+_LOCAL_ENDINGS = ("local", "localhost", "localdomain", "lan", "home", "internal", "arpa")
+
+Answers = dict[str, str]
 
 
 def init() -> None:
@@ -24,7 +58,7 @@ def init() -> None:
         defaults = {"ROADIE_MEDIA_TOKEN": secrets.token_urlsafe(24), "ROADIE_DATA_DIR": "roadie-data"}
         for name, default in defaults.items():
             os.environ[name] = given.get(name, default)
-        answers = _ask(given)
+        answers = _ask(given) if sys.stdin.isatty() else _do_without_asking(given)
         token, public = load(LetsDjSettings).sync_token, load(AnnouncementSettings)
         storage = Storage(load(StorageSettings))
         values = {
@@ -45,14 +79,7 @@ def init() -> None:
         typer.echo(f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}\nNext: `roadie up`.")
 
 
-def _ask(given: dict[str, str]) -> dict[str, str]:
-    if sys.stdin.isatty():
-        # Only here, so that other commands start quickly.
-        from roadie.cli.init_questions import ask
-
-        # The questions say whatever the client of lets.dj would log.
-        logs.configure("init", as_json=False, level="critical")
-        return ask(given)
+def _do_without_asking(given: Mapping[str, str]) -> Answers:
     for names in (["ROADIE_SYNC_TOKEN"], ["ROADIE_BASE_URL", "ROADIE_TUNNEL"]):
         if given.keys().isdisjoint(names):
             raise SettingsError(f"{names[0]} is not set, and there is no terminal to ask on")
@@ -70,3 +97,115 @@ def _create_library(storage: Storage) -> None:
         storage.create()
     except OSError as error:
         raise SettingsError(f"ROADIE_DATA_DIR is wrong: can't create {storage.root} ({error.strerror})") from None
+
+
+def _ask(given: Mapping[str, str]) -> Answers:
+    """Asks for what is missing or can't work. Only a first set-up is offered the extras."""
+    # The questions say whatever the client of lets.dj would log.
+    logs.configure("init", as_json=False, level="critical")
+    answers: Answers = {}
+    if not _holds(given.get("ROADIE_SYNC_TOKEN"), _token):
+        typer.echo(_ABOUT_TOKEN)
+        answers |= _until_right("Sync token", _token, hidden=True)
+    if "ROADIE_TUNNEL" not in given and not _holds(given.get("ROADIE_BASE_URL"), _address):
+        typer.echo(_ABOUT_ADDRESS)
+        answers |= _until_right("tailscale, cloudflare or your address", _address)
+    if answers.keys() - given.keys():
+        if "ROADIE_CONSOLE_PASSWORD" not in given:
+            typer.echo(_ABOUT_PASSWORD)
+            answers |= _until_right("Console password", _password, hidden=True, optional=True)
+        if "ROADIE_COLLECTION" not in given:
+            answers |= _until_right("A folder of karaoke files that you own", _collection, optional=True)
+    return answers
+
+
+def _holds(typed: str | None, read: Callable[[str], Answers]) -> bool:
+    try:
+        return bool(typed and read(typed))
+    except ValueError as error:
+        warn(str(error))
+        return False
+
+
+def _until_right(
+    question: str, read: Callable[[str], Answers], *, hidden: bool = False, optional: bool = False
+) -> Answers:
+    while True:
+        typed = typer.prompt(question + " (Enter skips)" * optional, "", hide_input=hidden, show_default=False).strip()
+        try:
+            if typed or optional:
+                return read(typed) if typed else {}
+        except ValueError as error:
+            warn(str(error))
+
+
+def _set(name: str, value: str, check: Callable[[], object]) -> Answers:
+    os.environ[name] = value
+    try:
+        check()
+    except SettingsError as error:
+        # Asking again can't mend another setting, or a line of the file.
+        if not str(error).startswith(name) or " is wrong: line " in str(error):
+            raise
+        del os.environ[name]  # The next answer may be for another setting.
+        raise ValueError(str(error)) from None
+    return {name: value}
+
+
+def _token(typed: str) -> Answers:
+    # Only here, so that other commands start quickly.
+    from roadie.letsdj.client import LetsDj, LetsDjError
+
+    answers = _set("ROADIE_SYNC_TOKEN", typed, lambda: load(LetsDjSettings))
+    try:
+        if not LetsDj(load(LetsDjSettings), load(Timings)).accepts_token():
+            raise ValueError("lets.dj refuses this token. Copy it again, whole.")
+        say("lets.dj accepts the token.")
+    except LetsDjError:
+        warn("The token is kept unchecked, as lets.dj gave no proper answer. `roadie doctor` will check it.")
+    return answers
+
+
+def _address(typed: str) -> Answers:
+    if typed.lower() in ("tailscale", "cloudflare"):
+        return _set("ROADIE_TUNNEL", typed.lower(), lambda: None)
+    _set("ROADIE_BASE_URL", typed, lambda: load(AnnouncementSettings))
+    address = str(load(AnnouncementSettings).base_url)
+    url = urlsplit(address)
+    host = str(url.hostname).rstrip(".")
+    if url.scheme == "https" and not _may_have_certificate(host):
+        raise ValueError(f"{host} can't have a certificate that guests' browsers trust. Use a public name or a tunnel.")
+    if is_loopback(host):
+        warn("Only browsers on this machine can play from that address.")
+    return {"ROADIE_BASE_URL": address}
+
+
+def _may_have_certificate(host: str) -> bool:
+    try:
+        return ip_address(host).is_global
+    except ValueError:
+        return "." in host and host.rpartition(".")[2] not in _LOCAL_ENDINGS
+
+
+def _password(typed: str) -> Answers:
+    if typed.strip('"').lower() == "generate":
+        typed = secrets.token_urlsafe(15)
+        say(f"Your console password is {typed} (it is also saved in .env).")
+    if len(typed) < SHORTEST_PASSWORD:
+        raise ValueError(f"That is too easy to guess. Use at least {SHORTEST_PASSWORD} characters.")
+    if typed in (os.environ["ROADIE_SYNC_TOKEN"], os.environ["ROADIE_MEDIA_TOKEN"]):
+        raise ValueError("It must differ from the tokens, which lets.dj knows.")
+    return {"ROADIE_CONSOLE_PASSWORD": typed}
+
+
+def _collection(typed: str) -> Answers:
+    spellings = [typed]
+    with suppress(ValueError):
+        spellings.append(" ".join(shlex.split(typed)))  # A folder dragged into a terminal comes quoted or escaped.
+    for spelling in filter(None, spellings):
+        with suppress(OSError, RuntimeError):
+            if (folder := Path(spelling).expanduser().absolute()).is_dir():
+                if ":" in str(folder):
+                    raise ValueError("ROADIE_COLLECTION puts a : between folders, so a folder's path can't have one.")
+                return {"ROADIE_COLLECTION": str(folder)}
+    raise ValueError(f"There is no folder {typed}.")

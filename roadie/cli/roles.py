@@ -5,25 +5,17 @@ import sys
 from collections.abc import Iterable
 from typing import Annotated
 
+import structlog
 import typer
 
 from roadie.host import private_redis
 from roadie.host.role import become, command, running_as, stop_on_signals
 from roadie.host.supervisor import FORKS, Supervisor
 from roadie.model.purposes import Pool
-from roadie.settings.groups import (
-    ForumSwitch,
-    LetsDjSettings,
-    MachineSettings,
-    PollerSettings,
-    ServerSettings,
-    StorageSettings,
-    Timings,
-    TunnelSwitch,
-    WorkerSettings,
-    load,
-)
-from roadie.settings.names import warn_of_misspelt_names
+from roadie.settings import groups
+from roadie.settings.groups import load
+
+log = structlog.get_logger()
 
 
 def demo(
@@ -39,21 +31,23 @@ def demo(
 def up() -> None:
     """Run all of Roadie on this machine. That includes any tunnel, and Redis unless ROADIE_REDIS_URL is set."""
     with running_as("up"):
-        warn_of_misspelt_names()
-        for group in (LetsDjSettings, StorageSettings, PollerSettings, ServerSettings, WorkerSettings, Timings):
+        for name, meant in groups.misspelt_names():
+            log.warning(f"{name} is not a setting, so it is ignored." + (f" Did you mean {meant}?" if meant else ""))
+        for_roles = (groups.PollerSettings, groups.ServerSettings, groups.WorkerSettings)
+        for group in (groups.LetsDjSettings, groups.StorageSettings, *for_roles, groups.Timings):
             load(group)
-        machine = load(MachineSettings)
+        machine = load(groups.MachineSettings)
         supervisor = _supervisor()
         if not machine.redis_url:
             private_redis.require_free(machine)
             supervisor.start("redis", "roadie", "redis", stops_last=True)
             private_redis.wait_until_listening(machine)
-        if load(TunnelSwitch).tunnel:
-            supervisor.start("tunnel", "roadie.host.tunnel")
+        if load(groups.TunnelSwitch).tunnel:
+            supervisor.start("tunnel", "roadie.host.tunnel.keeper")
         supervisor.start("poller", "poller")
         supervisor.start("serve", "mediaserver")
         _start_pools(supervisor, Pool)
-        if load(ForumSwitch).forum_url:
+        if load(groups.ForumSwitch).forum_url:
             supervisor.start("forum", "poller.forum", essential=False)
         # Not a thread, which could hold a lock just as a role is forked anew.
         supervisor.start("readiness", "roadie.cli.readiness", essential=False, once=True)
@@ -70,7 +64,8 @@ def worker(pools: Annotated[list[Pool], typer.Argument(metavar="KIND", hidden=Tr
     if len(set(pools)) == 1:
         become(command("workers", pools[0]))
     with running_as("worker"):
-        for group in (LetsDjSettings, StorageSettings, WorkerSettings, MachineSettings, Timings):
+        for_role = (groups.WorkerSettings, groups.MachineSettings)
+        for group in (groups.LetsDjSettings, groups.StorageSettings, *for_role, groups.Timings):
             load(group)
         supervisor = _supervisor()
         _start_pools(supervisor, dict.fromkeys(pools))
@@ -95,7 +90,7 @@ def forum(
 def redis() -> None:
     """Run Roadie's own Redis, for roles that you start one by one. It does nothing if ROADIE_REDIS_URL is set."""
     with running_as("redis"):
-        machine = load(MachineSettings)
+        machine = load(groups.MachineSettings)
         if not machine.redis_url:
             become(private_redis.claim(machine))
         # Exiting would make a Procfile's runner stop every other role.
@@ -107,7 +102,7 @@ def _start_pools(supervisor: Supervisor, pools: Iterable[Pool]) -> None:
     if FORKS:
         # They stay open here, so that either side can be started again.
         theirs, ours = (str(end.detach()) for end in socket.socketpair(type=socket.SOCK_DGRAM))
-        supervisor.start("runners", "workers.runner.parent", theirs, str(load(MachineSettings).state_dir))
+        supervisor.start("runners", "workers.runner.parent", theirs, str(load(groups.MachineSettings).state_dir))
         parent = [ours]
     for pool in pools:
         supervisor.start(pool, "workers", pool, *parent)

@@ -1,49 +1,27 @@
 """Every setting, with its default and meaning. A role loads only the groups that it needs."""
 
 import hashlib
+from collections.abc import Iterator
+from difflib import get_close_matches
 from pathlib import Path
 from typing import Annotated, Literal, TypeVar
 
-from pydantic import (
-    AfterValidator,
-    BaseModel,
-    ConfigDict,
-    Field,
-    PositiveFloat,
-    PositiveInt,
-    SecretStr,
-    ValidationError,
-    ValidationInfo,
-    field_validator,
-)
+import pydantic
+from pydantic import Field, PositiveFloat, PositiveInt, SecretStr, ValidationInfo, field_validator
 from pydantic_core import PydanticKnownError
 
 from roadie.base import logs
-from roadie.settings import env_file
+from roadie.settings import env_file, types
 from roadie.settings.env_file import ENV_FILE, PREFIX
 from roadie.settings.env_file import SettingsError as SettingsError
-from roadie.settings.types import (
-    HAS_SPACES,
-    HOLDS_SECRET,
-    Bind,
-    CommandLine,
-    Folder,
-    Folders,
-    Ids,
-    Names,
-    Password,
-    PublicAddress,
-    RedisAddress,
-    Token,
-    WebAddress,
-    Words,
-    as_meant,
-    traits,
-)
+
+_LIKENESS = 0.8
+# Without the prefix, a name may be another program's, so it must be a closer match.
+_LIKENESS_WITHOUT_PREFIX = 0.9
 
 
-class Group(BaseModel):
-    model_config = ConfigDict(
+class Group(pydantic.BaseModel):
+    model_config = pydantic.ConfigDict(
         frozen=True,
         validate_default=True,
         str_strip_whitespace=True,
@@ -54,7 +32,11 @@ class Group(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _as_meant(cls, value: object, info: ValidationInfo) -> object:
-        return as_meant(value, cls.model_fields[str(info.field_name)].annotation) if isinstance(value, str) else value
+        return (
+            types.as_meant(value, cls.model_fields[str(info.field_name)].annotation)
+            if isinstance(value, str)
+            else value
+        )
 
 
 class LogSettings(Group):
@@ -63,14 +45,14 @@ class LogSettings(Group):
 
 
 class MachineSettings(Group):
-    redis_url: RedisAddress | None = Field(
+    redis_url: types.RedisAddress | None = Field(
         None, description="The address of your Redis or Valkey. Without it, `roadie up` starts a private Redis."
     )
-    state_dir: Folder = Field(
+    state_dir: types.Folder = Field(
         Path("~/.local/state/roadie"),
         description="A folder on this machine's own disk, for the private Redis and yt-dlp upgrades.",
     )
-    data_dir: Folder | None = Field(None, description="Shared storage.")
+    data_dir: types.Folder | None = Field(None, description="Shared storage.")
 
     @property
     def private_redis_socket(self) -> Path:
@@ -83,19 +65,23 @@ class MachineSettings(Group):
 
 
 class StorageSettings(Group):
-    data_dir: Folder = Field(description="The data folder, which holds the library, previews, lists and history.")
+    data_dir: types.Folder = Field(description="The data folder, which holds the library, previews, lists and history.")
     min_free_mb: int = Field(200, ge=0, description="How much disk space a download must leave free.")
 
 
 class LetsDjSettings(Group):
-    api_url: WebAddress = Field("https://api.lets.dj", description="The address of lets.dj's API.")
+    api_url: types.WebAddress = Field("https://api.lets.dj", description="The address of lets.dj's API.")
     sync_path: str = Field("/providers/sync", pattern="^/", description="Where in that API songs are sent.")
-    sync_token: Token = Field(description="The provider's token from lets.dj. No other program may use it.")
+    sync_token: types.Token = Field(description="The provider's token from lets.dj. No other program may use it.")
 
 
 class MediaSettings(Group):
-    media_token: Token = Field(description="The secret that a browser needs to play songs. `roadie init` makes one.")
-    console_password: Password | None = Field(None, description="Setting this turns on the console at `/console`.")
+    media_token: types.Token = Field(
+        description="The secret that a browser needs to play songs. `roadie init` makes one."
+    )
+    console_password: types.Password | None = Field(
+        None, description="Setting this turns on the console at `/console`."
+    )
 
 
 class TunnelSwitch(Group):
@@ -105,7 +91,7 @@ class TunnelSwitch(Group):
 
 
 class AnnouncementSettings(MediaSettings, TunnelSwitch):
-    base_url: PublicAddress | None = Field(
+    base_url: types.PublicAddress | None = Field(
         None, description="The public HTTPS address (or HTTP on loopback). It is required without a tunnel."
     )
     pending_fetches_per_room: PositiveInt = Field(10, description="How many songs a room may be waiting for.")
@@ -127,7 +113,7 @@ class AnnouncementSettings(MediaSettings, TunnelSwitch):
 
 
 class PollerSettings(AnnouncementSettings):
-    metrics_bind: Bind = Field("127.0.0.1:9700", description="The `host:port` at which `/metrics` is served.")
+    metrics_bind: types.Bind = Field("127.0.0.1:9700", description="The `host:port` at which `/metrics` is served.")
     search_timeout_seconds: PositiveInt = Field(45, description="How long a search may take before it fails.")
     max_transfers: PositiveInt = Field(1, description="How many songs download at once, on all machines together.")
     preloads_per_hour: PositiveInt = Field(
@@ -142,7 +128,7 @@ class PollerSettings(AnnouncementSettings):
 
 
 class NotifySettings(Group):
-    notify_urls: Password | None = Field(
+    notify_urls: types.Password | None = Field(
         None, description="Where to send notifications: Apprise addresses, with spaces between them."
     )
 
@@ -151,16 +137,16 @@ class WorkerSettings(Group):
     fetch_concurrency: PositiveInt = Field(3, description="How many jobs each fetch worker runs at once.")
     search_concurrency: PositiveInt = Field(2, description="How many jobs each search worker runs at once.")
     preview_concurrency: PositiveInt = Field(2, description="How many jobs each preview worker runs at once.")
-    ytdlp_args: CommandLine = Field(
+    ytdlp_args: types.CommandLine = Field(
         "", description="Options for yt-dlp, such as cookies or a proxy, written as on its command line."
     )
-    collection: Folders = Field((), description="Folders of your own karaoke files, with `:` between them.")
-    search_word: Words = Field("karaoke", description="A word to add to every search. `none` adds nothing.")
+    collection: types.Folders = Field((), description="types.Folders of your own karaoke files, with `:` between them.")
+    search_word: types.Words = Field("karaoke", description="A word to add to every search. `none` adds nothing.")
     search_results: int = Field(
         15, ge=1, le=50, description="How many results a search gives, up to 50. YouTube sends about 20 for each call."
     )
-    prefer_channels: Names = Field((), description="YouTube channels that win a tie, with commas between them.")
-    block_channels: Names = Field((), description="YouTube channels never to offer, with commas between them.")
+    prefer_channels: types.Names = Field((), description="YouTube channels that win a tie, with commas between them.")
+    block_channels: types.Names = Field((), description="YouTube channels never to offer, with commas between them.")
     max_height: int = Field(720, ge=144, description="The greatest height of picture to fetch, in pixels.")
     max_song_seconds: PositiveInt = Field(1200, description="Longer videos are left out of searches, and refused.")
     max_song_mb: PositiveInt = Field(500, description="Larger songs are refused.")
@@ -181,7 +167,7 @@ class WorkerSettings(Group):
 
 
 class ServerSettings(MediaSettings):
-    bind: Bind = Field("127.0.0.1:8700", description="The `host:port` on which the media server listens.")
+    bind: types.Bind = Field("127.0.0.1:8700", description="The `host:port` on which the media server listens.")
     serve_processes: PositiveInt = Field(2, description="How many processes the media server runs.")
     serve_idle_seconds: PositiveInt = Field(
         300, description="How long a paused player stays connected. It reconnects by itself when it needs more."
@@ -189,16 +175,16 @@ class ServerSettings(MediaSettings):
 
 
 class ForumSwitch(Group):
-    forum_url: WebAddress | None = Field(None, description="The Discourse forum to take song requests from.")
+    forum_url: types.WebAddress | None = Field(None, description="The Discourse forum to take song requests from.")
 
 
 class ForumSettings(ForumSwitch):
-    forum_api_key: Token = Field(description="An admin API key, or a user API key.")
-    forum_username: Annotated[str, AfterValidator(lambda name: name.removeprefix("@"))] | None = Field(
+    forum_api_key: types.Token = Field(description="An admin API key, or a user API key.")
+    forum_username: Annotated[str, pydantic.AfterValidator(lambda name: name.removeprefix("@"))] | None = Field(
         None, description="The account that an admin key acts as. Leave it unset with a user key."
     )
-    forum_categories: Ids = Field(frozenset(), description="The ids of the categories to read, such as `4, 7`.")
-    forum_topics: Ids = Field(frozenset(), description="The ids of the topics to read, such as `12, 34`.")
+    forum_categories: types.Ids = Field(frozenset(), description="The ids of the categories to read, such as `4, 7`.")
+    forum_topics: types.Ids = Field(frozenset(), description="The ids of the topics to read, such as `12, 34`.")
     forum_songs_per_post: PositiveInt = Field(5, description="How many songs one post may ask for.")
     forum_songs_per_day: PositiveInt = Field(10, description="How many songs one person may ask for in a UTC day.")
     forum_replies: bool = Field(False, description="Whether the bot says in the topic what became of the requests.")
@@ -245,7 +231,7 @@ def load(group: type[G]) -> G:
     given = env_file.given(lines)
     try:
         settings = group(**{field: given[_name(field)] for field in group.model_fields if _name(field) in given})
-    except ValidationError as error:
+    except pydantic.ValidationError as error:
         raise SettingsError(_explain(error)) from None
     logs.hide(value.get_secret_value() for _, value in settings if isinstance(value, SecretStr))
     for name, value in given.items():
@@ -261,13 +247,13 @@ def _name(field: str) -> str:
 def _refuse_doubtful(group: type[Group], lines: dict[str, env_file.Line]) -> None:
     """Even where the environment wins: a Procfile's runner fills it from the same file, by its own guess."""
     for field, info in group.model_fields.items():
-        kinds, line = traits(info.rebuild_annotation()), lines.get(_name(field))
-        is_secret = SecretStr in kinds or HOLDS_SECRET in kinds
-        if line and (doubt := line.doubt(is_secret=is_secret, has_spaces=HAS_SPACES in kinds)):
+        kinds, line = types.traits(info.rebuild_annotation()), lines.get(_name(field))
+        is_secret = SecretStr in kinds or types.HOLDS_SECRET in kinds
+        if line and (doubt := line.doubt(is_secret=is_secret, has_spaces=types.HAS_SPACES in kinds)):
             raise SettingsError(f"{_name(field)} is wrong: line {line.number} of {ENV_FILE} {doubt}")
 
 
-def _explain(error: ValidationError) -> str:
+def _explain(error: pydantic.ValidationError) -> str:
     problems = []
     for problem in error.errors():
         name = _name(str(problem["loc"][0]))
@@ -276,3 +262,21 @@ def _explain(error: ValidationError) -> str:
         else:
             problems.append(f"{name} is wrong: {problem['msg'].removeprefix('Value error, ')}")
     return "; ".join(problems)
+
+
+def misspelt_names() -> Iterator[tuple[str, str | None]]:
+    """Names that were meant as settings, and are none. Each comes with the setting that it resembles, if any."""
+    lines, known = env_file.read(), _names_in(Group)
+    endings = [name.removeprefix(PREFIX) for name in known]
+    for name in sorted(env_file.given(lines).keys() - known):
+        if name.startswith(PREFIX):
+            alike = get_close_matches(name.removeprefix(PREFIX), endings, 1, _LIKENESS)
+            yield name, PREFIX + alike[0] if alike else None
+        elif name in lines and name in endings:
+            yield name, PREFIX + name
+        elif name in lines and (alike := get_close_matches(name, known, 1, _LIKENESS_WITHOUT_PREFIX)):
+            yield name, alike[0]
+
+
+def _names_in(group: type[Group]) -> set[str]:
+    return set(map(_name, group.model_fields)).union(*map(_names_in, group.__subclasses__()))

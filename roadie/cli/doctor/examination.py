@@ -11,15 +11,8 @@ from rich.text import Text
 
 from roadie.base.connection import redis_time
 from roadie.base.text import printable
+from roadie.cli.doctor import outside
 from roadie.cli.doctor.installation import ask_workers, check_redis, check_settings
-from roadie.cli.doctor.outside import (
-    check_address,
-    check_forum_access,
-    check_notifications,
-    check_private_address,
-    check_sync,
-    clip_url,
-)
 from roadie.letsdj.announcement import ANNOUNCED, Announcement, announcement
 from roadie.library.storage import Storage
 from roadie.model.failures import NEW_COOKIES
@@ -33,6 +26,10 @@ from roadie.settings.groups import AnnouncementSettings, ForumSwitch, SettingsEr
 _STYLES = {"ok": "green", "warn": "yellow", "fail": "bold red", "skip": "dim"}
 
 _NEEDS_REDIS = Finding("skip", "This needs Redis.")
+_ABOUT_CODE = """
+Scan this with a guest's phone, on the party's Wi-Fi and again on mobile data:
+it should play a test picture with a tone. The code holds the media token, so don't post it.
+"""
 
 
 class Report:
@@ -46,6 +43,15 @@ class Report:
 
     def heading(self, title: str) -> None:
         self._console.print(Text(printable(title), "bold"))
+
+    @contextmanager
+    def section(self, title: str) -> Iterator[None]:
+        self.heading(title)
+        try:
+            yield
+        except TROUBLES as trouble:
+            was_counted = isinstance(trouble, SettingsError) and title != "Settings"
+            self.add(Finding("skip", str(trouble)) if was_counted else explain(trouble))
 
     def add(self, *findings: Finding) -> None:
         for finding in findings:
@@ -61,41 +67,27 @@ class Report:
         self._console.print(Text(f"\n{summary}", _STYLES["fail" if self.failures else "ok"]))
 
     def show_code(self, url: str) -> None:
-        self._console.print(
-            Text(
-                "\nScan this with a guest's phone, on the party's Wi-Fi and again on mobile data:"
-                "\nit should play a test picture with a tone. The code holds the media token, so don't post it.\n"
-            )
-        )
+        self._console.print(Text(_ABOUT_CODE))
         drawing = io.StringIO()
         segno.make_qr(url).terminal(drawing, compact=True)
         # The light squares are the ones drawn, so the colours are fixed for terminals with a light theme.
         self._console.print(Text(drawing.getvalue().rstrip("\n"), "bright_white on black"))
 
 
-def examine(report: Report, *, youtube: bool, notify: bool) -> None:
-    with _section(report, "Settings"):
+def examine(*, youtube: bool, notify: bool) -> int:
+    """The exit code."""
+    report = Report()
+    with report.section("Settings"):
         report.add(*check_settings())
-        report.add(*check_notifications(send=notify))
+        report.add(*outside.check_notifications(send=notify))
     try:
         services = Services()
     except SettingsError:
         report.add(Finding("skip", "The other checks need these settings."))
         report.sum_up()
-        return
-    _Examination(report, services).run(youtube=youtube)
-
-
-@contextmanager
-def _section(report: Report, title: str) -> Iterator[None]:
-    report.heading(title)
-    try:
-        yield
-    except TROUBLES as trouble:
-        if isinstance(trouble, SettingsError) and title != "Settings":
-            report.add(Finding("skip", str(trouble)))  # It has been counted under Settings.
-        else:
-            report.add(explain(trouble))
+    else:
+        _Examination(report, services).run(youtube=youtube)
+    return 1 if report.failures else 0
 
 
 class _Examination:
@@ -109,17 +101,17 @@ class _Examination:
 
     def run(self, *, youtube: bool) -> None:
         report = self._report
-        with _section(report, "Redis"):
+        with report.section("Redis"):
             report.add(*check_redis(self._services.redis))
             self._announced = ANNOUNCED.read(self._services.redis)
             self._has_redis = True
-        with _section(report, "Storage"):
+        with report.section("Storage"):
             self._check_storage()
-        with _section(report, "Workers"):
+        with report.section("Workers"):
             self._check_workers(youtube=youtube) if self._has_redis else report.add(_NEEDS_REDIS)
-        with _section(report, "lets.dj"):
+        with report.section("lets.dj"):
             self._check_letsdj() if self._has_redis else report.add(_NEEDS_REDIS)
-        with _section(report, "Public address"):
+        with report.section("Public address"):
             failures = report.failures
             self._check_address()
             # The poller may reach the address by another way than this machine does.
@@ -127,11 +119,11 @@ class _Examination:
                 report.add(*self._services.checks.troubles(Topic.PLAYBACK, Topic.CERTIFICATE))
         with suppress(SettingsError):
             if load(ForumSwitch).forum_url:
-                with _section(report, "Forum"):
+                with report.section("Forum"):
                     self._check_forum()
         report.sum_up()
         if self._has_clip and self._announced:
-            report.show_code(clip_url(self._announced))
+            report.show_code(outside.clip_url(self._announced))
 
     def _add(self, topic: Topic) -> bool:
         """Whether it passed."""
@@ -163,7 +155,7 @@ class _Examination:
     def _check_letsdj(self) -> None:
         self._add(Topic.POLLER)
         self._add(Topic.SYNC)
-        self._report.add(check_sync(self._services.letsdj, self._announced))
+        self._report.add(outside.check_sync(self._services.letsdj, self._announced))
 
     def _check_address(self) -> None:
         """Browsers go where the poller said, whatever this machine's settings say."""
@@ -179,13 +171,13 @@ class _Examination:
             self._report.add(Finding("warn", text, "If you changed a setting, restart the poller."))
         self._announced = self._announced or own
         if self._announced:
-            self._report.add(check_address(self._announced, has_clip=self._has_clip))
-            self._report.add(*check_private_address(str(self._announced["baseUrl"])))
+            self._report.add(outside.check_address(self._announced, has_clip=self._has_clip))
+            self._report.add(*outside.check_private_address(str(self._announced["baseUrl"])))
         else:
             self._report.add(Finding("skip", "Neither the poller nor this machine's settings name an address."))
 
     def _check_forum(self) -> None:
-        self._report.add(check_forum_access())
+        self._report.add(outside.check_forum_access())
         if self._has_redis:
             redis = self._services.redis
             self._report.add(judge_forum(FORUM_STATUS.read(redis), redis_time(redis)))

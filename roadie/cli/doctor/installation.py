@@ -16,39 +16,28 @@ from roadie.library.storage import Storage
 from roadie.monitoring.checkups import Answer, Checkup, Checkups
 from roadie.monitoring.troubles import Finding
 from roadie.monitoring.workers import CHECK_IN_SECONDS
-from roadie.settings import env_file
+from roadie.settings import env_file, groups
 from roadie.settings.env_file import ENV_FILE, PREFIX
-from roadie.settings.groups import (
-    ForumSwitch,
-    Group,
-    LetsDjSettings,
-    LogSettings,
-    MachineSettings,
-    PollerSettings,
-    ServerSettings,
-    SettingsError,
-    StorageSettings,
-    Timings,
-    WorkerSettings,
-    load,
-)
-from roadie.settings.names import misspelt_names
+from roadie.settings.groups import Group, SettingsError, load
 from roadie.settings.types import SHORTEST_PASSWORD
 
 _NO_ANSWER = Finding("fail", "It didn't answer in time.", "Read its log, and check that its mount isn't hanging.")
 
 
-def check_settings() -> Iterator[Finding]:
+def check_settings() -> list[Finding]:
     given = env_file.given(env_file.read())
-    findings = [*_check_names(), *_check_values(given), *_check_env_file()]
+    findings = [*_check_names(), *_check_values(given)]
+    if ENV_FILE.is_file() and ENV_FILE.stat().st_mode & stat.S_IROTH:
+        text = f"Every user of this machine can read {ENV_FILE}."
+        findings.append(Finding("fail", text, f"Run `chmod 600 {ENV_FILE}`."))
     if 0 < len(given.get("ROADIE_CONSOLE_PASSWORD", "")) < SHORTEST_PASSWORD:
         text = f"ROADIE_CONSOLE_PASSWORD has fewer than {SHORTEST_PASSWORD} characters, so a stranger may guess it."
         findings.append(Finding("warn", text, f"Put a longer one in {ENV_FILE}, and restart Roadie."))
-    yield from findings or [Finding("ok", "The settings are valid.")]
+    return findings or [Finding("ok", "The settings are valid.")]
 
 
 def _check_names() -> Iterator[Finding]:
-    for name, meant in misspelt_names():
+    for name, meant in groups.misspelt_names():
         if meant and name.startswith(PREFIX):
             yield Finding("fail", f"{name} is not a setting, so it is ignored.", f"Did you mean {meant}?")
         else:
@@ -57,17 +46,18 @@ def _check_names() -> Iterator[Finding]:
 
 
 def _check_values(given: Collection[str]) -> Iterator[Finding]:
-    groups: list[type[Group]] = [LogSettings, MachineSettings, LetsDjSettings, WorkerSettings, ForumSwitch, Timings]
+    needed: list[type[Group]] = [groups.LogSettings, groups.MachineSettings, groups.LetsDjSettings]
+    needed += [groups.WorkerSettings, groups.ForumSwitch, groups.Timings]
     # A machine that joins others over Redis needs only the settings of the roles that it runs.
     optional: dict[str, type[Group]] = {
-        "DATA_DIR": StorageSettings,
-        "BASE_URL": PollerSettings,
-        "TUNNEL": PollerSettings,
-        "MEDIA_TOKEN": ServerSettings,
+        "DATA_DIR": groups.StorageSettings,
+        "BASE_URL": groups.PollerSettings,
+        "TUNNEL": groups.PollerSettings,
+        "MEDIA_TOKEN": groups.ServerSettings,
     }
-    groups += [group for name, group in optional.items() if PREFIX + name in given or "ROADIE_REDIS_URL" not in given]
+    needed += [group for name, group in optional.items() if PREFIX + name in given or "ROADIE_REDIS_URL" not in given]
     problems: list[str] = []
-    for group in groups:
+    for group in needed:
         try:
             load(group)
         except SettingsError as error:
@@ -75,14 +65,9 @@ def _check_values(given: Collection[str]) -> Iterator[Finding]:
     yield from (Finding("fail", problem) for problem in dict.fromkeys(problems))
 
 
-def _check_env_file() -> Iterator[Finding]:
-    if ENV_FILE.is_file() and ENV_FILE.stat().st_mode & stat.S_IROTH:
-        yield Finding("fail", f"Every user of this machine can read {ENV_FILE}.", f"Run `chmod 600 {ENV_FILE}`.")
-
-
-def check_redis(redis: Redis) -> Iterator[Finding]:
+def check_redis(redis: Redis) -> list[Finding]:
     # INFO, because hosted servers often turn CONFIG off.
-    yield from list(judge_redis(redis.info())) or [Finding("ok", "Redis answers, keeps its data and evicts nothing.")]
+    return list(judge_redis(redis.info())) or [Finding("ok", "Redis answers, keeps its data and evicts nothing.")]
 
 
 def judge_redis(info: Mapping[str, Any]) -> Iterator[Finding]:

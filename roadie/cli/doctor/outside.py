@@ -59,10 +59,9 @@ def check_private_address(base_url: str) -> Iterator[Finding]:
         text = f"On devices in your tailnet, such as this one, {url.hostname} is a private address. There, {_ASKED}"
         yield Finding("warn", text, "Choose Allow on those. Guests who come through Funnel are not asked.")
     else:
+        text = f"{url.hostname} resolves to the private {private}. On each guest's device, {_ASKED}"
         fix = "Tell guests to choose Allow; or avoid the question with ROADIE_TUNNEL or a public address."
-        yield Finding(
-            "warn", f"{url.hostname} resolves to the private {private}. On each guest's device, {_ASKED}", fix
-        )
+        yield Finding("warn", text, fix)
 
 
 def check_notifications(*, send: bool) -> Iterator[Finding]:

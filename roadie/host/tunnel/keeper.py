@@ -1,4 +1,4 @@
-"""Keeps the tunnel's program running, and publishes its address once the media server answers there."""
+"""The tunnel's role. It keeps the program running, and publishes its address once the media server answers there."""
 
 import subprocess
 import threading
@@ -11,10 +11,14 @@ import requests
 import structlog
 from redis import Redis, RedisError
 
+from roadie.base.connection import connect
 from roadie.base.logs import redact
 from roadie.base.waiting import backoff, on_the_clock
+from roadie.host.role import running_as, stop_on_signals
 from roadie.host.tunnel import TUNNEL, TunnelState
-from roadie.host.tunnel.programs import CHECK_CONNECTION, Down, Program
+from roadie.host.tunnel.programs import CHECK_CONNECTION, PROGRAMS, Down, Program
+from roadie.settings.groups import MachineSettings, ServerSettings, TunnelSwitch, load
+from roadie.settings.types import local_url
 
 log = structlog.get_logger()
 
@@ -130,3 +134,10 @@ def _require_answer(address: str) -> None:
         detail = type(error).__name__
     fix = "A new address can take some minutes. After that, check that this network's DNS doesn't block it."
     raise Down(f"The tunnel is connected, but {address} doesn't answer yet.", fix, detail)
+
+
+if __name__ == "__main__":
+    with running_as("tunnel"):
+        program = PROGRAMS[str(load(TunnelSwitch).tunnel)]()
+        redis = connect(load(MachineSettings).redis_address)
+        Keeper(program, local_url(load(ServerSettings).bind), redis).run(stop_on_signals())
