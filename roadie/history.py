@@ -25,20 +25,11 @@ from roadie.library.storage import Storage
 from roadie.model.jobs import Outcome, fold
 
 EVENTS_PER_FILE = 500
-
-
 FILES_KEPT = 100
-
-
 _FILE_NAME = re.compile(r"\d{8}-\d+-\d+\.jsonl")
 
-
 _RANKED = 10
-
-
 _EVENING_ENDS = timedelta(hours=6)
-
-
 # By which a worker's clock may be behind Redis's.
 _CLOCK_SLACK_SECONDS = 60
 

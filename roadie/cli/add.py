@@ -12,19 +12,10 @@ from roadie.base.text import printable
 from roadie.cli.lists import lasting_obstacle, report_without_waiting, show_in_full, watch
 from roadie.cli.terminal import say, warn
 from roadie.model.purposes import Pool
+from roadie.preloads import lists
 from roadie.preloads.batches import new_batch
 from roadie.preloads.columns import Choice, UnclearColumns
-from roadie.preloads.lists import (
-    MAX_BYTES,
-    MAX_WISHES,
-    Reading,
-    SongListError,
-    Wish,
-    file_text,
-    list_name,
-    read_arguments,
-    read_text,
-)
+from roadie.preloads.lists import Reading, SongListError, Wish
 from roadie.preloads.records import PreloadState
 from roadie.preloads.steps import MOST_RETRIES, after_outcome, job_for
 from roadie.services import Services
@@ -40,38 +31,34 @@ def add_songs(
     warn(reading.note)
     if dry_run:
         return show_choices(services, reading.wishes)
-    origin = ", ".join(file.name for file in files) or list_name(reading.wishes)
+    origin = ", ".join(file.name for file in files) or lists.list_name(reading.wishes)
     batch = services.preloads.add(reading.wishes, origin, note=reading.note)
     return watch(services, batch) if wait else report_without_waiting(services, batch)
 
 
 def gather_wishes(arguments: list[str], files: list[Path], choice: Choice) -> Reading:
     if not files and arguments in ([], ["-"]):
-        readings = [_from_standard_input(choice)]
+        if sys.stdin.isatty():
+            warn("Paste one song on each line, then press Ctrl-D on an empty line.")
+        readings = [_read(sys.stdin.buffer.read(lists.MAX_BYTES + 1), "The list", choice)]
     elif "-" in arguments:
         raise SongListError('Each argument is one song, so put its words in quotes: roadie add "Artist - Title"')
     else:
-        readings = [read_arguments(arguments)] if arguments else []
+        readings = [lists.read_arguments(arguments)] if arguments else []
         readings += [_from_file(file, choice) for file in files]
     wishes = [wish for reading in readings for wish in reading.wishes]
     note = " ".join(reading.note for reading in readings)
     if not wishes:
         raise SongListError(f"The list has no songs in it. {note}")
-    if len(wishes) > MAX_WISHES:
-        raise SongListError(f"Together, the lists have more than {MAX_WISHES:,} songs. Add them one at a time.")
+    if len(wishes) > lists.MAX_WISHES:
+        raise SongListError(f"Together, the lists have more than {lists.MAX_WISHES:,} songs. Add them one at a time.")
     return Reading(wishes, note)
-
-
-def _from_standard_input(choice: Choice) -> Reading:
-    if sys.stdin.isatty():
-        warn("Paste one song on each line, then press Ctrl-D on an empty line.")
-    return _read(sys.stdin.buffer.read(MAX_BYTES + 1), "The list", choice)
 
 
 def _from_file(path: Path, choice: Choice) -> Reading:
     try:
         with path.open("rb") as file:
-            data = file.read(MAX_BYTES + 1)
+            data = file.read(lists.MAX_BYTES + 1)
     except OSError as error:
         raise SongListError(f"{path} can't be read: {error.strerror}.") from None
     reading = _read(data, str(path), choice)
@@ -79,10 +66,10 @@ def _from_file(path: Path, choice: Choice) -> Reading:
 
 
 def _read(data: bytes, name: str, choice: Choice) -> Reading:
-    text = file_text(data, name)
+    text = lists.file_text(data, name)
     while True:
         try:
-            return read_text(text, name, choice)
+            return lists.read_text(text, name, choice)
         except UnclearColumns as unclear:
             if not (sys.stdin.isatty() and sys.stderr.isatty()):
                 remedy = "Choose with --title-column and --artist-column, by heading or number."
@@ -104,9 +91,7 @@ def _ask(unclear: UnclearColumns) -> Choice:
 def show_choices(services: Services, wishes: list[Wish]) -> int:
     """The exit code."""
     batch, troubled = new_batch(wishes, "a dry run"), 0
-    if Pool.SEARCH in batch.needs and (
-        obstacle := lasting_obstacle(lambda: services.checks.holding_up_lists([Pool.SEARCH]))
-    ):
+    if Pool.SEARCH in batch.needs and (obstacle := lasting_obstacle(services, [Pool.SEARCH])):
         warn(str(obstacle))
         return os.EX_TEMPFAIL
     for line in batch.preloads:

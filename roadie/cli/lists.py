@@ -4,7 +4,7 @@ import os
 import signal
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Collection
 from contextlib import suppress
 
 import typer
@@ -17,6 +17,7 @@ from roadie.base.text import clock, counted, printable
 from roadie.cli.terminal import fail, say, warn
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.links import Link
+from roadie.model.purposes import Pool
 from roadie.model.recipes import source_of, steps_of
 from roadie.model.tracks import is_youtube_id
 from roadie.monitoring.troubles import Finding
@@ -27,6 +28,7 @@ from roadie.services import Services
 
 _INTERRUPTED = 128 + signal.SIGINT
 _START_SECONDS = 10
+_KEPT = "The list is kept, and goes on by itself when it can."
 
 
 def list_batches(services: Services, *, finished: bool) -> None:
@@ -95,16 +97,16 @@ def report_without_waiting(services: Services, batch: Batch) -> int:
         say(describe(preload))
     if batch.is_open:
         warn(f"Roadie has the list. See how it goes with `roadie library preloads {batch.id}`.")
-        if obstacle := _obstacle(services, batch):
-            warn(_kept(obstacle))
+        if obstacle := services.checks.holding_up_lists(batch.needs):
+            warn(f"{obstacle} {_KEPT}")
     return int(batch.count(PreloadState.FAILED) > 0)
 
 
 def watch(services: Services, batch: Batch) -> int:
     try:
-        if batch.is_open and (obstacle := lasting_obstacle(lambda: services.checks.holding_up_lists(batch.needs))):
+        if batch.is_open and (obstacle := lasting_obstacle(services, batch.needs)):
             summarise(batch)
-            warn(_kept(str(obstacle)))
+            warn(f"{obstacle} {_KEPT}")
             return os.EX_TEMPFAIL
         say(f"Preloading {counted(len(batch.preloads), 'line')} as list {batch.id}.")
         batch = _follow(services, batch)
@@ -118,12 +120,12 @@ def watch(services: Services, batch: Batch) -> int:
     return int(any(preload.state is not PreloadState.READY for preload in batch.preloads))
 
 
-def lasting_obstacle(look: Callable[[], Finding | None]) -> Finding | None:
+def lasting_obstacle(services: Services, pools: Collection[Pool]) -> Finding | None:
     """Roadie may be starting, so a missing role has a while to appear, and so does the next."""
-    obstacle, since = look(), time.monotonic()
+    obstacle, since = services.checks.holding_up_lists(pools), time.monotonic()
     while obstacle and obstacle.verdict == "fail" and time.monotonic() - since < _START_SECONDS:
         time.sleep(0.1)
-        if (latest := look()) != obstacle:
+        if (latest := services.checks.holding_up_lists(pools)) != obstacle:
             obstacle, since = latest, time.monotonic()
     return obstacle
 
@@ -148,7 +150,7 @@ def _follow(services: Services, batch: Batch) -> Batch:
             time.sleep(services.timings.poll_seconds / 2)
             before, batch = batch, _reread(services, batch)
             lines = _news(batch, before)
-            obstacle = _obstacle(services, batch) if batch.is_open else None
+            obstacle = services.checks.holding_up_lists(batch.needs) if batch.is_open else None
             if obstacle and obstacle != told_obstacle:
                 lines.append(f"Waiting. {obstacle}")
             told_obstacle = obstacle
@@ -202,18 +204,8 @@ def _activity(services: Services, batch: Batch) -> str:
     return "; ".join(running) or (f"waiting to try again: {batch.setback}" if batch.setback else "waiting")
 
 
-def _obstacle(services: Services, batch: Batch) -> str | None:
-    """Why nothing will happen to the batch for now."""
-    found = services.checks.holding_up_lists(batch.needs)
-    return str(found) if found else None
-
-
 def _pace(services: Services, batch: Batch) -> str | None:
     with suppress(RedisError):
-        if batch.left > (pace := services.youtube_pace.outlook()).free:
+        if batch.left > (pace := services.youtube_pace.outservices.checks.holding_up_lists(pools)).free:
             return forecast(batch.left, pace)
     return None
-
-
-def _kept(obstacle: str) -> str:
-    return f"{obstacle} The list is kept, and goes on by itself when it can."

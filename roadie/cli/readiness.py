@@ -42,8 +42,13 @@ def main() -> None:
     must_speak = Due(_PATIENCE_SECONDS)
     told: set[str] = set()
     while True:
-        is_tried = _has_tried_playback(services)
-        troubles, address = services.checks.troubles(*_TOPICS), _announced_address(services)
+        is_tried, address = False, None
+        with suppress(RedisError):
+            is_tried = PLAYBACK.read(services.redis) is not None
+        troubles = services.checks.troubles(*_TOPICS)
+        with suppress(RedisError):
+            if announced := ANNOUNCED.read(services.redis):
+                address = str(announced["baseUrl"])
         is_ready = address and all(it.verdict != "fail" for it in troubles)
         lines = closing_lines(troubles, address, server)
         # Again for another remedy: the first may have been followed, or have hidden the real cause.
@@ -54,19 +59,6 @@ def main() -> None:
         if is_ready and is_tried:
             return
         time.sleep(on_the_clock(1))
-
-
-def _has_tried_playback(services: Services) -> bool:
-    with suppress(RedisError):
-        return PLAYBACK.read(services.redis) is not None
-    return False
-
-
-def _announced_address(services: Services) -> str | None:
-    with suppress(RedisError):
-        if announced := ANNOUNCED.read(services.redis):
-            return str(announced["baseUrl"])
-    return None
 
 
 def _say(lines: list[str]) -> None:

@@ -12,19 +12,8 @@ from packaging.version import Version
 
 from roadie.base import Trouble
 from roadie.base.files import flush
+from roadie.host import ytdlp_releases as releases
 from roadie.host.role import command
-from roadie.host.ytdlp_releases import (
-    environment_for,
-    installed_upgrade,
-    locking,
-    name_release,
-    prune,
-    releases_folder,
-    switch_back,
-    switch_to,
-    undone_mark,
-    version_in_force,
-)
 from roadie.settings.groups import SettingsError
 
 _LONGEST_STEP_SECONDS = 1800
@@ -36,12 +25,12 @@ class UpgradeFailed(Trouble):
 
 
 def upgrade_ytdlp(state_dir: Path, tell: Callable[[str], None], *, undo: bool = False) -> None:
-    folder = releases_folder(state_dir)
+    folder = releases.releases_folder(state_dir)
     try:
         folder.mkdir(parents=True, exist_ok=True)
         # A second upgrade waits here, and then finds nothing left to do.
-        with locking(folder, fcntl.LOCK_EX) as lock:
-            prune(state_dir)
+        with releases.locking(folder, fcntl.LOCK_EX) as lock:
+            releases.prune(state_dir)
             if undo:
                 _undo(state_dir, tell)
             else:
@@ -51,12 +40,14 @@ def upgrade_ytdlp(state_dir: Path, tell: Callable[[str], None], *, undo: bool = 
 
 
 def _undo(state_dir: Path, tell: Callable[[str], None]) -> None:
-    if not installed_upgrade(state_dir):
+    if not releases.installed_upgrade(state_dir):
         raise UpgradeFailed("There is no upgrade to undo. Workers use the yt-dlp that came with Roadie.")
-    undone = version_in_force(state_dir)
-    switch_back(state_dir)
-    prune(state_dir)
-    tell(f"Went from yt-dlp {undone} back to {version_in_force(state_dir)}. Later upgrades will skip {undone}.")
+    undone = releases.version_in_force(state_dir)
+    releases.switch_back(state_dir)
+    releases.prune(state_dir)
+    tell(
+        f"Went from yt-dlp {undone} back to {releases.version_in_force(state_dir)}. Later upgrades will skip {undone}."
+    )
 
 
 class _Upgrade:
@@ -64,28 +55,28 @@ class _Upgrade:
         self._state_dir = state_dir
         self._lock = lock
         self._tell = tell
-        self._scratch = releases_folder(state_dir) / "trial.roadie"
+        self._scratch = releases.releases_folder(state_dir) / "trial.roadie"
 
     def run(self) -> None:
         if not importlib.util.find_spec("pip"):
             raise UpgradeFailed("Roadie's environment has lost its pip. Install Roadie again, with its dependencies.")
-        in_force, newest = version_in_force(self._state_dir), self._find_newest()
+        in_force, newest = releases.version_in_force(self._state_dir), self._find_newest()
         if newest <= in_force:
             self._tell(f"yt-dlp {in_force} is already the newest.")
             return
-        if (mark := undone_mark(self._state_dir, newest)).exists():
+        if (mark := releases.undone_mark(self._state_dir, newest)).exists():
             self._tell(f"yt-dlp stays at {in_force}, because {newest} was undone. To allow it again, delete {mark}")
             return
-        self._tell(f"Installing yt-dlp {newest} in {releases_folder(self._state_dir)}")
-        release = name_release(self._state_dir, newest)
+        self._tell(f"Installing yt-dlp {newest} in {releases.releases_folder(self._state_dir)}")
+        release = releases.name_release(self._state_dir, newest)
         try:
             self._scratch.mkdir(exist_ok=True)
             self._install(newest, release)
             runtime = self._try_out(newest, release)
-            switch_to(release, self._state_dir)
+            releases.switch_to(release, self._state_dir)
         finally:
             shutil.rmtree(self._scratch, ignore_errors=True)
-            prune(self._state_dir)
+            releases.prune(self._state_dir)
         self._tell(f"Upgraded yt-dlp from {in_force} to {newest}, with {runtime}. Workers switch between jobs.")
 
     def _find_newest(self) -> Version:
@@ -105,8 +96,8 @@ class _Upgrade:
 
     def _try_out(self, version: Version, release: Path) -> str:
         """Start a runner just as a worker would, in a state folder where the release is already in force."""
-        releases_folder(self._scratch).mkdir(exist_ok=True)
-        switch_to(release, self._scratch)
+        releases.releases_folder(self._scratch).mkdir(exist_ok=True)
+        releases.switch_to(release, self._scratch)
         result = self._run(command("workers.sources.youtube.trial", str(self._scratch), str(version)))
         if result.returncode:
             fix = "Check ROADIE_YTDLP_ARGS, or wait for a newer yt-dlp or Roadie."
@@ -115,7 +106,7 @@ class _Upgrade:
 
     def _pip(self, purpose: str, *arguments: str, **variables: str) -> str:
         options = ("--no-input", "--no-cache-dir", "--no-color", "--disable-pip-version-check")
-        result = self._run(command("pip", *arguments, *options), environment_for(None) | variables)
+        result = self._run(command("pip", *arguments, *options), releases.environment_for(None) | variables)
         if result.returncode:
             raise UpgradeFailed(f"pip could not {purpose} ({_complaint(result.stderr)}). {_CHECK_INDEX}")
         return result.stdout

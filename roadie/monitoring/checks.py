@@ -141,10 +141,8 @@ class Checks:
     def _check_sync(self) -> Iterator[Finding]:
         """Only a warning, since it outlasts its repair."""
         overview = self._board.overview()
-        if any(
-            job.cause is Cause.SYNC_REFUSED and overview.now - job.at < _REFUSAL_SHOWN_SECONDS
-            for job in overview.failures
-        ):
+        refusals = [job for job in overview.failures if job.cause is Cause.SYNC_REFUSED]
+        if any(overview.now - job.at < _REFUSAL_SHOWN_SECONDS for job in refusals):
             yield Finding("warn", "lets.dj has lately refused a new song.", POLICIES[Cause.SYNC_REFUSED].remedy)
 
     def _check_differences(self) -> Iterator[Finding]:

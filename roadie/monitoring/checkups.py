@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from pydantic import TypeAdapter
 from redis import Redis
 
+from roadie.base.records import Record
 from roadie.monitoring.troubles import Finding
 
 TEST_CLIP_ID = "roadie.test"
@@ -33,7 +34,6 @@ class Answer:
 
 
 _CHECKUP = TypeAdapter(Checkup)
-_ANSWER = TypeAdapter(Answer)
 
 
 class Checkups:
@@ -54,11 +54,10 @@ class Checkups:
         return None if text is None else _CHECKUP.validate_json(str(text))
 
     def answer(self, checkup: Checkup, worker: str, answer: Answer) -> None:
-        self._redis.set(_answer(checkup, worker), _ANSWER.dump_json(answer), ex=_KEPT_SECONDS)
+        _answer(checkup, worker).write(self._redis, answer)
 
     def answer_of(self, checkup: Checkup, worker: str) -> Answer | None:
-        text = self._redis.get(_answer(checkup, worker))
-        return None if text is None else _ANSWER.validate_json(text)
+        return _answer(checkup, worker).read(self._redis)
 
     def withdraw(self, checkup: Checkup, workers: Sequence[str]) -> None:
         for worker in workers:
@@ -69,5 +68,5 @@ def _requests(worker: str) -> str:
     return f"roadie:checkup:for:{worker}"
 
 
-def _answer(checkup: Checkup, worker: str) -> str:
-    return f"roadie:checkup:answer:{checkup.id}:{worker}"
+def _answer(checkup: Checkup, worker: str) -> Record[Answer]:
+    return Record(f"roadie:checkup:answer:{checkup.id}:{worker}", Answer, _KEPT_SECONDS)

@@ -41,24 +41,20 @@ FORUM_STATUS = Record("roadie:forum:status", ForumStatus)
 
 def health_of(role: str) -> Finding:
     try:
-        return _check(role)
+        match role:
+            case "poller":
+                return _ask(load(PollerSettings).metrics_bind, "roadie poller", "ROADIE_METRICS_BIND")
+            case "serve":
+                return _ask(load(ServerSettings).bind, "roadie serve", "ROADIE_BIND")
+            case "forum" if not load(ForumSwitch).forum_url:
+                return Finding("ok", "ROADIE_FORUM_URL is not set, so there is no forum to follow.")
+            case "forum":
+                redis = _redis()
+                return judge_forum(FORUM_STATUS.read(redis), redis_time(redis))
+            case _:
+                return _find_worker(Pool(role))
     except TROUBLES as trouble:
         return explain(trouble)
-
-
-def _check(role: str) -> Finding:
-    match role:
-        case "poller":
-            return _ask(load(PollerSettings).metrics_bind, "roadie poller", "ROADIE_METRICS_BIND")
-        case "serve":
-            return _ask(load(ServerSettings).bind, "roadie serve", "ROADIE_BIND")
-        case "forum" if not load(ForumSwitch).forum_url:
-            return Finding("ok", "ROADIE_FORUM_URL is not set, so there is no forum to follow.")
-        case "forum":
-            redis = _redis()
-            return judge_forum(FORUM_STATUS.read(redis), redis_time(redis))
-        case _:
-            return _find_worker(Pool(role))
 
 
 def judge_forum(status: ForumStatus | None, now: float) -> Finding:

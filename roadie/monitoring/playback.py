@@ -90,8 +90,12 @@ def _certificate(connection: ssl.SSLSocket) -> Certificate:
 def judge_response(base_url: str, status: int, headers: Mapping[str, str], body: bytes) -> Finding:
     allowed = headers.get("Access-Control-Allow-Origin")
     # The media server sends CORS headers with its errors too, which tells them from a proxy's.
-    if allowed and (finding := _judge_refusal(base_url, status)):
-        return finding
+    if allowed and status == HTTPStatus.FORBIDDEN:
+        fix = "Give the poller and the media server the same ROADIE_MEDIA_TOKEN, and restart both."
+        return Finding("fail", f"{base_url} refuses the media token that lets.dj was given.", fix)
+    if allowed and status in (HTTPStatus.NOT_FOUND, HTTPStatus.SERVICE_UNAVAILABLE):
+        fix = "Mount the workers' storage as the media server's ROADIE_DATA_DIR."
+        return Finding("fail", f"{base_url} answered {status}: it can't see the test clip.", fix)
     if status == HTTPStatus.OK and body.startswith(b"\0"):
         return Finding("fail", f"{base_url} ignores Range, so iPhones won't play.", "Have the proxy pass Range on.")
     if status != HTTPStatus.PARTIAL_CONTENT or body != _EXPECTED:
@@ -105,14 +109,3 @@ def judge_response(base_url: str, status: int, headers: Mapping[str, str], body:
         fix = "For a party, set ROADIE_BASE_URL to a public HTTPS address."
         return Finding("warn", f"Songs play at {base_url}, which a guest's phone can't open.", fix)
     return Finding("ok", f"Songs play at {base_url}.")
-
-
-def _judge_refusal(base_url: str, status: int) -> Finding | None:
-    match status:
-        case HTTPStatus.FORBIDDEN:
-            fix = "Give the poller and the media server the same ROADIE_MEDIA_TOKEN, and restart both."
-            return Finding("fail", f"{base_url} refuses the media token that lets.dj was given.", fix)
-        case HTTPStatus.NOT_FOUND | HTTPStatus.SERVICE_UNAVAILABLE:
-            fix = "Mount the workers' storage as the media server's ROADIE_DATA_DIR."
-            return Finding("fail", f"{base_url} answered {status}: it can't see the test clip.", fix)
-    return None

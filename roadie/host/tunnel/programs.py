@@ -1,4 +1,8 @@
-"""How each tunnel's program is started, and how it tells its address and its troubles."""
+"""How each tunnel's program is started, and how it tells its address and its troubles.
+
+A method raises Down if the tunnel can't work. `output` is the end of what the program has printed, and `address`
+gives None unless it is connected.
+"""
 
 import json
 import os
@@ -6,7 +10,6 @@ import re
 import shutil
 import socket
 import subprocess
-from typing import Protocol
 
 import requests
 
@@ -22,17 +25,6 @@ class Down(Trouble):
         self.remedy, self.detail = remedy, detail
 
 
-class Program(Protocol):
-    """Each method raises Down if the tunnel can't work. `output` is the end of what the program has printed."""
-
-    def command(self, origin: str) -> list[str]: ...
-
-    def address(self, output: str) -> str | None:
-        """None unless it is connected."""
-
-    def why_it_ended(self, output: str) -> Down: ...
-
-
 class Cloudflare:
     _metrics = ""
 
@@ -41,17 +33,8 @@ class Cloudflare:
         with socket.create_server(("127.0.0.1", 0)) as free:
             self._metrics = f"127.0.0.1:{free.getsockname()[1]}"
         # The rules in an owner's own config.yml would win over --url, and could publish something else.
-        return [
-            program,
-            "tunnel",
-            "--config",
-            os.devnull,
-            "--no-autoupdate",
-            "--metrics",
-            self._metrics,
-            "--url",
-            origin,
-        ]
+        options = ["--config", os.devnull, "--no-autoupdate", "--metrics", self._metrics, "--url", origin]
+        return [program, "tunnel", *options]
 
     def address(self, output: str) -> str | None:
         with requests.Session() as session:
@@ -115,9 +98,8 @@ class Tailscale:
             case "NeedsLogin":
                 raise Down("Tailscale is signed out.", "Sign in with `sudo tailscale up`, or in its app.")
             case "NeedsMachineAuth":
-                raise Down(
-                    "This machine is not yet approved in your tailnet.", "Approve it in Tailscale's admin console."
-                )
+                fix = "Approve it in Tailscale's admin console."
+                raise Down("This machine is not yet approved in your tailnet.", fix)
             case "Stopped":
                 raise Down("Tailscale is switched off.", "Run `sudo tailscale up`, or connect in its app.")
         raise Down("Tailscale has not connected.", CHECK_CONNECTION, status["BackendState"])
@@ -126,6 +108,7 @@ class Tailscale:
         return _find("tailscale", "https://tailscale.com/download")
 
 
+Program = Tailscale | Cloudflare
 PROGRAMS: dict[str, type[Program]] = {"tailscale": Tailscale, "cloudflare": Cloudflare}
 
 
