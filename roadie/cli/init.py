@@ -18,14 +18,7 @@ from roadie.host.role import running_as
 from roadie.library.storage import Storage
 from roadie.settings import env_file, last_folder
 from roadie.settings.env_file import ENV_FILE
-from roadie.settings.groups import (
-    AnnouncementSettings,
-    LetsDjSettings,
-    SettingsError,
-    StorageSettings,
-    Timings,
-    load,
-)
+from roadie.settings.groups import AnnouncementSettings, LetsDjSettings, SettingsError, StorageSettings, Timings, load
 from roadie.settings.types import SHORTEST_PASSWORD, is_loopback
 
 _CREATED_NOTE = "roadie init created a library in {}"

@@ -206,6 +206,6 @@ def _activity(services: Services, batch: Batch) -> str:
 
 def _pace(services: Services, batch: Batch) -> str | None:
     with suppress(RedisError):
-        if batch.left > (pace := services.youtube_pace.outservices.checks.holding_up_lists(pools)).free:
+        if batch.left > (pace := services.youtube_pace.outlook()).free:
             return forecast(batch.left, pace)
     return None

@@ -17,6 +17,8 @@ from roadie.settings.groups import load
 
 log = structlog.get_logger()
 
+_SHARED = (groups.LetsDjSettings, groups.StorageSettings)
+
 
 def demo(
     check: Annotated[bool, typer.Option("--check", help="Play a scripted party, and exit 0 if it went right.")] = False,
@@ -33,8 +35,7 @@ def up() -> None:
     with running_as("up"):
         for name, meant in groups.misspelt_names():
             log.warning(f"{name} is not a setting, so it is ignored." + (f" Did you mean {meant}?" if meant else ""))
-        for_roles = (groups.PollerSettings, groups.ServerSettings, groups.WorkerSettings)
-        for group in (groups.LetsDjSettings, groups.StorageSettings, *for_roles, groups.Timings):
+        for group in (*_SHARED, groups.PollerSettings, groups.ServerSettings, groups.WorkerSettings, groups.Timings):
             load(group)
         machine = load(groups.MachineSettings)
         supervisor = _supervisor()
@@ -64,8 +65,7 @@ def worker(pools: Annotated[list[Pool], typer.Argument(metavar="KIND", hidden=Tr
     if len(set(pools)) == 1:
         become(command("workers", pools[0]))
     with running_as("worker"):
-        for_role = (groups.WorkerSettings, groups.MachineSettings)
-        for group in (groups.LetsDjSettings, groups.StorageSettings, *for_role, groups.Timings):
+        for group in (*_SHARED, groups.WorkerSettings, groups.MachineSettings, groups.Timings):
             load(group)
         supervisor = _supervisor()
         _start_pools(supervisor, dict.fromkeys(pools))

@@ -45,9 +45,8 @@ def _undo(state_dir: Path, tell: Callable[[str], None]) -> None:
     undone = releases.version_in_force(state_dir)
     releases.switch_back(state_dir)
     releases.prune(state_dir)
-    tell(
-        f"Went from yt-dlp {undone} back to {releases.version_in_force(state_dir)}. Later upgrades will skip {undone}."
-    )
+    in_force = releases.version_in_force(state_dir)
+    tell(f"Went from yt-dlp {undone} back to {in_force}. Later upgrades will skip {undone}.")
 
 
 class _Upgrade:

@@ -32,11 +32,8 @@ class Group(pydantic.BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _as_meant(cls, value: object, info: ValidationInfo) -> object:
-        return (
-            types.as_meant(value, cls.model_fields[str(info.field_name)].annotation)
-            if isinstance(value, str)
-            else value
-        )
+        annotation = cls.model_fields[str(info.field_name)].annotation
+        return types.as_meant(value, annotation) if isinstance(value, str) else value
 
 
 class LogSettings(Group):
@@ -140,7 +137,7 @@ class WorkerSettings(Group):
     ytdlp_args: types.CommandLine = Field(
         "", description="Options for yt-dlp, such as cookies or a proxy, written as on its command line."
     )
-    collection: types.Folders = Field((), description="types.Folders of your own karaoke files, with `:` between them.")
+    collection: types.Folders = Field((), description="Folders of your own karaoke files, with `:` between them.")
     search_word: types.Words = Field("karaoke", description="A word to add to every search. `none` adds nothing.")
     search_results: int = Field(
         15, ge=1, le=50, description="How many results a search gives, up to 50. YouTube sends about 20 for each call."
