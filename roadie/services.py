@@ -20,8 +20,7 @@ from roadie.library.caches import LastUsed, Prefetched, Previews
 from roadie.library.collection import Collection
 from roadie.library.index import Index
 from roadie.library.recipes import Recipes
-from roadie.library.removals import Removals
-from roadie.library.songs import Library
+from roadie.library.songs import Library, Removals
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
@@ -29,8 +28,7 @@ from roadie.model.own_files import Disk
 from roadie.monitoring.checks import Checks
 from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
-from roadie.preloads.batches import Preloads
-from roadie.preloads.outlook import with_true_origin, with_true_states
+from roadie.preloads.batches import Preloads, with_true_origin, with_true_states
 from roadie.preloads.records import Batch
 from roadie.settings.groups import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
 

@@ -8,8 +8,7 @@ import structlog
 from poller.lead import Lead
 from roadie.base.connection import redis_time
 from roadie.preloads.batches import UnreadableBatch, drop_jobs
-from roadie.preloads.records import Batch, Preload
-from roadie.preloads.steps import Run, after_outcome, job_for
+from roadie.preloads.records import Batch, Preload, Run, after_outcome, job_for
 from roadie.services import Services
 
 log = structlog.get_logger()

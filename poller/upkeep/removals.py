@@ -9,8 +9,7 @@ from roadie.base.waiting import Due
 from roadie.letsdj.client import LetsDjError
 from roadie.letsdj.sync import Busy, obstacle_of
 from roadie.library.caches import Stored, choose_evictions
-from roadie.library.removals import OBSTACLE, Obstacle
-from roadie.library.songs import UnreadableTrack
+from roadie.library.songs import OBSTACLE, Obstacle, UnreadableTrack
 from roadie.library.storage import lease_of_folder
 from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services

@@ -17,11 +17,10 @@ from redis import Redis, RedisError
 from roadie.base.connection import CLOCK_LEAD
 from roadie.base.waiting import backoff
 from roadie.board.events import CHANNEL, MOST_EVENTS, STREAM
-from roadie.board.records import Demand, Ending, Holder, JobStatus, Lease, Overview, Standing, Sweep, Turn
+from roadie.board.records import FOR_OTHER_WORK, Demand, Ending, Holder, JobStatus, Lease, Overview, Standing, Sweep, Turn
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Job, Outcome, Progress
+from roadie.model.jobs import Job, Outcome, Progress, Told
 from roadie.model.purposes import Pool, Tier
-from roadie.model.reports import Told
 from roadie.settings.groups import Timings
 
 log = structlog.get_logger()
@@ -123,7 +122,7 @@ class Board:
 
     def wait_for(self, lease: Lease, job: Job) -> None:
         """The work goes on once this job is done, and fails if it does."""
-        needed = _job_fields(job) | {"id": f"for-{lease.work}", "reported": None}
+        needed = _job_fields(job) | {"id": FOR_OTHER_WORK + lease.work, "reported": None}
         self._run("wait_for", **_lease_fields(lease), job=needed)
 
     def decline(self, lease: Lease, holder_ids: Iterable[str]) -> bool:

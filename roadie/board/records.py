@@ -7,10 +7,10 @@ from typing import Annotated, Literal
 from pydantic import BeforeValidator, Json, PlainValidator
 
 from roadie.model.failures import Cause
-from roadie.model.jobs import Outcome, Phase, Progress
+from roadie.model.jobs import Outcome, Phase, Progress, Told
 from roadie.model.purposes import PURPOSES, Pool, Purpose, Tier
-from roadie.model.reports import Told
 
+FOR_OTHER_WORK = "for-"
 _Named = Annotated[Purpose, PlainValidator(PURPOSES.__getitem__)]
 
 
@@ -42,6 +42,10 @@ class Lease:
     waited_seconds: float
     job_ids: tuple[str, ...] = ()
     reported_ids: tuple[str, ...] = ()
+
+    @property
+    def is_only_for_other_work(self) -> bool:
+        return all(job_id.startswith(FOR_OTHER_WORK) for job_id in self.job_ids)
 
 
 class Demand(StrEnum):

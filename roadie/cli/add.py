@@ -16,8 +16,7 @@ from roadie.preloads import lists
 from roadie.preloads.batches import new_batch
 from roadie.preloads.columns import Choice, UnclearColumns
 from roadie.preloads.lists import Reading, SongListError, Wish
-from roadie.preloads.records import PreloadState
-from roadie.preloads.steps import MOST_RETRIES, after_outcome, job_for
+from roadie.preloads.records import MOST_RETRIES, PreloadState, after_outcome, job_for
 from roadie.services import Services
 
 _SEARCH_SECONDS = 120

@@ -21,8 +21,7 @@ from roadie.model.purposes import Pool
 from roadie.model.recipes import source_of, steps_of
 from roadie.model.tracks import is_youtube_id
 from roadie.monitoring.troubles import Finding
-from roadie.preloads.batches import drop_jobs
-from roadie.preloads.outlook import forecast, with_true_names
+from roadie.preloads.batches import drop_jobs, forecast, with_true_names
 from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.services import Services
 

@@ -17,8 +17,7 @@ from roadie.board.board import Board
 from roadie.board.records import Lease, Turn
 from roadie.letsdj.client import ANSWER_SECONDS, CONNECT_SECONDS, LetsDj, LetsDjError, Refused
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Outcome
-from roadie.model.reports import BARE, next_report
+from roadie.model.jobs import BARE, Outcome, next_report
 from roadie.settings.groups import Timings
 
 log = structlog.get_logger()

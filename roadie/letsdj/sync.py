@@ -19,8 +19,7 @@ from roadie.letsdj.client import CONNECT_SECONDS, SYNC_ANSWER_SECONDS, LetsDj, U
 from roadie.library.caches import LastUsed, Previews
 from roadie.library.index import Index
 from roadie.library.recipes import Recipes
-from roadie.library.removals import Obstacle, Removals
-from roadie.library.songs import Library, UnreadableTrack
+from roadie.library.songs import Library, Obstacle, Removals, UnreadableTrack
 from roadie.library.storage import Storage
 from roadie.model.tracks import Track
 

@@ -1,4 +1,4 @@
-"""Jobs, their progress and their outcomes."""
+"""Jobs, their progress and their outcomes, and what a report on one may say."""
 
 import hashlib
 import secrets
@@ -21,6 +21,11 @@ MAX_TERM_LENGTH = 300
 MAX_RESULTS = 50
 
 _PREFETCH_SECONDS = 600
+
+RETRYING = "retrying"
+
+
+BARE: dict[str, object] = {"state": "working"}
 
 
 class Phase(StrEnum):
@@ -119,3 +124,39 @@ def check_subject(kind: Kind, subject: object) -> str:
 
 def fold(term: str) -> str:
     return unicodedata.normalize("NFKC", term).casefold()
+
+
+# `retrying` sits after `starting` and before the rest: once it is said, only `starting` is ruled out.
+_ORDER: list[str | None] = [None, Phase.STARTING, RETRYING, *list(Phase)[1:]]
+
+
+@dataclass(frozen=True)
+class Told:
+    """The last thing that lets.dj is known to have heard about a job."""
+
+    restarts: int = 0
+    phase: str | None = None
+    percent: int | None = None
+    forgotten: bool = False
+    """Redis lost the job's history, so any phase might be a step backwards."""
+
+
+@dataclass(frozen=True)
+class Report:
+    body: dict[str, object]
+    told: Told
+    """What the room knows once the report has arrived."""
+
+
+def next_report(told: Told, progress: Progress) -> Report:
+    if told.forgotten:
+        return Report(BARE, told)
+    if progress.restarts != told.restarts:
+        return Report({**BARE, "phase": RETRYING}, Told(progress.restarts, RETRYING))
+    if progress.phase is None or _ORDER.index(progress.phase) < _ORDER.index(told.phase):
+        return Report(BARE, told)
+    body = {**BARE, "phase": str(progress.phase)}
+    shown = told.percent if progress.phase == told.phase else None
+    if progress.percent is not None:
+        shown = body["percent"] = min(max(progress.percent, shown or 0), 100)
+    return Report(body, Told(progress.restarts, progress.phase, shown))

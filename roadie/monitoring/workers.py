@@ -1,6 +1,7 @@
-"""Which workers are alive, as each says of itself every few seconds."""
+"""Which workers are alive, as each says of itself every few seconds, and their answers to the doctor."""
 
 from collections import defaultdict
+from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
@@ -9,8 +10,10 @@ from pydantic import TypeAdapter
 from redis import Redis, ResponseError
 
 from roadie.base.connection import redis_time
+from roadie.base.records import Record
 from roadie.board.records import Overview, Work
 from roadie.model.purposes import Pool
+from roadie.monitoring.troubles import Finding
 from roadie.settings.env_file import PREFIX
 from roadie.settings.groups import WorkerSettings
 
@@ -25,6 +28,10 @@ _SHAPING = {
     Pool.FETCH: ("max_height", "even_loudness", "loudness_lufs", "max_song_seconds", "max_song_mb"),
     Pool.SEARCH: ("search_word", "prefer_channels", "block_channels", "max_song_seconds"),
 }
+
+TEST_CLIP_ID = "roadie.test"
+
+_KEPT_SECONDS = 300
 
 
 @dataclass(frozen=True)
@@ -122,3 +129,61 @@ class Workers:
             replace(min(own, key=lambda it: it.ytdlp_version), slots=sum(it.slots for it in own))
             for _, own in sorted(named.items())
         ]
+
+
+@dataclass(frozen=True)
+class Checkup:
+    id: str
+    nonce_name: str | None
+    """A file in shared storage's root that holds the id, unless the doctor has no storage to write it in."""
+    asks_youtube: bool
+
+    @property
+    def seconds(self) -> int:
+        """How long a worker may take over it."""
+        return 120 if self.asks_youtube else 30
+
+
+@dataclass(frozen=True)
+class Answer:
+    findings: tuple[Finding, ...]
+    published_clip: bool = False
+
+
+_CHECKUP = TypeAdapter(Checkup)
+
+
+class Checkups:
+    """Each worker has a list of requests, so that just one of its slots takes each."""
+
+    def __init__(self, redis: Redis) -> None:
+        self._redis = redis
+
+    def ask(self, checkup: Checkup, workers: Iterable[str]) -> None:
+        with self._redis.pipeline() as pipeline:
+            for worker in workers:
+                pipeline.rpush(_requests(worker), _CHECKUP.dump_json(checkup))
+                pipeline.expire(_requests(worker), checkup.seconds)
+            pipeline.execute()
+
+    def take(self, worker: str) -> Checkup | None:
+        text = self._redis.lpop(_requests(worker))
+        return None if text is None else _CHECKUP.validate_json(str(text))
+
+    def answer(self, checkup: Checkup, worker: str, answer: Answer) -> None:
+        _answer(checkup, worker).write(self._redis, answer)
+
+    def answer_of(self, checkup: Checkup, worker: str) -> Answer | None:
+        return _answer(checkup, worker).read(self._redis)
+
+    def withdraw(self, checkup: Checkup, workers: Sequence[str]) -> None:
+        for worker in workers:
+            self._redis.lrem(_requests(worker), 0, _CHECKUP.dump_json(checkup).decode())
+
+
+def _requests(worker: str) -> str:
+    return f"roadie:checkup:for:{worker}"
+
+
+def _answer(checkup: Checkup, worker: str) -> Record[Answer]:
+    return Record(f"roadie:checkup:answer:{checkup.id}:{worker}", Answer, _KEPT_SECONDS)

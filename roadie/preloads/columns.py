@@ -5,8 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from roadie.base import Trouble
-from roadie.preloads.headings import Heading, Meaning, read_heading
-from roadie.preloads.rows import Content, Row, column_content, semitones_in
+from roadie.preloads.cells import Content, Heading, Meaning, Row, column_content, read_heading, semitones_in
 
 _SAMPLE_CELLS = 200
 _FIRST_NAME = re.compile(r"[^\W\d]+(?: \w\.?)?")

@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import pairwise
 
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
-from roadie.preloads.rows import could_be_video_id
+from roadie.preloads.cells import could_be_video_id
 
 _LIST_MARK = re.compile(
     r"""^(?: [-*+–—]\s(?:\[[ xX]\]\s)? | [•◦▪‣·●]\s? | \(?\d{1,4}\)\s? | \d{1,4}\.(?:\s|(?=[^\W\d]))

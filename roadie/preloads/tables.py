@@ -8,10 +8,9 @@ from statistics import mode
 from roadie.base.text import song_name
 from roadie.model.keys import with_key
 from roadie.model.tracks import is_youtube_id
+from roadie.preloads.cells import Content, Meaning, Row, cell_content, divide, fitted, semitones_in
 from roadie.preloads.columns import Choice, Layout, columns_of, find_layout
-from roadie.preloads.headings import Meaning
 from roadie.preloads.lines import Dropped, Entry, is_comment, plain_entries, without_mark
-from roadie.preloads.rows import Content, Row, cell_content, divide, fitted, semitones_in
 
 _DELIMITERS = "\t;,|"
 # How many filled rows are enough to recognise a table, title rows included.

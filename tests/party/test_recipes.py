@@ -14,9 +14,9 @@ from tests.mediaserver.console.support import signed_in, words
 from tests.support import DONE, PATIENCE, open_console, quick_cluster, run_here
 from tests.workers.sources.files.support import hertz
 
-# ffmpeg, which waits to change a key for as long as the cluster's folder has a flag.
+# ffmpeg, which waits to change a key or to merge a download for as long as the cluster's folder has a flag.
 PAUSABLE = """#!/bin/sh
-case "$*" in *shifted.mp4*) while [ -e hold ]; do touch held; sleep 0.05; done;; esac
+case "$*" in *shifted.mp4*|*/song.mp4) while [ -e hold ]; do touch held; sleep 0.05; done;; esac
 exec {} "$@"
 """
 NAMES = ["Africa---ownedcopy01", "Rosanna", "Pamela", "Lea", "Anna", "Holyanna", "Georgy"]
@@ -208,9 +208,9 @@ def test_a_third_of_a_file_that_states_its_length_is_refused(cluster, services, 
 
 def test_a_key_that_waits_for_its_original_does_not_undo_the_originals_removal(cluster, services):
     song = "longago0001"
-    with cluster.youtube.stalling():
+    with keys_held(cluster) as wait_for_download:
         key = cluster.letsdj.fetch(key_id(song, 1))
-        wait_until(lambda: song in [it.subject for it in services.board.overview().running], "the original's fetch")
+        wait_for_download()
         services.removals.ask([song])
     assert key.wait(PATIENCE) == DONE
     wait_until(lambda: not services.removals.pending(), "the removal")

@@ -11,10 +11,9 @@ from typing import Literal
 from rapidfuzz import fuzz
 
 from roadie.model.name_search import plain_words
-from workers.names.comparing import Likeness, compare
-from workers.names.labels import ANY_BRAND, BACKING_TRACK, KARAOKE, is_all_labels, unknown_words
-from workers.names.order import owns
-from workers.names.requests import Words, readings
+from workers.names.cleaning import owns
+from workers.names.comparing import Likeness, Words, compare, readings
+from workers.names.parts import ANY_BRAND, BACKING_TRACK, KARAOKE, is_all_labels, unknown_words
 from workers.names.spelling import BRACKETS, any_word, cut_marks, fold, squash, tidy
 
 # Nobody minds these, whether or not they were asked for.

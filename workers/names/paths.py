@@ -6,9 +6,8 @@ from dataclasses import dataclass
 from functools import lru_cache
 
 from roadie.preloads.lines import video_in_name, without_video_id
-from workers.names.cleaning import Name, clean_name
-from workers.names.labels import describes_upload, find_brand, has_label, is_all_labels
-from workers.names.order import sounds_like_a_song, sounds_like_an_artist
+from workers.names.cleaning import Name, clean_name, sounds_like_a_song, sounds_like_an_artist
+from workers.names.parts import describes_upload, find_brand, has_label, is_all_labels
 from workers.names.spelling import BRACKETS, cut_marks, tidy
 
 # Letters and a number are as often a band (UB40, Blink-182), so a code needs a track or a longer number.

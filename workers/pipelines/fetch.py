@@ -36,7 +36,7 @@ def fetch(attempt: Attempt) -> Outcome:
         if is_outdated(attempt, track):
             track = _store_successor(attempt, track)
     _sync(attempt, track)
-    if attempt.keeps_song():
+    if attempt.keeps_song() and not attempt.lease.is_only_for_other_work:
         services.removals.undo(external_id)
     with suppress(RedisError):
         if services.recipes.outdated([track]):  # Its file or its sound has changed meanwhile.
@@ -106,9 +106,10 @@ def _song_before(attempt: Attempt, external_id: str, folder: Path) -> tuple[Trac
     track = services.library.find(external_id)
     if track and (attempt.lease.has_waited or not is_outdated(attempt, track)):
         return track, services.library.media_path(external_id)
-    if not services.removals.was_asked(external_id):
+    # A song that is only outdated must not fail with the one before it.
+    if not services.removals.was_asked(external_id) and (track or not services.library.find(attempt.lease.subject)):
         attempt.wait_for(Job(attempt.purpose, external_id))
-    # The owner wants it gone, so it is made only for this step.
+    # It is made only for this step, and stays out of the library.
     (aside := folder / "before").mkdir()
     return _make(attempt, external_id, aside)
 

@@ -14,7 +14,7 @@ from roadie.model.name_search import NameSearch, folded
 from roadie.model.purposes import Kind
 from workers.attempt.attempt import Attempt
 from workers.names import Match, match
-from workers.names.labels import unknown_words
+from workers.names.parts import unknown_words
 from workers.names.spelling import squash
 from workers.sources.registry import SOURCES
 from workers.sources.source import Result, Source

@@ -13,9 +13,8 @@ from redis import RedisError
 from roadie.base.files import MEGABYTE, read_fresh, write_atomically
 from roadie.model.failures import NEW_COOKIES, POLICIES, Cause, Failure
 from roadie.model.purposes import Pool
-from roadie.monitoring.checkups import TEST_CLIP_ID, Answer, Checkup, Checkups
 from roadie.monitoring.troubles import Finding, explain
-from roadie.monitoring.workers import Worker, release_date
+from roadie.monitoring.workers import TEST_CLIP_ID, Answer, Checkup, Checkups, Worker, release_date
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.media.clips import CLIP_HEIGHT, SAMPLE_SECONDS, Window, make_sample

@@ -13,7 +13,7 @@ from mediaserver.media import send_media
 from roadie.base.text import printable
 from roadie.library.index import IndexSearch
 from roadie.library.recipes import songs_of
-from roadie.library.removals import OBSTACLE
+from roadie.library.songs import OBSTACLE
 from roadie.model import purposes
 from roadie.model.own_files import File, Sound
 from roadie.model.tracks import Track

@@ -10,9 +10,8 @@ from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import View, go_to, link, page_of, render
 from roadie.model.failures import Cause
 from roadie.model.tracks import Track
-from roadie.preloads.batches import drop_jobs
+from roadie.preloads.batches import drop_jobs, forecast, with_true_names
 from roadie.preloads.lists import read_lines
-from roadie.preloads.outlook import forecast, with_true_names
 from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.services import Services
 

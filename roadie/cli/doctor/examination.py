@@ -17,9 +17,9 @@ from roadie.letsdj.announcement import ANNOUNCED, Announcement, announcement
 from roadie.library.storage import Storage
 from roadie.model.failures import NEW_COOKIES
 from roadie.monitoring.checks import Topic
-from roadie.monitoring.checkups import Checkups
 from roadie.monitoring.health import FORUM_STATUS, judge_forum
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
+from roadie.monitoring.workers import Checkups
 from roadie.services import Services
 from roadie.settings.groups import AnnouncementSettings, ForumSwitch, SettingsError, load
 

@@ -13,9 +13,8 @@ from redis import Redis
 from roadie.base.files import write_atomically
 from roadie.base.waiting import wait_for
 from roadie.library.storage import Storage
-from roadie.monitoring.checkups import Answer, Checkup, Checkups
 from roadie.monitoring.troubles import Finding
-from roadie.monitoring.workers import CHECK_IN_SECONDS
+from roadie.monitoring.workers import CHECK_IN_SECONDS, Answer, Checkup, Checkups
 from roadie.settings import env_file, groups
 from roadie.settings.env_file import ENV_FILE, PREFIX
 from roadie.settings.groups import Group, SettingsError, load

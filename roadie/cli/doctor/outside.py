@@ -9,9 +9,9 @@ from urllib.parse import urlencode, urlsplit
 from roadie.host.role import command
 from roadie.letsdj.announcement import Announcement, addition, address_and_token
 from roadie.letsdj.client import LetsDj, Refused, Unavailable
-from roadie.monitoring.checkups import TEST_CLIP_ID
 from roadie.monitoring.playback import PROBE_ID, try_playback
 from roadie.monitoring.troubles import Finding
+from roadie.monitoring.workers import TEST_CLIP_ID
 from roadie.notifications import load_recipients
 
 _ASKED = (

@@ -3,7 +3,7 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.preloads.batches import new_batch
 from roadie.preloads.lists import read_text
-from roadie.preloads.steps import after_outcome
+from roadie.preloads.records import after_outcome
 
 
 def test_trying_all_again_does_not_take_an_artist_for_a_title():

@@ -7,8 +7,7 @@ from dotenv import unset_key
 from roadie.model.failures import Cause
 from roadie.model.tracks import Track
 from roadie.preloads.lists import MAX_BYTES, MAX_WISHES
-from roadie.preloads.records import Batch, Preload, PreloadState
-from roadie.preloads.steps import job_for
+from roadie.preloads.records import Batch, Preload, PreloadState, job_for
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address
 from tests.mediaserver.console.support import Client, library_of, media_token, signed_in, stock, words

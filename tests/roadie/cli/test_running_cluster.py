@@ -71,7 +71,7 @@ def test_a_sound_installation_passes(cluster, report):
 
 def test_the_doctor_changes_nothing_at_letsdj(cluster, report):
     assert "accepts our sync" in report.stdout
-    assert "other values than this machine's settings give: limits" in report.stdout
+    assert "differs from this machine's settings: limits" in report.stdout
     assert cluster.letsdj.announcement["limits"]["pendingFetchesPerRoom"] == 10
     assert not cluster.letsdj.violations
 

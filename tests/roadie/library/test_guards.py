@@ -8,8 +8,7 @@ from pathlib import Path
 import pytest
 
 from roadie.base.files import exists_fresh, move_into_place, read_fresh, write_atomically
-from roadie.library.removals import Removals
-from roadie.library.songs import Library
+from roadie.library.songs import Library, Removals
 from roadie.library.storage import Storage
 from roadie.model.failures import Failure
 from roadie.model.tracks import Track, file_stem

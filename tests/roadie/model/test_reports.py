@@ -3,8 +3,7 @@
 from hypothesis import given
 from hypothesis import strategies as st
 
-from roadie.model.jobs import Phase, Progress
-from roadie.model.reports import BARE, Told, next_report
+from roadie.model.jobs import BARE, Phase, Progress, Told, next_report
 
 ORDER = ["starting", "downloading", "converting", "verifying", "finalizing"]
 

@@ -8,9 +8,8 @@ from roadie.board.recent import Outlook
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.model.tracks import Track
-from roadie.preloads.outlook import forecast
-from roadie.preloads.records import Batch, Preload, PreloadState
-from roadie.preloads.steps import MOST_RETRIES, Run, after_outcome
+from roadie.preloads.batches import forecast
+from roadie.preloads.records import MOST_RETRIES, Batch, Preload, PreloadState, Run, after_outcome
 
 PAUSE = 300
 CUTS = tuple(Track(f"cut{number:08}", "A song") for number in range(3))

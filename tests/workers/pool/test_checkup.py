@@ -3,8 +3,7 @@ from datetime import date
 import pytest
 
 from roadie.model.purposes import Pool
-from roadie.monitoring.checkups import Checkup, Checkups
-from roadie.monitoring.workers import Worker
+from roadie.monitoring.workers import Checkup, Checkups, Worker
 from roadie.settings.groups import WorkerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address

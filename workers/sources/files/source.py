@@ -29,7 +29,7 @@ from roadie.model.tracks import Recipe, Track, is_external_id
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
 from workers.names import Candidate
-from workers.names.requests import readings
+from workers.names.comparing import readings
 from workers.sources.files.conversion import Limits, make_clip, make_song, open_file
 from workers.sources.files.disks import PATIENCE_SECONDS, WATCH
 from workers.sources.files.folders import read_through
