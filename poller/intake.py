@@ -9,7 +9,7 @@ from dataclasses import dataclass
 
 import structlog
 
-from roadie.board.events import JobState
+from roadie.board.recent import JobState
 from roadie.host.tunnel import TUNNEL
 from roadie.letsdj.announcement import ANNOUNCED, Announcement, addition, announcement
 from roadie.letsdj.client import PAGE_SIZE, LetsDjError, Page

@@ -10,7 +10,7 @@ from redis import RedisError
 
 from poller.intake import Intake
 from poller.lead import Lead
-from roadie.board.events import JobState, News
+from roadie.board.recent import JobState, News
 from roadie.letsdj.client import CONNECTIONS, LetsDjError
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings

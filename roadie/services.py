@@ -9,7 +9,7 @@ from redis import Redis
 from roadie.base.connection import connect
 from roadie.base.counters import Counters
 from roadie.board.board import Board
-from roadie.board.events import Events
+from roadie.board.recent import Events
 from roadie.board.recent import Pace, Titles, Unplayable
 from roadie.board.tickets import Tickets
 from roadie.history import History

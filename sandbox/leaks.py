@@ -48,9 +48,11 @@ def leaked_processes(cluster: Cluster) -> list[str]:
         with suppress(psutil.Error):
             command = process.cmdline()
             is_orphan = roles.isdisjoint(each.pid for each in (process, *process.parents()))
-            if is_orphan or process.name() in ("ffmpeg", "ffprobe"):
+            if "workers.runner.parent" in command and process.ppid() not in roles:
+                runners.append(" ".join(command))  # It serves its slot even if the parent that forked it has died.
+            elif is_orphan or process.name() in ("ffmpeg", "ffprobe"):
                 leaked.append(" ".join(command))
-            elif "workers.runner" in command or _is_forked_runner(process):
+            elif "workers.runner" in command:
                 runners.append(" ".join(command))
     return leaked + runners[cluster.slots() :]
 
@@ -77,7 +79,3 @@ def leaked_keys(cluster: Cluster) -> list[str]:
 def _is_part_of_whole_song(path: Path) -> bool:
     pair = (path.with_suffix(".mp4"), path.with_suffix(".json"))
     return path in pair and all(file.exists() for file in pair)
-
-
-def _is_forked_runner(process: psutil.Process) -> bool:
-    return all("workers.runner.parent" in it.cmdline() for it in (process, *process.parents()[:1]))

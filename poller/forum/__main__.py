@@ -10,8 +10,7 @@ import structlog
 from poller.forum.discourse.client import Credentials, ForumClient, ForumError, ForumRefused, Post
 from poller.forum.discourse.follower import Follower, NowhereToStop
 from poller.forum.discourse.pacing import Stopped, retry_delay
-from poller.forum.requests.intake import Intake
-from poller.forum.requests.records import Records
+from poller.forum.requests.intake import Intake, Records
 from poller.forum.requests.replier import Replier
 from poller.lead import RENEWALS_PER_LEASE, Lead
 from poller.loops import finish_briefly, repeat

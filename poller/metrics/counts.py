@@ -9,7 +9,7 @@ from typing import get_args
 from prometheus_client import Metric
 from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 
-from poller.forum.requests.records import Decline
+from poller.forum.requests.intake import Decline
 from roadie.base.counters import BUCKET_SECONDS, Count
 from roadie.letsdj.client import Call
 from roadie.model.failures import POLICIES, Cause

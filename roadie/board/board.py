@@ -16,8 +16,19 @@ from redis import Redis, RedisError
 
 from roadie.base.connection import CLOCK_LEAD
 from roadie.base.waiting import backoff
-from roadie.board.events import CHANNEL, MOST_EVENTS, STREAM
-from roadie.board.records import FOR_OTHER_WORK, Demand, Ending, Holder, JobStatus, Lease, Overview, Standing, Sweep, Turn
+from roadie.board.recent import CHANNEL, MOST_EVENTS, STREAM
+from roadie.board.records import (
+    FOR_OTHER_WORK,
+    Demand,
+    Ending,
+    Holder,
+    JobStatus,
+    Lease,
+    Overview,
+    Standing,
+    Sweep,
+    Turn,
+)
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Progress, Told
 from roadie.model.purposes import Pool, Tier

@@ -18,8 +18,7 @@ from roadie.cli.terminal import fail, say, warn
 from roadie.letsdj.client import Unavailable
 from roadie.letsdj.sync import Busy, obstacle_of
 from roadie.library.index import IndexSearch, id_in, matching
-from roadie.library.songs import Library, UnreadableTrack
-from roadie.library.verify import Damage, find_damage
+from roadie.library.songs import Damage, Library, UnreadableTrack, find_damage
 from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
 

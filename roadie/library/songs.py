@@ -1,7 +1,10 @@
 """The songs on shared storage: an MP4 and a JSON description each. These files are the library's truth."""
 
 import errno
+import json
 import os
+import shlex
+import subprocess
 import time
 from collections.abc import Iterable
 from contextlib import suppress
@@ -13,7 +16,9 @@ from roadie.base.files import exists_fresh, flush, move_into_place, read_fresh, 
 from roadie.base.records import Record
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
-from roadie.model.tracks import TRACK_JSON, Recipe, Track, file_stem, id_of_stem
+from roadie.model.links import Link
+from roadie.model.soundness import PROBE_ARGUMENTS, Lengths, find_problem
+from roadie.model.tracks import TRACK_JSON, Recipe, Track, file_stem, id_of_stem, is_youtube_id
 
 
 class UnreadableTrack(Trouble):
@@ -173,3 +178,50 @@ class Removals:
 
     def _path(self, external_id: str) -> Path:
         return self._storage.removals / file_stem(external_id)
+
+
+@dataclass(frozen=True)
+class Damage:
+    external_id: str
+    problem: str
+    in_the_way: Path | None = None
+    """What to delete first, since a fetch would take it for the song or couldn't replace it."""
+
+    @property
+    def repair(self) -> str:
+        if not is_youtube_id(self.external_id):
+            return f"roadie library remove {self.external_id}"
+        clear = f"rm -r {shlex.quote(str(self.in_the_way))} && " if self.in_the_way else ""
+        return f"{clear}roadie add {shlex.quote(Link('video', self.external_id).url)}"
+
+
+def find_damage(library: Library, external_id: str) -> Damage | None:
+    media = library.media_path(external_id)
+    description = media.with_suffix(".json")
+    for path in (media, description):
+        if path.is_dir():
+            return Damage(external_id, f"{path.name} is a folder", path)
+    try:
+        track = library.read(external_id)
+        size = media.stat().st_size if track else 0
+    except (UnreadableTrack, OSError) as error:
+        return Damage(external_id, str(error))
+    if track is None:
+        return Damage(external_id, f"{media.name} is missing") if description.exists() else None
+    if size != track.size_bytes:
+        return Damage(external_id, f"{media.name} has {size:,} bytes instead of {track.size_bytes:,}")
+    if not track.title.strip():
+        return Damage(external_id, f"{description.name} has no title", description)
+    if problem := _probe(media, track.duration_seconds or 0):
+        # Without its description the song counts as damaged, and the video stays until a new one is in.
+        return Damage(external_id, problem, description)
+    return None
+
+
+def _probe(media: Path, seconds: float) -> str | None:
+    command = ["ffprobe", "-v", "error", "-of", "json", "-f", "mp4", *PROBE_ARGUMENTS, str(media)]
+    probe = subprocess.run(command, stdin=subprocess.DEVNULL, capture_output=True, text=True, errors="replace")
+    if probe.returncode:
+        return f"{media.name} is not a readable MP4"
+    problem = find_problem(json.loads(probe.stdout).get("streams", []), Lengths(seconds))
+    return problem or (f"{media.name} has damaged data in its streams" if probe.stderr else None)

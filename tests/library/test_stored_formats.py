@@ -13,7 +13,7 @@ import pytest
 
 from poller.forum.discourse.cursor import Cursor, CursorFile
 from poller.forum.discourse.follower import CURSOR_NAME
-from poller.forum.requests.records import Records, Reply
+from poller.forum.requests.intake import Records, Reply
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure

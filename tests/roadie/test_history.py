@@ -11,10 +11,10 @@ import pytest
 from falcon.testing import TestClient
 from redis import RedisError
 
-from mediaserver.app import create_app
+from mediaserver.__main__ import create_app
 from poller.lead import Lead
 from poller.upkeep.chores import Archiving
-from roadie.board.events import Events
+from roadie.board.recent import Events
 from roadie.history import Event, as_csv, evenings, most_played, not_found
 from roadie.letsdj.sync import correct
 from roadie.model import purposes

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import structlog
 
 from poller.forum.discourse.client import ForumClient, ForumUnavailable, ReplyRefused
-from poller.forum.requests.records import Decline, Entry, Records, Reply
+from poller.forum.requests.intake import Decline, Entry, Records, Reply
 from roadie.base.counters import Counters
 from roadie.base.text import one_line
 from roadie.preloads.batches import Preloads

@@ -11,8 +11,7 @@ from poller.forum.discourse.client import ForumError, ForumUnavailable
 from poller.forum.discourse.follower import Follower
 from poller.forum.discourse.pacing import Stopped
 from poller.forum.requests import intake
-from poller.forum.requests.intake import Intake
-from poller.forum.requests.records import Records
+from poller.forum.requests.intake import Intake, Records
 from poller.forum.requests.replier import Replier
 from roadie.library.storage import Storage
 from roadie.preloads.batches import Preloads
@@ -130,7 +129,7 @@ def test_a_playlist_is_declined_and_takes_up_no_cap(club):
 
 
 @pytest.mark.parametrize(
-    "step", ["roadie.preloads.batches", "poller.forum.requests.records", "poller.forum.discourse.cursor"]
+    "step", ["roadie.preloads.batches", "poller.forum.requests.intake", "poller.forum.discourse.cursor"]
 )
 def test_a_crash_before_any_write_neither_loses_nor_repeats_a_request(club, monkeypatch, step):
     club.forum.post(asking("a", "b"))

@@ -9,7 +9,7 @@ from functools import cache
 
 import pytest
 
-from roadie.library.verify import _probe
+from roadie.library.songs import _probe
 from roadie.model.failures import Failure
 from sandbox.cluster import wait_until
 from tests.support import apply_brake, probe, quick_youtube, release_brake, stopped_children, toolbox
