@@ -1,28 +1,26 @@
 """`roadie serve`: the Falcon application, under gunicorn."""
 
-from collections.abc import Iterable
-from typing import Any
-from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
-import falcon
-import structlog
-from falcon import Request, Response
-from mediaserver.media import Media
-from roadie.services import Services
-from roadie.settings.groups import ServerSettings
 import gc
 import logging
 import os
 import resource
 import socket
 import sys
+from collections.abc import Iterable
 from typing import Any
+from wsgiref.types import StartResponse, WSGIApplication, WSGIEnvironment
+
+import falcon
+import structlog
+from falcon import Request, Response
 from gunicorn.app.base import BaseApplication
 from gunicorn.glogging import Logger
+
+from mediaserver.media import Media
 from roadie.host.role import running_as
 from roadie.services import Services
 from roadie.settings.groups import ServerSettings, SettingsError, load
 from roadie.settings.types import split_bind
-
 
 log = structlog.get_logger()
 
@@ -36,7 +34,6 @@ _CORS = {
 # A paused player holds a thread. They are made on demand, and cost little while they wait.
 _THREADS = 512
 _OPEN_FILES = 8192
-
 
 
 class Cors:

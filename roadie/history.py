@@ -17,8 +17,7 @@ from redis import Redis, RedisError
 
 from roadie.base.files import read_fresh, write_atomically
 from roadie.base.text import one_line
-from roadie.board.recent import Events
-from roadie.board.recent import Titles
+from roadie.board.recent import Events, Titles
 from roadie.library.index import Index
 from roadie.library.songs import Library
 from roadie.library.storage import Storage

@@ -9,8 +9,7 @@ from redis import Redis
 from roadie.base.connection import connect
 from roadie.base.counters import Counters
 from roadie.board.board import Board
-from roadie.board.recent import Events
-from roadie.board.recent import Pace, Titles, Unplayable
+from roadie.board.recent import Events, Pace, Titles, Unplayable
 from roadie.board.tickets import Tickets
 from roadie.history import History
 from roadie.letsdj.client import LetsDj
@@ -18,7 +17,7 @@ from roadie.letsdj.reporter import Reporter
 from roadie.letsdj.sync import Catalogue
 from roadie.library.caches import LastUsed, Prefetched, Previews
 from roadie.library.collection import Collection
-from roadie.library.index import Index
+from roadie.library.index import Index, IndexSearch
 from roadie.library.recipes import Recipes
 from roadie.library.songs import Library, Removals
 from roadie.library.storage import Storage
@@ -45,6 +44,7 @@ class Services:
         self.unplayable = Unplayable(self.redis)
         self.youtube_pace = Pace(self.redis, "youtube")
         self.index = Index(self.redis)
+        self.library_names = IndexSearch(self.index)
         self.collection = Collection(self.redis)
         self.workers = Workers(self.redis)
         self.last_used = LastUsed(self.redis, "library")

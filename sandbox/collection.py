@@ -4,7 +4,9 @@ The palette is loaded once, and the graphics end before the sound. The backgroun
 through the song, so that a test can read the timing from the picture.
 """
 
+import os
 import subprocess
+from collections.abc import Iterable
 from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
@@ -15,6 +17,23 @@ _CLEAR, _DRAW_TILE, _LOAD_COLOURS = 1, 6, 30
 _BLUE, _RED, _YELLOW = 1, 2, 3
 _COLOURS = (0x000, 0x00F, 0xF00, 0xFF0)
 _COLUMNS, _ROWS = range(4, 46), range(11, 16)
+
+_HITS = ("Salt Road", "Glass Harbour", "Waitin' on the Tide", "Velvet Morning")
+SHELVES = (
+    *(
+        f"Discs/{disc}/{disc}-0{track} - Okra Velvet - {title}.zip"
+        for disc in ("LK1001", "MN2002", "EN3003")
+        for track, title in enumerate(_HITS, start=1)
+    ),
+    "Discs/LK1001/LK1001-05 - Okra Velvet - Salt Road (w-vocals).zip",
+    *(f"Turned round/{title} - Okra Velvet.zip" for title in ("Paper Kite", "Long Way Home", "Tin Roof")),
+    "80s/The Velvet Pylons - Neon Summer.zip",
+    "Duets/Ada Thornbury & Marlow Finch - Two Tickets.zip",
+    "KTV/200101_國語_林曉雲_長夜燈火_V0.zip",
+    "KTV/陈小川-海边的风-国语-流行.zip",
+    "Северный Трамвай - Поздний вечер.zip",
+)
+"""A small collection as owners have them: duplicates, folders, a disc that is turned round, and several scripts."""
 
 
 def graphics(seconds: float) -> bytes:
@@ -68,6 +87,20 @@ def write_samples(folder: Path) -> None:
     write_zip(folder / "DEMO02-07 - Paper Lanterns, The - Midnight Ferry", 20)
     write_pair(folder / "DEMO01-02 - Renée Marlowe - Café Weather (Multiplex)", 20, right_hertz=SINGER_HERTZ)
     write_video(folder / "Okra Velvet - Second Helping.mkv", 20, "-metadata:s:a:1", "title=Instrumental")
+    write_shelves(folder, SHELVES, 20)
+
+
+def write_shelves(folder: Path, paths: Iterable[str], seconds: float) -> None:
+    """One short song under every name."""
+    samples: dict[str, Path] = {}
+    for path in (folder / it for it in paths):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        if path.suffix in samples:
+            os.link(samples[path.suffix], path)
+        elif path.suffix == ".zip":
+            samples[path.suffix] = write_zip(path.with_suffix(""), seconds)
+        else:
+            samples[path.suffix] = write_video(path, seconds)
 
 
 def ffmpeg(*arguments: str | Path) -> None:

@@ -15,11 +15,15 @@ BOUNDED_KEYS = (
     "roadie:catalogue:announcement",
     "roadie:catalogue:recent",
     "roadie:catalogue:obstacle",
-    *(f"roadie:collection:{part}" for part in ("disks", "files", "report", "version", "written", "youtube")),
+    *(
+        f"roadie:collection:{part}"
+        for part in ("artists", "disks", "files", "folders", "report", "version", "written", "youtube")
+    ),
     "roadie:counters",
     "roadie:index:changes",
     "roadie:index:names",
     "roadie:index:lost",
+    "roadie:index:preferred",
     "roadie:index:totals",
     "roadie:index:tracks",
     "roadie:plays:library",

@@ -37,6 +37,7 @@ class LibrarySync:
                 # At start, and after Redis lost its data and with it the list of songs still to sync.
                 ids = self._services.library.described_ids()
                 self._unsent, self._unindexed = [*map(list, pages(ids)), []], set(ids)
+                self._services.recipes.publish_preferred()
                 self._listed_epoch = epoch
             if self._unindexed is not None and not self._services.index.is_complete():
                 self._index_the_rest()  # Searches and repairs should not wait for lets.dj.

@@ -1,20 +1,19 @@
 """What Redis remembers for a while: what happened, songs outside the library, and how hard a source was pressed."""
 
 import json
-from collections import Counter
-from collections.abc import Sequence
-from contextlib import suppress
-from typing import Any, Literal
-from redis import Redis, RedisError
-from roadie.base.counters import Batcher
 import math
-from collections.abc import Collection, Iterable
+from collections import Counter
+from collections.abc import Collection, Iterable, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from redis import Redis
+from typing import Any, Literal
+
+from redis import Redis, RedisError
+
 from roadie.base.connection import redis_time
+from roadie.base.counters import Batcher
 from roadie.base.records import Allowance, Record
 from roadie.model.tracks import TRACK_JSON, Track
-
 
 STREAM = "roadie:board:events"
 MOST_EVENTS = 10_000
@@ -30,7 +29,6 @@ _KEY = "roadie:title:{}"
 _SECONDS = 6 * 3600
 _UNPLAYABLE = "roadie:unplayable:{}"
 _UNPLAYABLE_SECONDS = 3600
-
 
 
 class Events:

@@ -3,20 +3,25 @@
 import json
 import secrets
 import threading
+from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 
-from redis import Redis
+from redis import Redis, RedisError
 
 from roadie.base.records import Record
-from roadie.model.name_search import NameSearch, folded
+from roadie.model.name_search import NameSearch, artist_and_title, folded
 from roadie.model.own_files import FILE_PREFIX, Disk, File, file_and_sound
+from roadie.model.tracks import Track
 
 SCAN, SCAN_AND_FORGET = "your files", "your files, without missing disks"
 """The subjects of a scan."""
 
 _FILES = "roadie:collection:files"
 _BY_YOUTUBE_ID = "roadie:collection:youtube"
+_BY_FOLDER = "roadie:collection:folders"
+_ARTISTS = "roadie:collection:artists"  # folded, of those who have several songs
 _DISKS = "roadie:collection:disks"
 _UNSEEN = "roadie:collection:unseen:{}"  # the disks that one worker can't read
 _UNSEEN_SECONDS = 60
@@ -35,6 +40,8 @@ class ScanReport:
     """Each path, and why."""
     troubles: list[str] = field(default_factory=list)
     """What kept it from reading a whole folder."""
+    turned: list[Track] = field(default_factory=list)
+    """The library's songs whose files now have their names the other way round."""
 
 
 LAST_SCAN = Record("roadie:collection:report", ScanReport)
@@ -86,9 +93,9 @@ class Collection:
         with self._loading:
             self._names = self._version = None
 
-    def find(self, query: str, most: int | None = None) -> dict[str, File]:
+    def find(self, query: str) -> dict[str, File]:
         names = self.names() if folded(query) else None
-        return self.get(names.find(query, most=most, within_words=False)) if names else {}
+        return self.get(names.find(query)) if names else {}
 
     def put(self, files: Mapping[str, File]) -> None:
         if files:
@@ -105,13 +112,40 @@ class Collection:
         if written := self._redis.get(_WRITTEN):
             self._redis.set(_VERSION, written)
 
-    def note_carriers(self, by_youtube_id: Mapping[str, str]) -> None:
-        if self._redis.hgetall(_BY_YOUTUBE_ID) != by_youtube_id:
-            together = self._redis.pipeline()
-            together.delete(_BY_YOUTUBE_ID)
-            if by_youtube_id:
-                together.hset(_BY_YOUTUBE_ID, items=[text for pair in by_youtube_id.items() for text in pair])
-            together.execute()
+    def is_published(self) -> bool:
+        return self._redis.get(_WRITTEN) == self._redis.get(_VERSION)
+
+    def note_groups(self, files: Mapping[str, File]) -> None:
+        """So that a video's file, a folder's files and the known artists can be looked up."""
+        folders: defaultdict[str, list[str]] = defaultdict(list)
+        for file_id, file in files.items():
+            folders[json.dumps(file.within)].append(file_id)
+        songs = Counter(artist for artist, _ in {artist_and_title(it.folded_name) for it in files.values()})
+        groups = {
+            _BY_YOUTUBE_ID: {file.youtube_id: file_id for file_id, file in files.items() if file.youtube_id},
+            _BY_FOLDER: {folder: " ".join(file_ids) for folder, file_ids in folders.items()},
+            _ARTISTS: {artist: "" for artist, count in songs.items() if artist and count > 1},
+        }
+        for key, group in groups.items():
+            with self._redis.pipeline() as together:
+                together.delete(key)
+                if group:
+                    together.hset(key, items=[text for pair in group.items() for text in pair])
+                together.execute()
+
+    def folders(self) -> list[str]:
+        """Those that hold songs, each as `File.within` has it."""
+        return sorted(json.loads(it) for it in self._redis.hkeys(_BY_FOLDER))
+
+    def ids_in(self, folders: Sequence[str]) -> list[str]:
+        texts = self._redis.hmget(_BY_FOLDER, [json.dumps(it) for it in folders]) if folders else []
+        return [file_id for text in texts if text for file_id in str(text).split()]
+
+    def known_artists(self, names: list[str]) -> set[str]:
+        with suppress(RedisError):
+            marks = self._redis.hmget(_ARTISTS, names) if names else []
+            return {name for name, mark in zip(names, marks, strict=True) if mark is not None}
+        return set()
 
     def disks(self) -> list[Disk]:
         return _disks_in(self._redis.get(_DISKS))

@@ -6,9 +6,11 @@ The poller fills it from the files. Only a removal takes a song out, so it also 
 import json
 import threading
 from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
+from itertools import compress
 from typing import Any
 
 from redis import Redis
@@ -17,7 +19,7 @@ from roadie.base.connection import redis_time
 from roadie.base.counters import Batcher
 from roadie.base.records import Allowance
 from roadie.model.links import youtube_link
-from roadie.model.name_search import NameSearch, folded
+from roadie.model.name_search import NameSearch, folded, folded_name
 from roadie.model.tracks import TRACK_JSON, Track, is_external_id
 
 _TRACKS = "roadie:index:tracks"
@@ -26,6 +28,7 @@ _TOTALS = "roadie:index:totals"
 _CHANGES = "roadie:index:changes"  # a stream of the ids that changed lately
 _LOST = "roadie:index:lost"  # songs without a whole video, and why each can't be fetched again, if it can't
 _OUTDATED = "roadie:index:outdated"  # likewise, songs whose recipe is not today's
+_PREFERRED = "roadie:index:preferred"  # the versions that the owner has marked, by source
 _REQUESTED = "roadie:index:requested"  # songs that players asked for, until the poller has checked them
 _UNKNOWN = "roadie:index:unknown"  # those of them that nothing here knows, by when
 
@@ -55,7 +58,7 @@ class Index:
         self._requests = Batcher(partial(self._keep_latest, _REQUESTED))
 
     def put(self, tracks: Iterable[Track]) -> None:
-        self._apply({it.external_id: (TRACK_JSON.dump_json(it).decode(), folded(it.name)) for it in tracks})
+        self._apply({it.external_id: (TRACK_JSON.dump_json(it).decode(), folded_name(it)) for it in tracks})
 
     def drop(self, external_ids: Collection[str]) -> None:
         self._apply(dict.fromkeys(external_ids, ("", "")))
@@ -69,7 +72,18 @@ class Index:
         """Each under the library's name for it, which the owner may have corrected."""
         ours = self.get([track.external_id for track in tracks])
         pairs = ((track, ours.get(track.external_id, track)) for track in tracks)
-        return [replace(track, title=own.title, artist=own.artist) for track, own in pairs]
+        return [replace(track, title=own.title, artist=own.artist, size_bytes=own.size_bytes) for track, own in pairs]
+
+    def preferred(self, source_ids: list[str]) -> set[str]:
+        marks = self._redis.smismember(_PREFERRED, source_ids) if source_ids else []
+        return set(compress(source_ids, marks))
+
+    def note_preferred(self, source_ids: Collection[str]) -> None:
+        with self._redis.pipeline() as together:
+            together.delete(_PREFERRED)
+            if source_ids:
+                together.sadd(_PREFERRED, *source_ids)
+            together.execute()
 
     def present(self, external_ids: Sequence[str]) -> set[str]:
         """Those that are listed, and not lost."""
@@ -171,7 +185,7 @@ def id_in(text: str) -> str | None:
 def matching(tracks: Iterable[Track], query: str) -> list[Track]:
     """An empty query gives them all."""
     by_id = {track.external_id: track for track in tracks}
-    names = NameSearch((external_id, folded(track.name)) for external_id, track in by_id.items())
+    names = NameSearch((external_id, folded_name(track)) for external_id, track in by_id.items())
     return [by_id[external_id] for external_id in _find(query, names, by_id.values)]
 
 
@@ -185,6 +199,11 @@ class IndexSearch:
         self._version = ""
 
     def find(self, query: str) -> list[str]:
+        with self.current() as names:
+            return _find(query, names, self._index.tracks)
+
+    @contextmanager
+    def current(self) -> Iterator[NameSearch]:
         with self._lock:
             version, changed = self._index.changes_since(self._version)
             if changed is None:
@@ -195,7 +214,7 @@ class IndexSearch:
                 else:
                     self._names.put(external_id, name)
             self._version = version
-            return _find(query, self._names, self._index.tracks)
+            yield self._names
 
 
 def _find(query: str, names: NameSearch, tracks: Callable[[], Iterable[Track]]) -> list[str]:

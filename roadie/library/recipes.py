@@ -1,5 +1,7 @@
 """Today's recipe and name for each song. They follow from the owner's files, and from corrections on shared storage."""
 
+import json
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from dataclasses import replace
@@ -87,7 +89,10 @@ class Recipes:
         for source_id in source_ids:
             text = TRACK_JSON.dump_json(replace(name, external_id=source_id), exclude_defaults=True)
             write_atomically(self._storage.names / f"{file_stem(source_id)}.json", text)
-        song_ids = [it for source_id in source_ids for it in songs_from(source_id)]
+        return self.pass_on_name(track, source_ids)
+
+    def pass_on_name(self, track: Track, source_ids: Iterable[str]) -> list[Track]:
+        name, song_ids = as_source(track), [it for source_id in source_ids for it in songs_from(source_id)]
         # A description that is damaged is written anew from what the index or the owner's page knew.
         known = self._index.get(song_ids) | {track.external_id: track}
         stored = (self._library.described(it) or (self._library.size(it) and known.get(it)) for it in song_ids)
@@ -96,6 +101,31 @@ class Recipes:
             self._library.describe(song)
         self._index.put(renamed)
         return renamed
+
+    def folder_orders(self) -> dict[str, bool]:
+        """For each folder that the owner has turned round, whether its files have the title first."""
+        with suppress(FileNotFoundError, ValueError):
+            return dict(json.loads(read_fresh(self._storage.names / "folders.json")))
+        return {}
+
+    def turn_folder(self, within: str) -> None:
+        """The next scan carries it out."""
+        self._storage.require_mounted()
+        orders = Counter(it.is_title_first for it in self._collection.get(self._collection.ids_in([within])).values())
+        chosen = self.folder_orders() | {within: orders[False] >= orders[True]}
+        write_atomically(self._storage.names / "folders.json", json.dumps(chosen).encode())
+
+    def prefer(self, source_id: str | None, instead_of: Iterable[str]) -> None:
+        """Mark one of a song's versions, or none."""
+        self._storage.require_mounted()
+        for other in instead_of:
+            (self._storage.preferred / file_stem(other)).unlink(missing_ok=True)
+        if source_id:
+            (self._storage.preferred / file_stem(source_id)).touch()
+        self.publish_preferred()
+
+    def publish_preferred(self) -> None:
+        self._index.note_preferred([it for path in self._storage.preferred.glob("*") if (it := id_of_stem(path.name))])
 
     def _name_of(self, source_id: str) -> Track | None:
         with suppress(FileNotFoundError, ValueError):

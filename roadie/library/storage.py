@@ -42,6 +42,7 @@ class Storage:
         self.done_removals = self._replaceable_folder("removals/done")
         self.sounds = self._replaceable_folder("sounds")
         self.names = self._replaceable_folder("names")
+        self.preferred = self._replaceable_folder("preferred")
         self.scratch = self._replaceable_folder("scratch")
         self.leaders = self._replaceable_folder("leaders")
         self._reserve = settings.min_free_mb * MEGABYTE

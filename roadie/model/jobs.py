@@ -102,7 +102,9 @@ class Outcome:
             return {"state": "failed", "error": self.error}
         if self.results is None:
             return {"state": "done"}
-        return {"state": "done", "results": [track.for_letsdj() for track in self.results[:MAX_RESULTS]]}
+        # lets.dj hides those that are in the library, so they are the first to be cut.
+        kept = set(sorted(self.results, key=lambda it: it.size_bytes > 0)[:MAX_RESULTS])
+        return {"state": "done", "results": [track.for_letsdj() for track in self.results if track in kept]}
 
 
 def check_subject(kind: Kind, subject: object) -> str:

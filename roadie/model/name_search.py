@@ -4,11 +4,20 @@ import re
 import unicodedata
 from bisect import bisect_left
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Callable, Iterable, Sequence
+from enum import IntEnum, auto
+from functools import cache, lru_cache
 from heapq import nsmallest
+from itertools import chain, islice
+from typing import NamedTuple
 
+from anyascii import anyascii
+from opencc import OpenCC
 from rapidfuzz import process
 from rapidfuzz.distance import OSA
+
+from roadie.base.text import one_line
+from roadie.model.tracks import Track, split_remarks
 
 _PLAIN_LETTERS = str.maketrans(
     # Letters that Unicode doesn't take apart into a plain letter and an accent.
@@ -24,21 +33,63 @@ _SIGN_IN_WORD = re.compile(r"(?<=[a-z])[!$](?=[a-z])")
 _NOT_ALPHANUMERIC = re.compile(r"[^\w\s]|_")
 _NUMBER = re.compile(r"\d+|\b(?:i[ivx]+|[vx][iv]*)\b")
 
+_HAN = re.compile("[\u3400-\u9fff]")
+_SYLLABLE = re.compile("(?<=[a-z])(?=[A-Z])")
+_DECADE = re.compile(r"\b(?:19|20)(\d0s)\b")
+_ASIDE = re.compile(r"\([^()\d]*\)| (?:ft|feat|featuring)\b.*", re.IGNORECASE)
+_DIVIDERS = {"|", "/", ":"}
+# Not "king" or "thing".
+_DROPPED_G = re.compile(r"([aeiou]\w*in|\wyin)g\b")
+_IN_FULL = {
+    **{f"{verb}nt": f"{verb} not" for verb in ("do", "does", "did", "is", "are", "was", "could", "would", "should")},
+    "cant": "can not",
+    "cannot": "can not",
+    "wont": "will not",
+    "im": "i am",
+    "ive": "i have",
+    "ill": "i will",
+    "youre": "you are",
+    "youve": "you have",
+    "youll": "you will",
+    "its": "it is",
+    "thats": "that is",
+    "wanna": "want to",
+    "gonna": "goin to",
+    "gotta": "got to",
+    "gimme": "give me",
+    "n": "and",
+    "til": "until",
+    "till": "until",
+    "cause": "because",
+    "cuz": "because",
+    "lil": "little",
+    "ol": "old",
+}
 # People add these and leave them out.
 _OPTIONAL = {"and", "the", "by", "ft", "feat"}
 _MOST_WORDS = 12
+_MOST_READ = 1500
 _FEW = 500  # The words of so few names are quicker to go through than the whole vocabulary.
 # From here on, scripts may not show where their words begin, as Chinese and Japanese don't.
 _UNSPACED = "\u0e00"
 
 
 def plain_words(text: str) -> list[str]:
-    """In lower case, without accents or punctuation. P!nk is "pink", and both & and 'n' are "and"."""
+    """In lower case, without accents or punctuation. P!nk is "pink", and each contraction has one spelling."""
+    if _HAN.search(text):
+        text = _to_simplified()(one_line(text))
     text = text.translate(_PLAIN_LETTERS)  # Before a lone accent can come apart into a space.
     bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
     bare = bare.replace(" + ", " and ")
     bare = _SIGN_IN_WORD.sub(lambda sign: _SIGNS_AS_LETTERS[sign[0]], unicodedata.normalize("NFC", bare))
-    return ["and" if word == "n" else word for word in _NOT_ALPHANUMERIC.sub(_space_unless_mark, bare).split()]
+    bare = _DROPPED_G.sub(r"\1", _NOT_ALPHANUMERIC.sub(_space_unless_mark, bare))
+    return " ".join([_IN_FULL.get(word, word) for word in bare.split()]).replace(" o ", " of ").split()
+
+
+@cache
+def _to_simplified() -> Callable[[str], str]:
+    convert: Callable[[str], str] = OpenCC("t2s").convert
+    return convert
 
 
 def _space_unless_mark(found: re.Match[str]) -> str:
@@ -68,83 +119,134 @@ def _is_alike(typed: str, word: str) -> bool:
     return OSA.distance(typed, word) <= allowed_typos(max(typed, word, key=len)) or sorted(typed) == sorted(word)
 
 
-def folded(name: str) -> str:
-    """What a search holds of a name. It is slow to make, so it is worth storing."""
-    return " ".join(plain_words(name))
+def folded(text: str) -> str:
+    return " ".join(plain_words(text))
+
+
+@lru_cache(1024)
+def bare_name(name: str) -> str:
+    """Folded, and without what differs between two copies of one song: a guest, a subtitle, or "the"."""
+    return _without_article(folded(_ASIDE.sub(" ", name)) or folded(name))
+
+
+def _without_article(words: str) -> str:
+    return words.removeprefix("the ")
+
+
+def song_of(track: Track) -> str:
+    """The same for every version of a song."""
+    return f"{bare_name(track.artist or '')} | {bare_name(split_remarks(track.title)[0]) or track.title.strip('|/:')}"
+
+
+def folded_name(track: Track, folders: Iterable[str] = ()) -> str:
+    """What a search holds of a version, as "artist | title / other words : folders". It is worth storing."""
+    song, words = song_of(track), plain_words(track.name)
+    if not "".join(words).isascii():
+        words += plain_words(_SYLLABLE.sub(" ", anyascii(" ".join(words))))
+    known = set(song.split())
+    other = " ".join(word for word in dict.fromkeys(words) if word not in known)
+    shelves = (it for it in map(_folded_folder, folders) if it not in song and it not in other)
+    return f"{song} / {other} : {' '.join(shelves)}"
+
+
+@lru_cache(256)
+def _folded_folder(name: str) -> str:
+    return _DECADE.sub(r"\g<0> \1", folded(name))
+
+
+def artist_and_title(name: str) -> tuple[str, str]:
+    """Of a `folded_name`."""
+    artist, _, title = name.partition(" /")[0].partition("| ")
+    return artist.strip(), title
+
+
+class Fit(IntEnum):
+    """What a search's words are to a song."""
+
+    TITLE = auto()  # With or without the artist.
+    ARTIST = auto()
+    FOLDER = auto()
+    PHRASE = auto()
+    WORDS = auto()
+    PARTS = auto()
+
+
+class Hit(NamedTuple):
+    fit: Fit
+    keys: list[str]
+    """The song's versions."""
 
 
 class NameSearch:
     def __init__(self, names: Iterable[tuple[str, str]] = ()) -> None:
-        """Each key with its `folded` name."""
-        self._texts: dict[str, str] = {}
+        """Each key with its `folded_name`."""
+        self._texts = {key: f" {name} " for key, name in names}
         self._keys_by_word: defaultdict[str, list[str]] | None = None
         self._sorted_words: list[str] = []
-        for key, name in names:
-            self.put(key, name)
 
     def __contains__(self, key: str) -> bool:
         return key in self._texts
 
     def put(self, key: str, name: str) -> None:
-        # Again without its spaces, for "acdc" and for Korean.
-        self._texts[key] = f" {name} \n{name.replace(' ', '')}"
+        self._texts[key] = f" {name} "
         if self._keys_by_word is not None:
-            for word in name.split():
+            for word in set(name.split()) - _DIVIDERS:
                 self._keys_by_word[word].append(key)
 
     def drop(self, key: str) -> None:
         self._texts.pop(key, None)
 
-    def find(
-        self, query: str, *, most: int | None = None, within_words: bool = True, shortest_first: bool = False
-    ) -> list[str]:
-        """The keys of the names that hold every word, or failing that, every word with a typo. No words give all.
-
-        The words as a phrase come first, then as the starts of words, then anywhere; and within each, by name.
-        `shortest_first` suits a cut-off list: a name with little else in it is most likely the one meant.
-        """
+    def find(self, query: str) -> list[str]:
+        """For the owner: every name that holds the words, even within others. No words give all, by name."""
         typed = plain_words(query)[:_MOST_WORDS]
-        words = sorted(set(typed) - _OPTIONAL or set(typed), key=len, reverse=True)
-        found = self._texts if within_words else self._candidates(words)
-        for word in words:
+        found = self._texts
+        for word in _needed(typed):
             found = {key: text for key, text in found.items() if word in text}
-        if not within_words:
-            found = {key: text for key, text in found.items() if all(_begins_a_word(word, text) for word in words)}
-        if words and not found:
-            found = self._with_typos(words)
-        phrase, starts = f" {' '.join(typed)} ", [f" {word}" for word in words]
+        if not typed:
+            return sorted(found, key=lambda key: found[key].lstrip(" |"))
+        return [key for hit in _hits(typed, found) or self.songs(query) for key in hit.keys]
 
-        def place(key: str) -> tuple[int, int, str]:
-            text = found[key]
-            fit = 0 if phrase in text else 1 if all(start in text for start in starts) else 2
-            return fit, len(text) if shortest_first else 0, text
-
-        return nsmallest(most or len(found), found, key=place if words else found.__getitem__)
+    def songs(self, query: str, most: int | None = None) -> list[Hit]:
+        """Those in which each word begins a word, or failing that, does so with a typo. The best come first."""
+        if not (typed := plain_words(query)[:_MOST_WORDS]):
+            return []
+        found = self._candidates(typed, _MOST_READ if most else None)
+        whole = {key: text for key in self.vocabulary().get("".join(typed), ()) if (text := self._texts.get(key))}
+        for word in _needed(typed):
+            found = _holding(word, found)
+        return _hits(typed, (whole if typed[1:] else {}) | found or self._with_typos(_needed(typed)), most)
 
     def vocabulary(self) -> dict[str, list[str]]:
         """Each word with the keys that have had it. The first call takes a moment."""
         if self._keys_by_word is None:
             keys_by_word = defaultdict(list)
             for key, text in self._texts.items():
-                for word in text.partition("\n")[0].split():
+                for word in set(text.split()) - _DIVIDERS:
                     keys_by_word[word].append(key)
             self._keys_by_word = keys_by_word
         if len(self._sorted_words) != len(self._keys_by_word):
             self._sorted_words = sorted(self._keys_by_word)
         return self._keys_by_word
 
-    def _candidates(self, words: list[str]) -> dict[str, str]:
-        """The names in which the rarest of these may begin a word, which spares reading them all."""
-        vocabulary, known = self.vocabulary(), self._sorted_words
+    def _candidates(self, typed: list[str], most: int | None) -> dict[str, str]:
+        """The names in which the rarest word may begin a word, which spares reading them all."""
+        vocabulary, known, texts = self.vocabulary(), self._sorted_words, self._texts
 
-        def holders(typed: str) -> list[list[str]]:
-            longer = known[bisect_left(known, typed) : bisect_left(known, f"{typed}\U0010ffff")]
-            return [vocabulary.get(word, []) for word in (*longer, *(typed[:end] for end in range(1, len(typed))))]
+        def holders(word: str) -> list[list[str]]:
+            longer = known[bisect_left(known, word) : bisect_left(known, f"{word}\U0010ffff")]
+            return [vocabulary.get(it, []) for it in (*longer, *(word[:end] for end in range(len(word) - 1, 0, -1)))]
 
-        if not (choices := [holders(word) for word in words if word[0] < _UNSPACED]):
-            return self._texts
+        if not (choices := [holders(word) for word in _needed(typed) if word[0] < _UNSPACED]):
+            return texts
         rarest = min(choices, key=lambda lists: sum(map(len, lists)))
-        return {key: self._texts[key] for keys in rarest for key in keys if key in self._texts}
+        keys: Iterable[str] = chain.from_iterable(rarest)
+        if most and sum(map(len, rarest)) > most:
+            # Too many to rank, but a song or an artist of just this name must be among those that are.
+            phrase = _without_article(" ".join(typed))
+            title, artist, usual = f"| {phrase} /", f" {phrase} |", rarest[0]
+            exact = [key for key in usual if title in (text := texts.get(key, "")) or artist in text]
+            keys = chain(exact, islice(keys, most if not typed[1:] else 4 * most))
+        return {key: texts[key] for key in keys if key in texts}
 
     def _with_typos(self, words: list[str]) -> dict[str, str]:
         vocabulary, everything = self.vocabulary(), self._sorted_words
@@ -162,9 +264,46 @@ class NameSearch:
         return found or {}
 
 
-def _begins_a_word(typed: str, text: str) -> bool:
-    """Or runs across several from the start of one."""
-    if f" {typed}" in text or typed[0] >= _UNSPACED:
-        return True
-    words = text.partition("\n")[0].split()
-    return any("".join(words[place:]).startswith(typed) for place in range(len(words)))
+def _needed(typed: list[str]) -> list[str]:
+    """The longest first, as it rules out most."""
+    return sorted(set(typed) - _OPTIONAL or set(typed), key=len, reverse=True)
+
+
+def _holding(word: str, texts: dict[str, str]) -> dict[str, str]:
+    """Where it begins a word, and perhaps runs across several, as "acdc" does."""
+    letters = "[ |]*".join(map(re.escape, word))
+    if word[0] < _UNSPACED:
+        holds = re.compile(f" {letters}").search
+        return {key: text for key, text in texts.items() if holds(text)}
+    # The artist may follow the title with nothing between them.
+    holds, first, last = re.compile(letters).search, word[0], word[-1]
+    texts = {key: text for key, text in texts.items() if first in text and last in text}
+    return {key: it for key, it in texts.items() if holds(it) or holds("".join(reversed(artist_and_title(it))))}
+
+
+def _hits(typed: list[str], found: dict[str, str], most: int | None = None) -> list[Hit]:
+    """Of songs that fit equally, one that the owner has more often is the better known."""
+    versions: defaultdict[str, list[str]] = defaultdict(list)
+    for key, text in found.items():
+        versions[text.partition("/")[0]].append(key)
+    phrase = f" {_without_article(' '.join(typed))} "
+    letters, needed = phrase.replace(" ", ""), "".join(word for word in typed if word not in _OPTIONAL)
+    starts = [f" {word}" for word in _needed(typed)]
+
+    def fit(song: str, keys: list[str]) -> Fit:
+        artist, _, title = song.replace(" ", "").partition("|")
+        if title == letters or needed in (artist + title, title + artist):
+            return Fit.TITLE
+        if artist == letters:
+            return Fit.ARTIST
+        if phrase not in song and any(phrase in found[key].partition(":")[2] for key in keys):
+            return Fit.FOLDER
+        if phrase in (text := found[keys[0]]):
+            return Fit.PHRASE
+        return Fit.WORDS if all(map(text.__contains__, starts)) else Fit.PARTS
+
+    places = [(fit(song, keys), -len(keys), song) for song, keys in versions.items()]
+    return [
+        Hit(fit, sorted(versions[song], key=found.__getitem__))
+        for fit, _, song in nsmallest(most or len(places), places)
+    ]

@@ -3,7 +3,7 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from roadie.model.name_search import folded
+from roadie.model.name_search import folded_name
 from roadie.model.tracks import Track, with_remark, without_remark
 
 FILE_PREFIX = "file."
@@ -28,6 +28,13 @@ class File(NamedTuple):
     folded_name: str
     stamp: int = 0
     """Changes when the file does, or the sound beside it."""
+    is_title_first: bool | None = None
+    """In its path. None unless its two names come from there."""
+
+    @property
+    def within(self) -> str:
+        """Its folder, with a slash at the end."""
+        return self.path[: self.path.rfind("/") + 1]
 
     def as_track(self, external_id: str) -> Track:
         title = with_remark(self.title, self.disc) if self.disc else self.title
@@ -37,7 +44,10 @@ class File(NamedTuple):
         """Under the name that the owner gave it."""
         title = without_remark(track.title, self.disc) if self.disc else track.title
         disc = self.disc if title != track.title else None
-        return self._replace(title=title, artist=track.artist, disc=disc, folded_name=folded(track.name))
+        return self._replace(title=title, artist=track.artist, disc=disc, is_title_first=None).refolded()
+
+    def refolded(self) -> "File":
+        return self._replace(folded_name=folded_name(self.as_track(""), self.path.split("/")[:-1]))
 
 
 class Disk(NamedTuple):

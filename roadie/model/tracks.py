@@ -84,6 +84,12 @@ def id_of_stem(stem: str) -> str | None:
     return external_id if is_external_id(external_id) and file_stem(external_id) == stem else None
 
 
+def split_remarks(title: str) -> tuple[str, str]:
+    """The song's own title, and the brackets at its end, with the space before them."""
+    start = title.rfind(" [") if title.endswith("]") else -1
+    return (title[:start], title[start:]) if start > 0 else (title, "")
+
+
 def with_remark(title: str, remark: str) -> str:
     """In the brackets at the title's end, which tell cuts apart."""
     return f"{title[:-1]}, {remark}]" if title.endswith("]") else f"{title} [{remark}]"

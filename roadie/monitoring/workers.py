@@ -26,7 +26,7 @@ _GONE_AFTER_SECONDS = 10
 
 _SHAPING = {
     Pool.FETCH: ("max_height", "even_loudness", "loudness_lufs", "max_song_seconds", "max_song_mb"),
-    Pool.SEARCH: ("search_word", "prefer_channels", "block_channels", "max_song_seconds"),
+    Pool.SEARCH: ("search_word", "prefer_discs", "prefer_channels", "block_channels", "max_song_seconds"),
 }
 
 TEST_CLIP_ID = "roadie.test"

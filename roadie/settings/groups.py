@@ -130,7 +130,12 @@ class NotifySettings(Group):
     )
 
 
-class WorkerSettings(Group):
+class PreferenceSettings(Group):
+    prefer_discs: types.Names = Field((), description="The brands of disc that you prefer, in order, such as `SC, SF`.")
+    prefer_channels: types.Names = Field((), description="YouTube channels that win a tie, with commas between them.")
+
+
+class WorkerSettings(PreferenceSettings):
     fetch_concurrency: PositiveInt = Field(3, description="How many jobs each fetch worker runs at once.")
     search_concurrency: PositiveInt = Field(2, description="How many jobs each search worker runs at once.")
     preview_concurrency: PositiveInt = Field(2, description="How many jobs each preview worker runs at once.")
@@ -140,9 +145,8 @@ class WorkerSettings(Group):
     collection: types.Folders = Field((), description="Folders of your own karaoke files, with `:` between them.")
     search_word: types.Words = Field("karaoke", description="A word to add to every search. `none` adds nothing.")
     search_results: int = Field(
-        15, ge=1, le=50, description="How many results a search gives, up to 50. YouTube sends about 20 for each call."
+        15, ge=1, le=50, description="How many videos a search gives, up to 50. YouTube sends about 20 for each call."
     )
-    prefer_channels: types.Names = Field((), description="YouTube channels that win a tie, with commas between them.")
     block_channels: types.Names = Field((), description="YouTube channels never to offer, with commas between them.")
     max_height: int = Field(720, ge=144, description="The greatest height of picture to fetch, in pixels.")
     max_song_seconds: PositiveInt = Field(1200, description="Longer videos are left out of searches, and refused.")

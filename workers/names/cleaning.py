@@ -2,9 +2,10 @@
 
 import re
 import textwrap
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
+from roadie.model.tracks import split_remarks
 from workers.names.parts import Anatomy, Brand, Part, find_brand, has_label, is_backing, take_apart, unknown_words
 from workers.names.spelling import FEATURING, any_word, cut_marks, fold, squash, tidy
 
@@ -164,6 +165,12 @@ class Name:
     title: str
     """Never empty. Ends with what tells this cut from others, as in "Zombie [Lower Key, Sing King]"."""
     artist: str | None
+    is_guess: bool = field(default=False, compare=False)
+    """The two may be the wrong way round."""
+
+    def turned(self) -> "Name":
+        title, remarks = split_remarks(self.title)
+        return Name(f"{self.artist}{remarks}", title)
 
 
 @lru_cache(1000)  # A result is read for its name and again for matching, and guests' searches overlap.
@@ -177,7 +184,9 @@ def clean_name(raw_title: str, channel: str | None) -> Name:
     brand = find_brand(title, channel)
     song, artist = _song_and_artist(anatomy, title, channel, brand)
     song, artist = _unquote(song), artist and _unquote(artist)
-    return Name(song + suffix(anatomy, song, artist, title=title, channel=channel, brand=brand), artist)
+    is_sure = not artist or anatomy.credit or f"by {artist}" in title or owns(artist, channel)
+    is_guess = not is_sure and (brand is None or brand.song_first is None)
+    return Name(song + suffix(anatomy, song, artist, title=title, channel=channel, brand=brand), artist, is_guess)
 
 
 def _song_and_artist(anatomy: Anatomy, title: str, channel: str, brand: Brand | None) -> tuple[str, str | None]:

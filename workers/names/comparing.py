@@ -3,12 +3,14 @@
 import re
 from collections.abc import Collection, Iterator
 from dataclasses import dataclass
-from itertools import combinations, product
+from functools import lru_cache
+from itertools import combinations, islice, permutations, product
 
 from rapidfuzz import fuzz
 
-from roadie.model.name_search import plain_words, typos_between
-from workers.names.cleaning import Name, clean_name, sounds_like_a_song
+from roadie.model.name_search import Fit, NameSearch, plain_words, typos_between
+from roadie.model.tracks import split_remarks
+from workers.names.cleaning import Name, sounds_like_a_song
 from workers.names.parts import describes_upload, has_label, is_all_labels, is_backing, take_apart
 from workers.names.spelling import BRACKETS, FEATURING, cut_marks, tidy
 
@@ -18,6 +20,11 @@ _SEPARATOR = re.compile(r" -+ ?|-+ | [|/~] |: |\t")
 _COURTESY = re.compile(r"[,!. ]*\b(?:please|pls|plz|thanks|por favor)\W*$", re.IGNORECASE)
 _BY = {"by", "de", "von", "par", "from"}
 _MOST_LABEL_WORDS = 5
+_MOST_WORDINGS = 3
+_UNSPACED_LABEL = re.compile(
+    "(?:原版)?伴[奏唱]版?|カラオケ|노래방|卡拉ok|(?<=[\u3040-\ud7af])(?:ktv|karaoke|mr)$", re.IGNORECASE
+)
+_UNSPACED_NAMES = re.compile("[\u3040-\u9fff\uac00-\ud7af]{3,20}")
 
 _PLAIN_SEPARATOR = re.compile(r" [-/~:]+ |[()\[\]\"|•]")
 _OTHER_SCRIPT = re.compile(r"[^\x00-\u024f\u1e00-\u206f](?:[^a-zA-Z]*[^\x00-\u024f\u1e00-\u206f])?")
@@ -37,9 +44,10 @@ class Reading:
     """The request itself says where one name ends."""
 
 
-def readings(request: str) -> set[Reading]:
+@lru_cache(16)
+def readings(request: str) -> frozenset[Reading]:
     """All of them, since only the results can show that "Piano Man" is a song and "Yellow piano" a wish."""
-    text = tidy(request)
+    text = _UNSPACED_LABEL.sub(r" \g<0> ", tidy(request)).strip()
     found, count = set(), len(plain_words(text))
     for whole in {text, _COURTESY.sub("", text)}:
         for named, aside in _with_and_without_asides(whole):
@@ -48,8 +56,28 @@ def readings(request: str) -> set[Reading]:
                 for title, artist in _names(bare):
                     # Or the aside may well be the artist.
                     if artist or not aside or describes_upload(aside):
-                        found.add(Reading(title, artist, marks, count - len(title) - len(artist), " - " in bare))
-    return found
+                        found.add(
+                            Reading(title, artist, marks, max(count - len(title) - len(artist), 0), " - " in bare)
+                        )
+    return frozenset(found)
+
+
+def find_songs(names: NameSearch, request: str, most: int, *, loosely: bool) -> dict[str, Fit]:
+    """The versions of the songs that fit best. A name lacks words such as "karaoke", so it is also tried without."""
+    ways = sorted(readings(request), key=lambda it: (it.dropped, it.title, it.artist))
+    shorter = dict.fromkeys(" ".join(it.title) for it in ways if it.title and not it.artist and it.dropped > 0)
+    wordings = [request, *islice(shorter, _MOST_WORDINGS)]
+    if loosely:  # A list's line may credit more artists than the name does.
+        wordings += dict.fromkeys(" ".join(it.title) for it in ways if it.is_divided and it.artist and it.title)
+    hits = names.songs(request, most)
+    for wording in wordings[1:]:
+        if loosely or not hits or hits[0].fit is not Fit.TITLE:
+            hits += names.songs(wording, most)
+    hits.sort(key=lambda it: it.fit)
+    fits: dict[str, Fit] = {}
+    for hit in hits[: 2 * most if loosely else most]:
+        fits |= {key: hit.fit for key in hit.keys if key not in fits}
+    return fits
 
 
 def _with_and_without_asides(text: str) -> Iterator[tuple[str, str]]:
@@ -86,12 +114,15 @@ def _with_and_without_labels(text: str) -> Iterator[tuple[str, str]]:
 
 def _is_plainly_a_label(words: str) -> bool:
     """Not just filler such as "on" or "new", which may well be the end of a longer title."""
-    return has_label(words) or bool(re.search(r"version|remaster|edit|song", words, re.IGNORECASE))
+    return has_label(words) or bool(re.search(r"version|remaster|edit|song|^(?:mr|beat|inst)$", words, re.IGNORECASE))
 
 
 def _names(text: str) -> Iterator[tuple[Words, Words]]:
     """Each title, with its artist or none."""
     yield (words := tuple(plain_words(text))), ()
+    if len(words) == 1 and _UNSPACED_NAMES.fullmatch(whole := words[0]):
+        for cut in range(1, len(whole)):
+            yield from permutations([(whole[:cut],), (whole[cut:],)], 2)
     fields = _SEPARATOR.split(text)
     if len(fields) == 2:
         # Exports put commas between a song's artists.
@@ -118,10 +149,17 @@ class Likeness:
     """The video's title without the names, so that "Chain Reaction" and "Piano Man" say nothing of the cut."""
 
 
-def compare(readings: Collection[Reading], raw_title: str, channel: str) -> Likeness | None:
+def compare(
+    readings: Collection[Reading], raw_title: str, channel: str, name: Name, *, is_clean: bool
+) -> Likeness | None:
     """None unless the video has the title. The reading that explains the most words wins."""
-    title, name = tidy(raw_title), clean_name(raw_title, channel)
-    stretches = dict.fromkeys(_pieces(title, tidy(channel), name))
+    title = tidy(raw_title)
+    parts = [name.artist or "", split_remarks(name.title)[0]]
+    if not is_clean:
+        anatomy = take_apart(title, tidy(channel))
+        # A song may be named like a label: "Video Games", "Karaoke".
+        parts = [*(it.text for it in anatomy.parts), anatomy.credit or "", *parts, *_PLAIN_SEPARATOR.split(title)[:2]]
+    stretches = dict.fromkeys(_pieces(title, parts))
     pieces = {piece: words for piece in stretches if (words := _words(piece))}
     artist = _bare(_words(FEATURING.sub("", name.artist or "")))
     found = [] if name.artist else list(_as_one_name(readings, pieces, title))
@@ -150,6 +188,7 @@ def _credits(asked: Words, pieces: dict[str, Words], artist: str | None, channel
     return credits or ([artist] if artist and _is_short_for(asked, artist) else [])
 
 
+@lru_cache(2048)
 def _words(text: str) -> Words:
     return tuple(plain_words(text))
 
@@ -174,12 +213,8 @@ def _as_one_name(readings: Collection[Reading], pieces: dict[str, Words], title:
                 yield Likeness(reading, 0, reading.artist, True, title.replace(piece, " | "))
 
 
-def _pieces(title: str, channel: str, name: Name) -> Iterator[str]:
+def _pieces(title: str, parts: list[str]) -> Iterator[str]:
     """Every stretch of a title that may be a whole name. They overlap."""
-    anatomy = take_apart(title, channel)
-    parts = [*(part.text for part in anatomy.parts), anatomy.credit or "", name.artist or "", name.title.split(" [")[0]]
-    # A song may be named like a label: "Video Games", "Karaoke".
-    parts += _PLAIN_SEPARATOR.split(title)[:2]
     for part in filter(title.__contains__, dict.fromkeys(parts)):
         without_guest = FEATURING.sub("", part)
         for piece in dict.fromkeys((part, without_guest, *BRACKETS.split(without_guest), *BRACKETS.findall(part))):

@@ -3,7 +3,7 @@
 import re
 import unicodedata
 from collections import Counter
-from collections.abc import Collection, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from enum import IntEnum
 from typing import Literal
@@ -11,7 +11,9 @@ from typing import Literal
 from rapidfuzz import fuzz
 
 from roadie.model.name_search import plain_words
-from workers.names.cleaning import owns
+from roadie.model.tracks import with_remark
+from roadie.model.versions import GUIDE_VOCAL, ORIGINAL, Misfit
+from workers.names.cleaning import Name, clean_name, owns
 from workers.names.comparing import Likeness, Words, compare, readings
 from workers.names.parts import ANY_BRAND, BACKING_TRACK, KARAOKE, is_all_labels, unknown_words
 from workers.names.spelling import BRACKETS, any_word, cut_marks, fold, squash, tidy
@@ -59,7 +61,13 @@ class Candidate:
     channel: str | None = None
     seconds: float | None = None
     is_karaoke: bool = False
-    """Whatever its name says, as for the owner's own files."""
+    """Whatever its name says, as for the owner's own files. Its title is then only its name."""
+    name: Name | None = None
+    """If it is known better than from the title alone."""
+
+    @property
+    def kind(self) -> "Rank":
+        return Rank.KARAOKE if self.is_karaoke else karaoke_rank(self.title, self.channel)
 
 
 @dataclass(frozen=True)
@@ -70,6 +78,12 @@ class Match:
     """So many of the first are the song, in the cut that was asked for."""
     near: int
     """So many of the first may be what was meant."""
+    misfits: dict[int, Misfit]
+    """For those that have the title."""
+    named: frozenset[int]
+    """Those that are the one song that the request names. None are, if it could mean several."""
+    wish: str
+    """The variant that it asks for, such as "Lower Key"."""
 
     @property
     def verdict(self) -> Literal["sure", "unsure", "none"]:
@@ -92,41 +106,42 @@ class _Fit(IntEnum):
     NONE = 3
 
 
-def match(
-    request: str, candidates: Sequence[Candidate], *, word: str = "karaoke", preferred: Collection[str] = ()
-) -> Match:
+def match(request: str, candidates: Sequence[Candidate], *, word: str = "karaoke") -> Match:
     """`word` marks a wanted cut, as karaoke's own words do. If it is empty, any video of the song will do.
 
-    Among equals, a preferred channel goes first, then the plainer title, and then the given order holds.
+    Among equals, the plainer title goes first, and then the given order holds.
     """
     ways, asked = readings(request), plain_words(request)
-    likenesses = [compare(ways, it.title, it.channel or "") for it in candidates]
+    likenesses = [
+        compare(ways, it.title, it.channel or "", it.name or clean_name(it.title, it.channel), is_clean=it.is_karaoke)
+        for it in candidates
+    ]
     songs = _same_song(likenesses)
     ranks = [_rank(it, likeness, word) for it, likeness in zip(candidates, likenesses, strict=True)]
-    meant = _artist_meant([likenesses[place] for place in songs if ranks[place] is Rank.KARAOKE])
+    meant = _artist_meant([it for place, it in songs.items() if ranks[place] is Rank.KARAOKE] or [*songs.values()])
+    # How many copies the owner has of each says nothing about which is meant.
+    if len({it.artist for place, it in songs.items() if candidates[place].is_karaoke and it.artist}) > 1:
+        meant = None
+    named = frozenset(place for place, it in songs.items() if it.has_artist or it.artist == meant)
+    misfits = {place: _judge_cut(it, asked, ranks[place]) for place, it in songs.items()}
     has_whole_songs = any((candidates[place].seconds or 0) > 2 * _EXCERPT_SECONDS for place in songs)
-    favourites = set(map(squash, preferred))
 
     def standing(place: int) -> tuple[int, ...]:
         it, likeness, rank = candidates[place], likenesses[place], ranks[place]
-        is_other_channel = squash(it.channel or "") not in favourites
         if not likeness or place not in songs:
             nearness = _nearness(asked, it)
-            return _Fit.NEAR if likeness or nearness else _Fit.NONE, not likeness, rank, -nearness, is_other_channel
-        faults, blemishes = _judge_cut(likeness, asked)
-        is_other_song = not likeness.has_artist and likeness.artist != meant
-        is_excerpt = has_whole_songs and 0 < (it.seconds or 0) < _EXCERPT_SECONDS
-        is_unread = bool(_unread_asides(likeness))
-        is_sure = rank is Rank.KARAOKE and not (faults or is_other_song or is_excerpt or _is_a_guess(likeness))
-        return _Fit.SURE if is_sure else _Fit.SONG, rank, faults, blemishes, is_other_channel, is_unread
+            return _Fit.NEAR if likeness or nearness else _Fit.NONE, not likeness, rank, -nearness
+        if has_whole_songs and 0 < (it.seconds or 0) < _EXCERPT_SECONDS:
+            misfits[place] = misfits[place]._replace(faults=misfits[place].faults + 1)
+        is_sure = place in named and not any(misfits[place][:3]) and not _is_a_guess(likeness)
+        is_unread = not it.is_karaoke and bool(_unread_asides(likeness))
+        return _Fit.SURE if is_sure else _Fit.SONG, *misfits[place], is_unread
 
     standings = {place: standing(place) for place in range(len(candidates))}
     fits = [fit for fit, *_ in standings.values()]
-    order = sorted(standings, key=standings.__getitem__)
-    if meant is None and _Fit.SURE not in fits:
-        rivals = [place for place in order if place in songs and ranks[place] is Rank.KARAOKE]
-        order[: len(rivals)] = _artists_in_turn(rivals, likenesses)
-    return Match(tuple(order), fits.count(_Fit.SURE), len(fits) - fits.count(_Fit.NONE))
+    order = tuple(sorted(standings, key=standings.__getitem__))
+    wish = ", ".join(sorted(songs[min(named)].reading.marks)) if named else ""
+    return Match(order, fits.count(_Fit.SURE), len(fits) - fits.count(_Fit.NONE), misfits, named, wish)
 
 
 def _rank(candidate: Candidate, likeness: Likeness | None, word: str) -> Rank:
@@ -135,29 +150,20 @@ def _rank(candidate: Candidate, likeness: Likeness | None, word: str) -> Rank:
     return Rank.KARAOKE if squash(word) in squash(said) and rank is not Rank.NOT_ONE_SONG else rank
 
 
-def _same_song(likenesses: Sequence[Likeness | None]) -> list[int]:
+def _same_song(likenesses: Sequence[Likeness | None]) -> dict[int, Likeness]:
     """A title that is there letter for letter rules out those that would need a typo."""
     found = {place: it for place, it in enumerate(likenesses) if it and (it.has_artist or not it.reading.artist)}
     fewest = min((it.typos for it in found.values()), default=0)
-    return [
-        place for place, it in found.items() if it.typos == fewest or it.typos < len("".join(it.reading.title)) // 8
-    ]
+    return {at: it for at, it in found.items() if it.typos == fewest or it.typos < len("".join(it.reading.title)) // 8}
 
 
-def _artist_meant(songs: Sequence[Likeness | None]) -> Words | None:
+def _artist_meant(songs: Sequence[Likeness]) -> Words | None:
     """For a title alone: the one artist, or the one who comes first and has most of the cuts."""
-    if any(it and it.has_artist for it in songs):
+    if any(it.has_artist for it in songs):
         return None
-    artists = Counter(it.artist for it in songs if it and it.artist)
+    artists = Counter(it.artist for it in songs if it.artist)
     first = next(iter(artists), ())
     return first if 3 * artists[first] >= 2 * artists.total() else None
-
-
-def _artists_in_turn(places: list[int], likenesses: Sequence[Likeness | None]) -> list[int]:
-    """So that the first few offer a choice of songs, and not one song's cuts."""
-    artists = [it.artist for place in places if (it := likenesses[place])]
-    turns = {place: artists[:at].count(artists[at]) for at, place in enumerate(places)}
-    return sorted(places, key=turns.__getitem__)
 
 
 def _is_a_guess(likeness: Likeness) -> bool:
@@ -166,8 +172,8 @@ def _is_a_guess(likeness: Likeness) -> bool:
     return bool(likeness.typos) and is_short and not likeness.has_artist
 
 
-def _judge_cut(likeness: Likeness, asked: list[str]) -> tuple[int, int]:
-    """How many of its differences from the request would spoil the song, and how many there are in all."""
+def _judge_cut(likeness: Likeness, asked: list[str], rank: Rank) -> Misfit:
+    """Faults are the differences from the request that would spoil the song, and blemishes are all of them."""
     wanted, marks = likeness.reading.marks, set(cut_marks(likeness.remainder))
     implied = {mark: also for mark in marks for sign, also in _ALSO_COUNTS_AS.items() if re.fullmatch(sign, mark)}
     missing = wanted - marks - set(implied.values())
@@ -181,7 +187,8 @@ def _judge_cut(likeness: Likeness, asked: list[str]) -> tuple[int, int]:
     is_medley = not all(is_all_labels("".join(it)) for it in _JOINED_SONG.findall(likeness.remainder))
     may_have_singer = bool(_VOICE.search(fold(_unread_asides(likeness))))
     blemishes = len(missing) + len(unasked - {"Original Key"}) + (part != asked_part)
-    return len(faults) + is_other_part + is_medley + may_have_singer, blemishes
+    has_singer = may_have_singer or GUIDE_VOCAL in unasked or rank >= Rank.OTHER
+    return Misfit(has_singer, rank, len(faults) + is_other_part + is_medley, blemishes)
 
 
 def _part(words: list[str]) -> str | None:
@@ -218,6 +225,11 @@ def is_original(raw_title: str, channel: str | None, artist: str | None) -> bool
     is_marked = _ORIGINAL.search(fold(tidy(f"{raw_title} | {channel or ''}")))
     is_artists_own = artist and channel and owns(artist, channel)
     return karaoke_rank(raw_title, channel) is Rank.OTHER and bool(is_marked or is_artists_own)
+
+
+def with_singer_noted(name: Name, raw_title: str, channel: str | None) -> Name:
+    is_record = is_original(raw_title, channel, name.artist)
+    return Name(with_remark(name.title, ORIGINAL), name.artist) if is_record else name
 
 
 def with_karaoke_word(term: str, word: str) -> str:

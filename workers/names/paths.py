@@ -2,11 +2,14 @@
 
 import re
 import unicodedata
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache
 
+from roadie.model.tracks import split_remarks, with_remark
+from roadie.model.versions import GUIDE_VOCAL
 from roadie.preloads.lines import video_in_name, without_video_id
 from workers.names.cleaning import Name, clean_name, sounds_like_a_song, sounds_like_an_artist
+from workers.names.matching import with_singer_noted
 from workers.names.parts import describes_upload, find_brand, has_label, is_all_labels
 from workers.names.spelling import BRACKETS, cut_marks, tidy
 
@@ -28,9 +31,20 @@ _FAMILY_NAME_FIRST = re.compile(
 
 _MULTIPLEX = re.compile(r"(?: - | ?[(\[]|\b)(?<!\bnon.)(?<!\bno )(?:mpx|multiplex)\b[)\]]?", re.IGNORECASE)
 _LEFTOVER_EXTENSION = re.compile(r"\.(?:mp[34g]|avi|cdg|mkv|zip)\b", re.IGNORECASE)
-# KTV files end with a language and a genre: "artist-title-国语-流行".
-_KTV_TAGS = re.compile(r"[-_ ]+(?:[国國粤粵台英日韩韓泰外]|[闽閩]南|客家)[语語](?:[-_ ].*)?$")
-_PICTURE_TAG = re.compile(r"mtv|.*高清|演唱[会會]|[现現][场場]版?|wv|wbgv|w?vocals?", re.IGNORECASE)
+_HAN = re.compile("[\u3400-\u9fff]")
+# Beside the names, a KTV file has its number, its language, its genre and the side that has the music.
+_LANGUAGE = "(?:[国國粤粵台英日韩韓泰外客]|[闽閩]南|客家)[语語]?"
+_KTV_TAG = re.compile(
+    rf"\d{{5,7}}|{_LANGUAGE}(?<=[语語])|v[lr0-5]|[lr左右]|流行|情歌(?:对唱|對唱)|合唱|民歌|经典|經典|[摇搖][滚滾]|[儿兒]歌|其[他它]",
+    re.IGNORECASE,
+)
+_KTV_ASIDE = re.compile(
+    rf" ?[(（\[](?:{_LANGUAGE}|v[lr0-5]|[lr左右])[)）\]]|(?<=[-_ ][国國粤粵台][语語])[-_ ][^-_]{{2,4}}$", re.IGNORECASE
+)
+_OFFICIAL = re.compile(r"\boff?icial|vevo\b|music video|lyrics? video|\(lyrics\)", re.IGNORECASE)
+_SINGERS_FOLDER = re.compile(r"(?:w(?:ith)?[-_/ ]?|guide )?vocals?(?: versions?)?", re.IGNORECASE)
+_ONLY_A_NUMBER = re.compile(rf"(?:(?:{_CODE}|{_CODE_FIELD.pattern})[-_ ]*)?(?:(?:track|trk)[-_ ]?)?\d*", re.IGNORECASE)
+_PICTURE_TAG = re.compile(r"mtv|.*高清|演唱[会會]|[现現][场場]版?|wv|vr|vox|demo|guide", re.IGNORECASE)
 _TIGHT_DASH = re.compile(r" ?- ?|_")
 # Words and signs without which a name needs none of the rules for videos' titles, which are slow.
 _MAY_HAVE_LABELS = re.compile(
@@ -104,49 +118,81 @@ class FileName:
     youtube_id: str | None
     is_multiplex: bool
     """Whether the path says that the singer is on one stereo channel."""
+    is_title_first: bool | None = field(default=None, compare=False)
 
 
-def name_of_file(relative_path: str) -> FileName:
+def name_of_file(relative_path: str, is_title_first: bool | None = None) -> FileName:
     """The song in a file, whose path is given from the collection's folder, with slashes and its extension."""
     *folders, file = unicodedata.normalize("NFC", relative_path).split("/")
     stem = file.rpartition(".")[0] or file
     video = video_in_name(stem)
     words = without_video_id(stem) if video else stem
+    words = _without_ktv_tags(words)
     if " " not in words or "_-_" in words:
         words = words.replace("_", " ")
     words, marks = _MULTIPLEX.subn("", tidy(_LEFTOVER_EXTENSION.sub("", words)))
     is_multiplex = bool(marks or (folders and _MULTIPLEX.search(folders[-1].replace("_", " "))))
 
     words, disc = (words, None) if video else take_disc(words.strip(" -"))
-    name = clean_name(words, None) if video and words else _read(words, folders, has_disc=bool(disc))
+    if words and (video or _is_download(words, has_disc=bool(disc))):
+        name, is_title_first = _read_as_video(words, is_title_first)
+    else:
+        name, is_title_first = _read(words, folders, is_title_first, has_disc=bool(disc))
     title = name.title or tidy(stem) or "Untitled"
-    return FileName(title, name.artist or None, disc, video.id if video else None, is_multiplex)
+    if not disc and _OFFICIAL.search(words) and not file.lower().endswith((".cdg", ".zip")):
+        title = with_singer_noted(Name(title, name.artist), words, None).title
+    elif folders and _SINGERS_FOLDER.fullmatch(folders[-1]) and GUIDE_VOCAL not in title:
+        title = with_remark(title, GUIDE_VOCAL)
+    return FileName(title, name.artist or None, disc, video.id if video else None, is_multiplex, is_title_first)
 
 
-def _read(words: str, folders: list[str], *, has_disc: bool) -> Name:
-    words, is_ktv = _KTV_TAGS.subn("", words)
+def says_nothing(name: FileName) -> bool:
+    """As when a path has only a disc's number and a track's."""
+    return bool(_ONLY_A_NUMBER.fullmatch(name.title)) and (not name.artist or not name.title.isdigit())
+
+
+def _without_ktv_tags(words: str) -> str:
+    """What is left of "200017_台語_江蕙_家後_VL" is the artist and the title."""
+    if not _HAN.search(words):
+        return words
+    fields = re.split(r" ?[-_] ?", _KTV_ASIDE.sub("", words))
+    names = [it for it in fields if it and not _KTV_TAG.fullmatch(it)]
+    return " - ".join(names) if len(names) >= 2 or 0 < len(names) < len(fields) else _KTV_ASIDE.sub("", words)
+
+
+def _is_download(words: str, *, has_disc: bool) -> bool:
+    bare = _without_asides(words)[0]
+    if bare != words and " - " in words and _is_video_title(words) and not has_disc:
+        return True
+    return bool(_MAY_HAVE_LABELS.search(bare) and (has_label(bare) or re.search(r'(?i)["|《「]| by |style of', bare)))
+
+
+def _read_as_video(words: str, is_title_first: bool | None) -> tuple[Name, bool | None]:
+    name = clean_name(words, None)
+    order = words.find(split_remarks(name.title)[0]) < words.find(name.artist or "") if name.is_guess else None
+    if order is not None and is_title_first not in (None, order):
+        name, order = name.turned(), is_title_first
+    return Name(name.title, name.artist and as_spoken(name.artist)), order
+
+
+def _read(words: str, folders: list[str], is_title_first: bool | None, *, has_disc: bool) -> tuple[Name, bool | None]:
     bare, marks = _without_asides(words)
-    fields = [field.strip() for field in bare.split(" - ") if field.strip()]
+    fields = [it.strip() for it in bare.split(" - ") if it.strip()]
     if len(fields) == 1:
-        fields = _split_tight(fields[0], folders, is_expected=has_disc or bool(is_ktv))
+        fields = _split_tight(fields[0], folders, is_expected=has_disc)
+    if len(fields) > 2 and (last := _marks_in(f"({fields[-1]})")):
+        fields, marks = fields[:-1], [*marks, *last]
     if not fields:
-        return Name("", None)
-
-    is_download = bare != words and " - " in words and _is_video_title(words) and not has_disc
-    if is_download or (
-        _MAY_HAVE_LABELS.search(bare) and (has_label(bare) or re.search(r'(?i)["|《「]| by |style of', bare))
-    ):
-        name = clean_name(words, None)
-        return Name(name.title, as_spoken(name.artist) if name.artist else None)
-
+        return Name("", None), None
     first, *rest = fields
     if not rest:
-        artist, song = _folder_artist(folders), first
-    elif len(rest) == 1 and _song_is_first(first, rest[0], folders):
-        artist, song = rest[0], first
+        artist, song, is_title_first = _folder_artist(folders), first, None
     else:
-        artist, song = first, " - ".join(rest)
-    return Name(article_first(song) + (f" [{', '.join(marks)}]" if marks else ""), artist and as_spoken(artist))
+        if is_title_first is None:
+            is_title_first = len(rest) == 1 and _song_is_first(first, rest[0], folders)
+        artist, song = (rest[-1], " - ".join(fields[:-1])) if is_title_first else (first, " - ".join(rest))
+    title = article_first(song) + (f" [{', '.join(marks)}]" if marks else "")
+    return Name(title, artist and as_spoken(artist)), is_title_first
 
 
 def _without_asides(words: str) -> tuple[str, list[str]]:

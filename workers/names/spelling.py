@@ -5,6 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from roadie.base.text import one_line
+from roadie.model.versions import GUIDE_VOCAL
 
 # YouTube allows 100 characters. The cut bounds the time that any pattern here can take.
 MAX_LENGTH = 300
@@ -37,13 +38,14 @@ _MARKS = {
     r"(?P<value>(?:19|20)\d\d) version": "{} Version",
     r"original key|tone goc|tono original|tom original|原曲 ?(?:key|キー)|원키": "Original Key",
     r"(?:fe)?male (?:part|vocals?) only|(?:fe)?male part": "{}",
-    rf"{_WITHOUT} {_BACKING}": "No Backing Vocals",
-    rf"(?:(?:with|w/|con|com|avec) ?)?{_BACKING}|co be|코러스": "Backing Vocals",
+    rf"{_WITHOUT} {_BACKING}|wobgv": "No Backing Vocals",
+    rf"(?:(?:with|w/?|con|com|avec) ?)?{_BACKING}|co be|코러스": "Backing Vocals",
     rf"{_WITHOUT} (?:guide )?melody|ガイド(?:メロディー?|メロ)?(?:なし|無し)|멜로디 ?제거": "No Melody",
     r"guide melody|with melody|ガイド(?:メロディー?|メロ)?(?:あり|有り|付き?)": "Guide Melody",
-    r"""with (?:lead |guide )?vocals?|guide vocals?|vocal (?:guide|version|\d\d?%)
+    r"""w(?:ith |[-/. ] ?)?(?:lead |guide )?vocals?|wvox|guide vocals?|vocal (?:guide|version|reference|\d\d?%)
+        |(?<=[(\[])(?:wv|vr|vox|demo|guide|(?:lead |full )?vocals?)(?=[)\]])|(?<=[(\[])原唱(?=[)\]])
         |co[nm] (?:voz|voce)(?: gui[ad]a?)?|voz guia|avec (?:la )?(?:voix|chant)|mit gesang
-        |с вокалом|[導导]唱""": "Guide Vocal",
+        |с вокалом|[導导]唱""": GUIDE_VOCAL,
 }
 # Single words that songs are named with too ("Piano Man"), so they count only among other labels.
 _PLAIN_MARKS = {

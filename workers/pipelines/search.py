@@ -1,19 +1,27 @@
-"""The search pipeline: a guest gets every result in the best order, and a list's line only what it may mean."""
+"""The search pipeline: a guest gets a row for each song, and a list's line only what it may mean."""
 
+from collections import Counter
 from collections.abc import Callable
 from contextlib import suppress
+from dataclasses import dataclass, replace
+from itertools import chain, zip_longest
 
 import structlog
 from redis import RedisError
 
 from roadie.model import purposes
-from roadie.model.failures import Failure
-from roadie.model.jobs import Outcome, check_subject
-from roadie.model.keys import in_key, key_id, split_key
-from roadie.model.name_search import NameSearch, folded
+from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import MAX_RESULTS, Outcome, check_subject
+from roadie.model.keys import KEYS, USUAL_CHANGES, in_key, key_id, split_key
+from roadie.model.links import ForeignLink, parse_link
+from roadie.model.name_search import Fit, NameSearch, folded
 from roadie.model.purposes import Kind
+from roadie.model.recipes import as_source
+from roadie.model.tracks import split_remarks
+from roadie.model.versions import Misfit, Place, Preferences, Version, by_song, ranked
 from workers.attempt.attempt import Attempt
-from workers.names import Match, match
+from workers.names import match
+from workers.names.comparing import find_songs
 from workers.names.parts import unknown_words
 from workers.names.spelling import squash
 from workers.sources.registry import SOURCES
@@ -24,91 +32,216 @@ log = structlog.get_logger()
 _CHOICES = 3
 # How long results that are at hand wait for a later source's.
 _PATIENCE_SECONDS = 4
+# The owner's songs come best first, so one that a search names is among these.
+_MOST_COMPARED = 60
+_ASK_FOR_THE_NAME = "Only YouTube links work here. Please type the song's name and its artist instead."
+
+
+@dataclass(frozen=True)
+class Answer:
+    """Songs, each with its versions ranked."""
+
+    named: list[Version]
+    """The one song that the search names, if it does."""
+    others: list[list[Version]]
+    sure: set[str]
+    near: set[str]
 
 
 def search(attempt: Attempt) -> Outcome:
     words, semitones = split_key(check_subject(Kind.SEARCH, attempt.lease.subject))
-    if attempt.purpose is purposes.LINE:
-        results, is_unsure = _for_a_list(attempt, words)
+    is_for_a_list = attempt.purpose is purposes.LINE
+    results = _gather(attempt, words, semitones)
+    is_unsure = False
+    if any(it.is_linked for it in results):
+        versions = [_in_key(it, semitones) for it in _versions(attempt, results, {})]
+    elif is_for_a_list:
+        versions, is_unsure = _for_a_list(_answer(attempt, words, semitones, results))
     else:
-        results, is_unsure = _for_a_guest(attempt, words, semitones), False
-    tracks, index = [in_key(it.track, semitones) for it in results], attempt.services.index
+        versions = _for_a_guest(attempt, _answer(attempt, words, semitones, results), semitones)
+    tracks = [it.track for it in versions]
     with suppress(RedisError):
-        originals = index.named([it.track for it in results])
-        tracks = index.named([in_key(track, semitones) for track in originals]) if semitones else originals
-        attempt.services.titles.note(tracks)
-    is_miss = attempt.purpose is not purposes.LINE and not any(_answers(words, it) for it in results)
+        tracks = attempt.services.index.named(tracks)
+        attempt.services.titles.note([*map(as_source, tracks), *tracks])
+    is_miss = not is_for_a_list and not any(_answers(words, it) for it in results)
     return Outcome("done", results=tuple(tracks), is_unsure=is_unsure, is_miss=is_miss)
 
 
 def _answers(words: str, result: Result) -> bool:
     """Being near is not enough: an artist's other songs are near, and answer only a search for the artist alone."""
+    if result.is_linked or result.fit is not None:
+        return True
     name = NameSearch([("", folded(f"{result.candidate.title} {result.candidate.channel or ''}"))])
-    has_every_word = name.find(" ".join(unknown_words(words)) or words, within_words=False)
-    return bool(result.is_linked or has_every_word or match(words, [result.candidate], word="").sure)
+    return bool(name.songs(" ".join(unknown_words(words)) or words) or match(words, [result.candidate], word="").sure)
 
 
-def _for_a_list(attempt: Attempt, words: str) -> tuple[list[Result], bool]:
-    """The results, and whether they are unsure. The first source that is sure settles it."""
-    near: list[Result] = []
+def _gather(attempt: Attempt, words: str, semitones: int) -> list[Result]:
+    """From the library, then from each source. A link, or a list's sure match, spares asking the rest."""
+    is_for_a_list, results = attempt.purpose is purposes.LINE, _from_library(attempt, words)
     for source in SOURCES:
-        results = _unblocked(attempt, source.search(attempt, words, attempt.settings.search_results))
         if any(it.is_linked for it in results):
-            return results, False
-        results, found = _ordered(attempt, words, results)
-        if found.sure:
-            return results[: min(found.sure, _CHOICES)], False
-        near += results[: found.near]
-    return _ordered(attempt, words, near)[0][:_CHOICES], bool(near)
-
-
-def _for_a_guest(attempt: Attempt, words: str, semitones: int) -> list[Result]:
-    results: list[Result] = []
-    for source in SOURCES:
-        if not results:
+            break
+        if is_for_a_list:
+            results += _offered(attempt, source.search(attempt, words, attempt.settings.search_results))
+            if _answer(attempt, words, semitones, results).sure:
+                break
+        elif not results:
             results = _enough_from(attempt, source, words, semitones)
-            continue
-        try:
-            with attempt.runner.patience(lambda: _PATIENCE_SECONDS):
-                results += _enough_from(attempt, source, words, semitones)
-        except Failure as failure:
-            attempt.sleep(0)  # A cancellation kills the runner too.
-            log.warning("a source failed or was slow; answering without it", reason=str(failure))
-    copied = {it.copy_of for it in results}
-    return [it for it in results if it.track.external_id not in copied]
+        else:
+            try:
+                with attempt.runner.patience(lambda: _PATIENCE_SECONDS):
+                    results += _enough_from(attempt, source, words, semitones)
+            except Failure as failure:
+                attempt.sleep(0)  # A cancellation kills the runner too.
+                log.warning("a source failed or was slow; answering without it", reason=str(failure))
+    return results
+
+
+def _from_library(attempt: Attempt, words: str) -> list[Result]:
+    services = attempt.services
+    try:
+        link = parse_link(words)
+    except ForeignLink as error:
+        raise Failure(Cause.BAD_REQUEST, str(error) if "youtu" in words.lower() else _ASK_FOR_THE_NAME) from None
+    with suppress(RedisError):
+        if link:
+            tracks = services.index.get(list(services.index.present([link.id])))
+            return [replace(Result.at_home(it, Fit.TITLE), is_linked=True) for it in tracks.values()]
+        with services.library_names.current() as names:
+            fits = find_songs(names, words, MAX_RESULTS, loosely=attempt.purpose is purposes.LINE)
+        tracks = services.index.get(list(fits))
+        leaving = services.index.lost()
+        return [Result.at_home(as_source(it), fits[key]) for key, it in tracks.items() if key not in leaving]
+    return []
 
 
 def _enough_from(attempt: Attempt, source: Source, words: str, semitones: int) -> list[Result]:
     """lets.dj hides the songs that are in the library, so they don't count."""
-    services, wanted = attempt.services, attempt.settings.search_results
-    count = wanted
+    count = wanted = attempt.settings.search_results
     for _ in range(2):
         found = source.search(attempt, words, count)
-        dead = _among(services.unplayable.among, found)
-        results = [it for it in _unblocked(attempt, found) if it.is_linked or it not in dead]
-        owned = _among(services.index.present, results, semitones)
-        if (missing := wanted + len(owned) - len(results)) <= 0 or len(found) < count:
+        results = _offered(attempt, found)
+        hidden = _among(attempt.services.index.present, [key_id(it.track.external_id, semitones) for it in results])
+        if (missing := wanted + len(hidden) - len(results)) <= 0 or len(found) < count or found[0].fit is not None:
             break
         count = len(found) + 2 * missing
-    if not any(it.is_linked for it in results):
-        results, _match = _ordered(attempt, words, results)
-    extra = [it for it in results if it not in owned][wanted:]
-    return [it for it in results if it not in extra]
+    return results
 
 
-def _ordered(attempt: Attempt, words: str, results: list[Result]) -> tuple[list[Result], Match]:
-    settings, candidates = attempt.settings, [it.candidate for it in results]
-    found = match(words, candidates, word=settings.added_word, preferred=settings.prefer_channels)
-    return [results[place] for place in found.order], found
-
-
-def _unblocked(attempt: Attempt, results: list[Result]) -> list[Result]:
+def _offered(attempt: Attempt, results: list[Result]) -> list[Result]:
     blocked = set(map(squash, attempt.settings.block_channels)) - {""}
-    return [it for it in results if squash(it.candidate.channel or "") not in blocked]
+    dead = _among(attempt.services.unplayable.among, [it.track.external_id for it in results if not it.is_linked])
+    return [
+        it for it in results if squash(it.candidate.channel or "") not in blocked and it.track.external_id not in dead
+    ]
 
 
-def _among(look_up: Callable[[list[str]], set[str]], results: list[Result], semitones: int = 0) -> list[Result]:
-    by_id = {key_id(it.track.external_id, semitones): it for it in results}
+def _answer(attempt: Attempt, words: str, semitones: int, results: list[Result]) -> Answer:
+    fits = Counter(it.fit for it in results)
+    is_an_artist = fits[Fit.ARTIST] > fits[Fit.TITLE]
+    is_browsing = is_an_artist or fits[Fit.FOLDER] > fits[Fit.TITLE]
+    at_home = [it for it in results if it.fit is not None]
+    at_home.sort(key=lambda it: -1 if is_an_artist and it.fit is Fit.ARTIST else it.fit or 0)
+    compared = at_home[:_MOST_COMPARED] + [it for it in results if it.fit is None]
+    found = match(words, [it.candidate for it in compared], word=attempt.settings.added_word)
+    in_order = [compared[place] for place in found.order]
+    ids = [it.track.external_id for it in compared]
+
+    titled = [] if is_browsing else [compared[place] for place in found.order if place in found.misfits]
+    misfits = {ids[place]: misfit for place, misfit in reversed(found.misfits.items())}
+    versions = _versions(attempt, [*titled, *at_home, *in_order], misfits)
+    named_ids = set() if is_browsing else {ids[place] for place in found.named}
+    sure = set() if is_browsing else {it.track.external_id for it in in_order[: found.sure]}
+    near = {it.track.external_id for it in in_order[: found.near]}
+
+    settings, marked = (
+        attempt.settings,
+        _among(attempt.services.index.preferred, [it.track.external_id for it in versions]),
+    )
+    preferences = Preferences(settings.prefer_discs, settings.prefer_channels, marked)
+    named = ranked((_in_key(it, semitones) for it in versions if it.track.external_id in named_ids), preferences)
+    if named and not semitones and (change := USUAL_CHANGES.get(found.wish)):
+        named = ranked([*named, *_made_as_wished(named, change, preferences)], preferences)
+    others = by_song((it for it in versions if it.track.external_id not in named_ids), preferences)
+    made = {it.track.external_id for it in named if it.is_made and not semitones}
+    return Answer(
+        named=named,
+        others=[[_in_key(it, semitones) for it in song] for song in others],
+        sure={*sure, *(key_id(it, semitones) for it in sure), *made},
+        near={*near, *(key_id(it, semitones) for it in near)},
+    )
+
+
+def _versions(attempt: Attempt, results: list[Result], misfits: dict[str, Misfit]) -> list[Version]:
+    """Each once. A video that the owner has as a file is offered as that file, unless it is in the library."""
+    owned = _among(attempt.services.index.present, [it.track.external_id for it in results])
+    channels = {it.track.external_id: it.candidate.channel for it in results if it.candidate.channel}
+    copies = {it.copy_of: it.track.external_id for it in results if it.copy_of}
+    doubles = {video if video not in owned or file in owned else file for video, file in copies.items()}
+    versions: dict[str, Version] = {}
+    for it in results:
+        if (key := it.track.external_id) not in versions and key not in doubles:
+            place = Place.LIBRARY if key in owned else Place.YOUTUBE if it.fit is None else Place.FILES
+            misfit = misfits.get(key) or Misfit.of(it.track, it.candidate.kind)
+            versions[key] = Version(it.track, place, misfit, channels.get(key, ""))
+    return list(versions.values())
+
+
+def _in_key(version: Version, semitones: int) -> Version:
+    """A video that is in that key already is the real thing."""
+    if not semitones:
+        return version
+    if KEYS[semitones].remark in split_remarks(version.track.title)[1]:
+        return replace(version, misfit=version.misfit._replace(faults=0, blemishes=0))
+    return replace(version, track=in_key(version.track, semitones))
+
+
+def _made_as_wished(named: list[Version], semitones: int, preferences: Preferences) -> list[Version]:
+    """The best plain version in another key, for someone who asked only for a lower or a higher one."""
+    plain = [replace(it, misfit=Misfit.of(it.track, it.misfit.kind)) for it in named]
+    return [_in_key(it, semitones) for it in ranked(plain, preferences)[:1] if not any(it.misfit)]
+
+
+def _for_a_list(answer: Answer) -> tuple[list[Version], bool]:
+    """The versions to take or to choose from, and whether it is unsure."""
+    if sure := [it for it in chain(answer.named, *answer.others) if it.track.external_id in answer.sure]:
+        return sure[:_CHOICES], False
+    near = [it for it in (*answer.named, *_in_turns(answer.others)) if it.track.external_id in answer.near]
+    return near[:_CHOICES], bool(near)
+
+
+def _for_a_guest(attempt: Attempt, answer: Answer, semitones: int) -> list[Version]:
+    named, others = answer.named, answer.others
+    every = [it.track.external_id for it in chain(named, *others)]
+    hidden = _among(attempt.services.index.present, every)
+
+    # A version that lets.dj will hide stands beside the song's next one, and takes no turn.
+    def shown(song: list[Version]) -> list[Version]:
+        return [it for it in song if it.track.external_id not in hidden]
+
+    rows = [*named, *(it for song in others for it in song if it.track.external_id in hidden)]
+    rows += _in_turns(list(map(shown, others)))
+    videos = [it.track.external_id for it in shown(rows) if it.place is Place.YOUTUBE]
+    extra = set(videos[attempt.settings.search_results :])
+    if (
+        named
+        and not semitones
+        and not any(named[0].misfit)
+        and not named[0].is_made
+        and "Key" not in named[0].track.title
+    ):
+        rows[len(named) : len(named)] = [_in_key(named[0], change) for change in USUAL_CHANGES.values()]
+    rows = [it for it in rows if it.track.external_id not in extra]
+    extra = {it.track.external_id for it in shown(rows)[MAX_RESULTS:]}
+    return [it for it in rows if it.track.external_id not in extra]
+
+
+def _in_turns(songs: list[list[Version]]) -> list[Version]:
+    """Each song gets a row before any gets a second."""
+    return [version for turn in zip_longest(*songs) for version in turn if version]
+
+
+def _among(look_up: Callable[[list[str]], set[str]], external_ids: list[str]) -> set[str]:
     with suppress(RedisError):
-        return [by_id[external_id] for external_id in look_up(list(by_id))] if by_id else []
-    return []
+        return look_up(external_ids) if external_ids else set()
+    return set()

@@ -194,6 +194,8 @@ class Slots:
                 services.reporter.catch_up()
                 if Pool.SEARCH in self._pools:
                     services.collection.names()  # So that no guest waits for them to load.
+                    with services.library_names.current() as names:
+                        names.vocabulary()
             except RedisError:
                 self._stopping.wait(_AFTER_OUTAGE_SECONDS)  # Until it checks in again, it looks dead.
             else:

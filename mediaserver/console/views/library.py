@@ -64,7 +64,7 @@ class LibraryPage(View):
             self._unloading = threading.Timer(_NAMES_KEPT_SECONDS, collection.unload_names)
             self._unloading.daemon = True
             self._unloading.start()
-        return [file.as_track(file_id) for file_id, file in collection.find(query, _MOST_FILES).items()]
+        return [file.as_track(file_id) for file_id, file in collection.find(query).items()][:_MOST_FILES]
 
     def _heading(self) -> dict[str, object]:
         services = self.services

@@ -140,9 +140,10 @@ def test_a_title_alone_is_sure_only_of_one_artist():
     assert sure("Mara Voss", SONG) == sure("Mara Voss - Paper Moon and Salt", DECOYS[1]) == []
 
 
-def test_the_first_choices_for_a_title_alone_are_by_different_artists():
+def test_a_title_alone_is_unsure_between_two_artists():
     found = match("paper moon rising", [Candidate(title) for title in [SONG] * 3 + [DECOYS[0]] * 2])
-    assert (found.verdict, found.order) == ("unsure", (0, 3, 1, 4, 2))
+    assert found.verdict == "unsure"
+    assert not found.named
 
 
 def test_the_three_verdicts():
@@ -150,11 +151,6 @@ def test_the_three_verdicts():
     assert match("bring snacks!!", [Candidate(SONG)]).verdict == "none"
     assert match("Mara Voss - Paper Moon Rising", record).verdict == "unsure"
     assert match("Mara Voss - Paper Moon Rising", record, word="").verdict == "sure"
-
-
-def test_a_preferred_channel_breaks_only_ties():
-    cuts = [Candidate(SONG, "Attic"), Candidate(DECOYS[4], "Cellar"), Candidate(SONG, "Cellar")]
-    assert match("Mara Voss - Paper Moon Rising", cuts, preferred=["CELLAR"]).order == (2, 0, 1)
 
 
 def test_only_a_record_is_called_the_original():

@@ -7,25 +7,31 @@ import hashlib
 import json
 import os
 import time
+import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from contextlib import suppress
-from dataclasses import asdict, dataclass, field
+from contextlib import ExitStack, suppress
+from dataclasses import asdict, dataclass, field, replace
+from io import BytesIO
 from pathlib import Path
 from typing import Any, TypeVar
 from unicodedata import normalize
+from zipfile import BadZipFile, ZipFile
 
 from redis import Redis
+from tinytag import TinyTag, TinyTagException
 
 from roadie.base.connection import connect, despite_outages, redis_time
 from roadie.base.files import read_fresh, write_atomically
 from roadie.base.text import one_line, printable
 from roadie.board.recent import Unplayable
 from roadie.library.collection import LAST_SCAN, Collection, ScanReport
+from roadie.library.index import Index
 from roadie.model.failures import Cause, Failure
-from roadie.model.name_search import folded
+from roadie.model.name_search import artist_and_title
 from roadie.model.own_files import FILE_PREFIX, Disk, File
 from roadie.model.tracks import Track
-from workers.names.paths import name_of_file
+from workers.names.order import Pair, titles_first
+from workers.names.paths import FileName, as_spoken, name_of_file, says_nothing
 from workers.runner.messages import BRAKE, Converted, Toolbox
 from workers.sources.files import zips
 from workers.sources.files.conversion import GRAPHICS_BYTES_PER_SECOND
@@ -45,6 +51,8 @@ class Request:
     notes: Path
     names: Mapping[str, Track]
     """Those that the owner has corrected."""
+    orders: Mapping[str, bool] = field(default_factory=dict)
+    """For the folders that the owner has turned round, whether the title comes first."""
     max_bytes: int
     forgets: bool = False
     """Drop the songs of missing disks, rather than wait for those."""
@@ -58,6 +66,8 @@ class _Notes:
     """The size that goes with each id, where files share a path."""
     mounts: list[list[Any]] = field(default_factory=list)
     """The place and path of each share below a folder."""
+    orders: dict[str, bool] = field(default_factory=dict)
+    """Those that the last scan followed."""
 
 
 def scan_folders(tools: Toolbox, redis_address: str, request: Request) -> ScanReport | Failure:
@@ -82,7 +92,7 @@ class Scan:
         self._tools = tools
         self._request = request
         self._folders = request.folders
-        self._collection, self._unplayable = Collection(redis), Unplayable(redis)
+        self._collection, self._index, self._unplayable = Collection(redis), Index(redis), Unplayable(redis)
         self._report = report
         self._percent = 0
 
@@ -105,9 +115,11 @@ class Scan:
         for start in range(0, len(gone), _BATCH):
             collection.drop(gone[start : start + _BATCH])
         collection.note_disks(watched := list(with_samples(disks, missing, files.values())))
-        collection.note_carriers({file.youtube_id: key for key, file in files.items() if file.youtube_id})
+        if not collection.is_published() or notes.orders != request.orders or not collection.folders():
+            collection.note_groups(files | self._put_in_order(files))
         collection.publish()
-        latest = _Notes(namesakes, sorted([it.folder, it.within] for it in watched if it.is_mount and it.within))
+        shares = sorted([it.folder, it.within] for it in watched if it.is_mount and it.within)
+        latest = _Notes(namesakes, shares, dict(request.orders))
         if latest != notes:
             write_atomically(request.notes, json.dumps(asdict(latest)).encode())
         report.songs, report.added, report.removed = len(files), len(files.keys() - known.keys()), len(gone)
@@ -141,10 +153,29 @@ class Scan:
         self._collection.put({key: file for key, file in named.items() if file != files[key]})
         return files | named
 
+    def _put_in_order(self, files: Mapping[str, File]) -> dict[str, File]:
+        """The files whose names the collection, or the owner, shows to be the other way round."""
+        pairs = {key: _pair(file) for key, file in self._in_turn(files.items()) if file.is_title_first is not None}
+        orders = titles_first(pairs)
+        if chosen := self._request.orders:
+            orders |= {key: chosen[it.shelf[0]] for key, it in pairs.items() if it.shelf[0] in chosen}
+        wrong = [key for key, order in orders.items() if order != files[key].is_title_first]
+        turned: dict[str, File] = {}
+        for start in range(0, len(wrong), _BATCH):
+            keys = self._in_turn(wrong[start : start + _BATCH])
+            batch = {key: _named(files[key], name_of_file(one_line(files[key].path), orders[key])) for key in keys}
+            self._collection.put(batch)
+            turned |= batch
+            song_ids = {it: key for key, file in batch.items() for it in (key, file.youtube_id) if it}
+            for song_id, song in self._index.get(list(song_ids)).items():
+                if song.name == files[song_ids[song_id]].as_track(song_id).name:
+                    self._report.turned.append(batch[song_ids[song_id]].as_track(song_id))
+        return turned
+
     def _describe(self, batch: list[tuple[str, Found]]) -> Iterator[tuple[str, File]]:
         for file_id, it in self._in_turn(batch):
             try:
-                yield file_id, _file(it, _seconds(self._folders[it.folder] / it.path, it.size, self._request.max_bytes))
+                yield file_id, _file(it, self._folders[it.folder] / it.path, self._request.max_bytes)
             except Failure as failure:
                 self._skip(it.folder, Skipped(it.path, failure.detail))
             except OSError as error:
@@ -206,9 +237,37 @@ def _seconds(path: Path, size: int, max_bytes: int) -> int | None:
     return round(graphics / GRAPHICS_BYTES_PER_SECOND) or None
 
 
-def _file(found: Found, seconds: int | None) -> File:
-    name = name_of_file(one_line(found.path))
-    words = folded(f"{name.artist or ''} {name.title} {name.disc or ''}")
-    return File(
-        *found[:4], name.title, name.artist, name.disc, name.youtube_id, name.is_multiplex, seconds, words, found.stamp
-    )
+def _file(found: Found, path: Path, max_bytes: int) -> File:
+    seconds, name = _seconds(path, found.size, max_bytes), name_of_file(one_line(found.path))
+    if says_nothing(name) and (inner := _name_inside(path.with_name(found.sound_name or path.name), max_bytes)):
+        disc = name.disc or inner.disc or (name.title if name.title[-1].isdigit() and len(name.title) > 7 else None)
+        name = replace(name, title=inner.title, artist=inner.artist, disc=disc, is_title_first=None)
+    return _named(File(*found[:4], "", None, None, name.youtube_id, name.is_multiplex, seconds, "", found.stamp), name)
+
+
+def _named(file: File, name: FileName) -> File:
+    return file._replace(
+        title=name.title, artist=name.artist, disc=name.disc, is_title_first=name.is_title_first
+    ).refolded()
+
+
+def _name_inside(path: Path, max_bytes: int) -> FileName | None:
+    """From the names in a zip, or else from the tags."""
+    with suppress(TinyTagException, BadZipFile, NotImplementedError, zlib.error), ExitStack() as stack:
+        if suffix_of(path.name) != ".zip":
+            tags = TinyTag.get(path, duration=False)
+        else:
+            graphics, sound = zips.pair_in(archive := stack.enter_context(ZipFile(path)), max_bytes)
+            if not says_nothing(name := name_of_file(one_line(graphics.filename.rpartition("/")[2]))):
+                return name
+            tags = TinyTag.get(sound.filename, BytesIO(archive.read(sound)), duration=False)
+        title, artist = one_line(tags.title or ""), one_line(tags.artist or "")
+        if title and not says_nothing(name := FileName(title, as_spoken(artist) or None, None, None, False)):
+            return name
+    return None
+
+
+def _pair(file: File) -> Pair:
+    artist, title = artist_and_title(file.folded_name)
+    shelf = file.within, (file.disc or "").rpartition("-")[0]
+    return Pair(shelf, title, artist) if file.is_title_first else Pair(shelf, artist, title)

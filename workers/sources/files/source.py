@@ -6,7 +6,6 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
-from itertools import islice
 from pathlib import Path
 from typing import TypeVar
 
@@ -15,21 +14,19 @@ from redis import RedisError
 
 from roadie.base.connection import redis_time
 from roadie.base.files import MEGABYTE
-from roadie.base.text import song_name
 from roadie.library.collection import LAST_SCAN, SCAN, SCAN_AND_FORGET, ScanReport
 from roadie.library.recipes import recipe_of
 from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Job, Outcome
+from roadie.model.jobs import MAX_RESULTS, Job, Outcome
 from roadie.model.links import youtube_link
-from roadie.model.name_search import NameSearch, folded
+from roadie.model.name_search import Fit
 from roadie.model.own_files import FILE_PREFIX, File, Sound, file_and_sound
 from roadie.model.purposes import Pool
 from roadie.model.tracks import Recipe, Track, is_external_id
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
-from workers.names import Candidate
-from workers.names.comparing import readings
+from workers.names.comparing import find_songs
 from workers.sources.files.conversion import Limits, make_clip, make_song, open_file
 from workers.sources.files.disks import PATIENCE_SECONDS, WATCH
 from workers.sources.files.folders import read_through
@@ -41,9 +38,8 @@ log = structlog.get_logger()
 
 T = TypeVar("T")
 
-_MOST_WORDINGS = 3
-# Of the files that match but whose disk is away.
-_MOST_PASSED_OVER = 1000
+# Of the songs that match but whose disk is away.
+_MOST_PASSED_OVER = 300
 _SONGS_THAT_SWELL_A_RUNNER = 5000
 # Enough for a small board to measure a long song, or to move its index.
 _LONGEST_STAGE_SECONDS = 120
@@ -71,9 +67,9 @@ class Files:
             return []
         if attempt.purpose is purposes.LINE:  # A line is settled for good, so it waits for the whole index.
             attempt.despite_outages(partial(_last_scan, attempt))
-            return attempt.despite_outages(partial(_search, attempt, term, count))
+            return attempt.despite_outages(partial(_search, attempt, term))
         with suppress(RedisError):  # The other sources can still answer.
-            return _search(attempt, term, count)
+            return _search(attempt, term)
         return []
 
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
@@ -207,6 +203,7 @@ def _scan(attempt: Attempt) -> None:
         folders=folders,
         notes=services.storage.collection_notes,
         names=services.recipes.names(),
+        orders=services.recipes.folder_orders(),
         max_bytes=attempt.settings.max_song_mb * MEGABYTE,
         forgets=attempt.lease.subject == SCAN_AND_FORGET,
     )
@@ -215,6 +212,8 @@ def _scan(attempt: Attempt) -> None:
     attempt.despite_outages(lambda: WATCH.look(services.collection, folders, publish=True))
     if isinstance(report, Failure):
         raise report
+    for track in report.turned:
+        services.catalogue.owe([it.external_id for it in services.recipes.pass_on_name(track, [track.external_id])])
     if report.added or report.removed or report.troubles:
         counts = {"songs": report.songs, "added": report.added, "removed": report.removed}
         log.info("collection read", **counts, skipped=len(report.skipped), trouble=" ".join(report.troubles))
@@ -222,36 +221,19 @@ def _scan(attempt: Attempt) -> None:
         attempt.runner.close()  # Python would keep the memory.
 
 
-def _search(attempt: Attempt, term: str, count: int) -> list[Result]:
+def _search(attempt: Attempt, term: str) -> list[Result]:
     services, collection = attempt.services, attempt.services.collection
     if not (names := collection.names()) or _is_switched_off(attempt):
         return []
     if is_external_id(term) and (named := collection.get([term])):
-        return [replace(_result(term, named[term]), is_linked=True)]
-    away, for_a_list = services.disks_away(), attempt.purpose is purposes.LINE
-    files = collection.get(matching(names, term, _MOST_PASSED_OVER if away else count, for_a_list=for_a_list))
-    converted = services.index.present(list(files)) if away else ()
-    playable = (it for it in files.items() if it[0] in converted or not any(disk.holds(it[1]) for disk in away))
-    return [_result(*it) for it in islice(playable, count if away else None)]
-
-
-def matching(names: NameSearch, term: str, count: int, *, for_a_list: bool) -> list[str]:
-    """A file's name lacks words such as "karaoke" and "Remastered 2011", so the term is also tried without them."""
-    if not folded(term):
-        return []
-    find = partial(names.find, most=count, within_words=False, shortest_first=True)
-    if (found := find(term)) and not for_a_list:
-        return found
-    ways = sorted(readings(term), key=lambda it: (it.dropped, it.title, it.artist))
-    shorter = dict.fromkeys(" ".join(sorted(it.artist + it.title)) for it in ways if it.dropped and it.title)
-    wordings = list(shorter)[:_MOST_WORDINGS]
-    if for_a_list:
-        # Its line may credit more artists than the file does. Only what is then judged sure is taken.
-        wordings += dict.fromkeys(" ".join(it.title) for it in ways if it.is_divided and it.artist and it.title)
-    for wording in wordings:
-        if for_a_list or not found:
-            found += find(wording)
-    return list(dict.fromkeys(found))
+        return [replace(Result.at_home(named[term].as_track(term), Fit.TITLE), is_linked=True)]
+    away = services.disks_away()
+    fits = find_songs(names, term, _MOST_PASSED_OVER if away else MAX_RESULTS, loosely=attempt.purpose is purposes.LINE)
+    files = collection.get(list(fits))
+    if away:
+        converted = services.index.present(list(files))
+        files = {key: it for key, it in files.items() if key in converted or not any(disk.holds(it) for disk in away)}
+    return [Result.at_home(file.as_track(key), fits[key], file.youtube_id) for key, file in files.items()]
 
 
 def limits_of(settings: WorkerSettings) -> Limits:
@@ -289,8 +271,3 @@ def _last_scan(attempt: Attempt) -> ScanReport | None:
     if attempt.settings.collection or services.workers.with_collection():
         attempt.wait_for(Job(purposes.SCAN, SCAN))
     return None
-
-
-def _result(file_id: str, file: File) -> Result:
-    candidate = Candidate(song_name(file.artist, file.title), seconds=file.seconds, is_karaoke=True)
-    return Result(file.as_track(file_id), candidate, copy_of=file.youtube_id)

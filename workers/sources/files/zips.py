@@ -24,7 +24,7 @@ _ENCRYPTED = 1
 def graphics_size(path: Path, max_bytes: int) -> int:
     """From the zip's list of contents. Raises Failure, whose detail says why this is no song."""
     with _reading(), ZipFile(path) as archive:
-        return _pair_in(archive, max_bytes)[0].file_size
+        return pair_in(archive, max_bytes)[0].file_size
 
 
 def unpack(path: Path, folder: Path, max_bytes: int) -> list[Path]:
@@ -32,14 +32,14 @@ def unpack(path: Path, folder: Path, max_bytes: int) -> list[Path]:
     with _reading():
         archive = ZipFile(path)
     with archive:
-        members = {folder / f"unpacked{suffix_of(it.filename)}": it for it in _pair_in(archive, max_bytes)}
+        members = {folder / f"unpacked{suffix_of(it.filename)}": it for it in pair_in(archive, max_bytes)}
         for target, member in members.items():
             with target.open("wb") as file:
                 file.writelines(_blocks(archive, member))
     return list(members)
 
 
-def _pair_in(archive: ZipFile, max_bytes: int) -> tuple[ZipInfo, ZipInfo]:
+def pair_in(archive: ZipFile, max_bytes: int) -> tuple[ZipInfo, ZipInfo]:
     members = [it for it in archive.infolist() if not any(map(is_housekeeping, it.filename.split("/")))]
     graphics = [it for it in members if suffix_of(it.filename) == GRAPHICS and it.file_size]
     sounds = [it for it in members if suffix_of(it.filename) in SOUNDS and it.file_size]

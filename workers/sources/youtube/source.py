@@ -18,12 +18,14 @@ from roadie.model.failures import POLICIES, Cause, Failure
 from roadie.model.jobs import Job, fold
 from roadie.model.links import Link, youtube_link
 from roadie.model.purposes import Kind
-from roadie.model.tracks import Recipe, Track, is_youtube_id, with_remark
+from roadie.model.tracks import Recipe, Track, is_youtube_id
 from roadie.preloads.lists import MAX_WISHES
 from roadie.services import Services
 from workers.attempt.attempt import Attempt
 from workers.media.clips import CLIP_HEIGHT, window_for
-from workers.names import Candidate, clean_name, is_original, with_karaoke_word
+from workers.names import Candidate, clean_name, with_karaoke_word
+from workers.names.matching import with_singer_noted
+from workers.names.order import settled
 from workers.runner.handle import Runner
 from workers.runner.messages import Toolbox
 from workers.sources.source import Result
@@ -55,11 +57,13 @@ class YouTube:
                 video = find_video(attempt, video_id)
                 video.require_song(attempt.settings.max_song_seconds)
                 # Without its channel: blocking one doesn't stop a video that is asked for by name.
-                return [Result(as_track(video), Candidate(video.title), is_linked=True)]
+                return [Result(_results(attempt, [video])[0].track, Candidate(video.title), is_linked=True)]
             case Link("playlist", playlist_id):
-                return [_result(video, is_linked=True) for video in _list_playlist(attempt, playlist_id, count)]
+                return [
+                    replace(it, is_linked=True) for it in _results(attempt, _list_playlist(attempt, playlist_id, count))
+                ]
         query = with_karaoke_word(questions.without_exclusions(term), attempt.settings.added_word)
-        return list(map(_result, find_songs(attempt, query, count)))
+        return _results(attempt, find_songs(attempt, query, count), term)
 
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
         settings, max_bytes = attempt.settings, attempt.settings.max_song_mb * MEGABYTE
@@ -74,7 +78,11 @@ class YouTube:
         attempt.wait_until_available(choice.available_at)
         attempt.wait_for_link(size)
         song = ask(attempt, make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
-        return replace(as_track(video), recipe=Recipe(external_id)), song
+        track = _results(attempt, [video])[0].track
+        with suppress(RedisError):  # A search had more to go by.
+            found = attempt.services.titles.get([external_id]).get(external_id, track)
+            track = replace(track, title=found.title, artist=found.artist)
+        return replace(track, recipe=Recipe(external_id)), song
 
     def make_clip(self, attempt: Attempt, external_id: str, folder: Path) -> Path:
         settings, max_bytes = attempt.settings, attempt.settings.max_song_mb * MEGABYTE
@@ -93,8 +101,16 @@ class YouTube:
         return clip
 
 
-def _result(video: Video, *, is_linked: bool = False) -> Result:
-    return Result(as_track(video), Candidate(video.title, video.channel, video.seconds), is_linked)
+def _results(attempt: Attempt, videos: list[Video], term: str = "") -> list[Result]:
+    names = settled(
+        [clean_name(it.title, it.channel) for it in videos], term, attempt.services.collection.known_artists
+    )
+    results = []
+    for video, name in zip(videos, names, strict=True):
+        title = with_singer_noted(name, video.title, video.channel).title
+        track = Track(video.id, title, name.artist, round(video.seconds or 0) or None, video.thumbnail_url)
+        results.append(Result(track, Candidate(video.title, video.channel, video.seconds, name=name)))
+    return results
 
 
 def _list_playlist(attempt: Attempt, playlist_id: str, count: int) -> list[Video]:
@@ -169,13 +185,6 @@ def pass_on_warnings(runner: Runner, services: Services) -> None:
     with suppress(Failure, RedisError):
         for new in services.ytdlp_warnings.note(runner.call(questions.take_warnings), socket.gethostname()):
             log.warning(new.text, reason=new.detail, remedy=new.fix)
-
-
-def as_track(video: Video) -> Track:
-    name = clean_name(video.title, video.channel)
-    has_vocals = is_original(video.title, video.channel, name.artist)
-    title = with_remark(name.title, "Original, with vocals") if has_vocals else name.title
-    return Track(video.id, title, name.artist, round(video.seconds or 0) or None, video.thumbnail_url)
 
 
 def _remembered(attempt: Attempt, cache: str, name: str, seconds: int, find: Callable[[], list[Video]]) -> list[Video]:
