@@ -5,11 +5,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from roadie.base import Trouble
-from roadie.preloads.cells import Content, Heading, Meaning, Row, column_content, read_heading, semitones_in
+from roadie.preloads.cells import Content, Heading, Meaning, Row, column_content, read_heading
+from roadie.preloads.lines import VERSION
 
 _SAMPLE_CELLS = 200
-_FIRST_NAME = re.compile(r"[^\W\d]+(?: \w\.?)?")
-_RECORDING = re.compile(r" - .*\b(?:remaster\w*|live|version|edit|(?:re)?mix|mono|from)\b", re.IGNORECASE)
+# What no guest is called: "The Killers", "Blink-182", "AC/DC", "Kool & the Gang".
+_BAND = re.compile(r"\b(?:the|of|feat|ft|band|boys|girls)\b|(?<!table )(?<!\d)\d|\w/\w", re.IGNORECASE)
+_SONGBOOK_WORDS = {"album", "genre", "year", "language", "code", "disc"}
 _YEAR = re.compile(r"(?:19|20)\d\d")
 
 
@@ -20,6 +22,7 @@ class Choice:
     title: str = ""
     artist: str = ""
     has_headings: bool | None = None
+    wants_question: bool = False
 
 
 @dataclass(frozen=True)
@@ -106,6 +109,8 @@ def find_layout(columns: list[Column], choice: Choice) -> Layout:
     videos = [column for column in columns if column.content is Content.VIDEO_LINK or column.holds_video_ids]
     video = next(iter(videos or _meaning(columns, Meaning.LINK)), None)
     has_headings = any(column.name for column in columns)
+    if choice.wants_question:
+        raise UnclearColumns("Roadie will read it again, in place of the earlier reading.", columns)
     if choice.title:
         title, artist = _chosen(columns, choice.title), _chosen(columns, choice.artist)
     elif choice.artist:
@@ -119,7 +124,7 @@ def find_layout(columns: list[Column], choice: Choice) -> Layout:
                 raise UnclearColumns(str(doubt), columns) from None
             title = artist = None  # Every row has its video, so the words don't matter.
     # With no sign among them, the numbers may be an export's pitch classes.
-    keys = [c for c in _meaning(columns, Meaning.KEY) if any(map(semitones_in, c.cells))]
+    keys = [c for c in _meaning(columns, Meaning.KEY) if not all(map(str.isdecimal, c.cells))]
     keys += [c for c in columns if c.content is Content.KEY and not has_headings]
     if video not in videos and title:
         video = None
@@ -174,10 +179,16 @@ def _by_heading(columns: list[Column]) -> _Names:
         return title, None
     if not artist and ((unknown and unknown != [title]) or _meaning(rest, Meaning.TITLE)):
         raise _Doubt(_NO_ARTIST)
-    has_guests = names or _meaning(rest, Meaning.GUEST)
-    if artist and not has_guests and artist.mostly(lambda cell: cell.istitle() and _FIRST_NAME.fullmatch(cell)):
+    has_guests = any("table" not in column.heading.words for column in names + _meaning(rest, Meaning.GUEST))
+    if artist and not has_guests and not _is_songbook(columns, artist):
         raise _Doubt(f"{artist.label} may be the songs' artists, or the guests who sing them.")
     return title, artist
+
+
+def _is_songbook(columns: list[Column], singer: Column) -> bool:
+    """Names alone can't tell, since "Elton John" and "Jessica Miller" look alike."""
+    has_bands = sum(bool(_BAND.search(cell)) for cell in singer.cells) * 4 >= len(singer.cells)
+    return has_bands or len(singer.cells) == _SAMPLE_CELLS or any(c.heading.words & _SONGBOOK_WORDS for c in columns)
 
 
 def _best(columns: list[Column], doubt: str, *meanings: Meaning) -> Column | None:
@@ -211,7 +222,7 @@ def _names_every_song(column: Column, texts: list[Column]) -> bool:
     """After another column, "Innuendo - Remastered" may be just a title, so there it takes every cell to tell."""
     if column is texts[0]:
         return column.mostly(_names_both)
-    return all(map(_names_both, column.cells)) and not any(map(_RECORDING.search, column.cells))
+    return all(map(_names_both, column.cells)) and not any(map(VERSION.search, column.cells))
 
 
 def _meaning(columns: list[Column], *meanings: Meaning) -> list[Column]:

@@ -27,6 +27,8 @@ _PATH = re.compile(r"[/~.]|.*\\|(?:music|songs|karaoke|downloads|videos|mp3)/|.*
 # Not the slash of "AC/DC" or "K/DA".
 _FOLDERS = re.compile(r".*(?:\\|/(?!(?<=\b\w\w/)\w\w\b|(?<=\b\w/)\w\w\b| ))")
 _MARKDOWN_LINK = re.compile(r"\[([^\[\]]*)\]\((\S+)\)")
+NAMES_A_SONG = re.compile(r"\S (?:[-–—]|by) \S|youtu")
+VERSION = re.compile(r" - .*\b(?:remaster\w*|live|version|edit|(?:re)?mix|mono|from|karaoke)\b", re.IGNORECASE)
 
 
 class Dropped(StrEnum):
@@ -34,6 +36,7 @@ class Dropped(StrEnum):
     ABOVE = "above the table"
     TOTAL = "of totals"
     COMMENT = "of comments"
+    CHATTER = "of chatter"
     NO_SONG = "with no song"
     REPEAT = "repeated"
 
@@ -50,6 +53,8 @@ class Entry:
     others: tuple[str, ...] = ()
     """Its cells that weren't understood."""
     dropped: Dropped | None = None
+    remark: str = ""
+    """What the owner should know of its reading, as a sentence without its end."""
 
 
 def is_comment(line: str) -> bool:
@@ -71,10 +76,22 @@ def plain_entries(lines: Iterable[tuple[int, str]]) -> Iterator[Entry]:
     in_order, places = all(step > 0 for step in steps) and len(starts) == len(texts), {0, *numbers}
     for line, text in texts.items():
         found = starts.get(line) if is_numbered else None
-        if found and (in_order or places & {int(found[1]) - 1, int(found[1]) + 1}):
-            yield Entry(line, text[found.end() :])
-        else:
-            yield Entry(line, without_mark(text))
+        is_counted = found and (in_order or places & {int(found[1]) - 1, int(found[1]) + 1})
+        words = text[found.end() :] if found and is_counted else without_mark(text)
+        yield from (Entry(line, song) for song in songs_in(words))
+
+
+def songs_in(text: str, *more_joints: str) -> list[str]:
+    """Divided only where each part names a song in full. Words before a comma and a link may describe that link."""
+    joints = (" and ", " also ", " + ", " & ") if "youtu" in text else ("; ", " | ", " / ", " + ", ", ", *more_joints)
+    for joint in joints:
+        parts = text.split(joint)
+        is_whole = all(len(NAMES_A_SONG.findall(re.sub(r"\S*youtu\S*", "youtu", part))) == 1 for part in parts)
+        # Not "The Beatles - Hello, Goodbye - Remastered", nor "SC8101 - Crosby, Stills - Helpless".
+        is_one = joint[0] == "," and (VERSION.search(parts[-1]) or re.match(r"\S*\d\S* - ", text))
+        if parts[1:] and is_whole and not is_one:
+            return [part.strip(" ,") for part in parts]
+    return [text]
 
 
 def playlist_entries(lines: list[str]) -> Iterator[Entry]:

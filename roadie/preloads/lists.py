@@ -2,16 +2,25 @@
 
 import re
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 from charset_normalizer import from_bytes
 
 from roadie.base import Trouble
 from roadie.base.text import counted, one_line, visible
-from roadie.model.keys import split_key
+from roadie.model.keys import split_key, with_key
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
+from roadie.preloads.chats import chat_entries
 from roadie.preloads.columns import Choice, Layout
-from roadie.preloads.lines import Dropped, Entry, file_song, playlist_entries, video_in_name, without_foreign_links
+from roadie.preloads.lines import (
+    Dropped,
+    Entry,
+    file_song,
+    playlist_entries,
+    songs_in,
+    video_in_name,
+    without_foreign_links,
+)
 from roadie.preloads.tables import read_table
 
 MAX_WISHES = 5000
@@ -25,7 +34,8 @@ _MAX_LINE_LENGTH = 4000
 
 # A few song names are too little text to tell similar code pages apart, and with each one
 # that is added, more good UTF-8 files are taken for it.
-_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252"]
+_ENCODINGS = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "cp1252", "mac_roman"]
+_MOST_REMARKS = 20
 _DOCUMENTS = {
     b"PK\x03\x04": "a spreadsheet, document or ZIP archive",
     b"\xd0\xcf\x11\xe0": "an Excel or Word file",
@@ -54,6 +64,8 @@ class Reading:
     wishes: list[Wish]
     note: str
     """For the owner: which columns were used, and how many rows were dropped and why."""
+    table: str = ""
+    """The list's text, if it has columns that could be chosen otherwise."""
 
 
 class SongListError(Trouble):
@@ -78,7 +90,10 @@ def read_text(text: str, name: str = "", choice: Choice = _NO_CHOICE) -> Reading
     lines = [line[:_MAX_LINE_LENGTH] for line in lines]
     if any(line.lstrip().startswith(("#EXTM3U", "#EXTINF")) for line in lines):
         return _reading(playlist_entries(lines))
-    return _reading(*read_table(lines, choice, is_csv=name.lower().endswith(".csv")))
+    if choice == _NO_CHOICE and (messages := chat_entries(lines)):
+        return _reading(messages)
+    entries, layout = read_table(lines, choice, is_csv=name.lower().endswith(".csv"))
+    return replace(_reading(entries, layout), table=text if layout else "")
 
 
 def list_name(wishes: list[Wish]) -> str:
@@ -94,12 +109,22 @@ def file_text(data: bytes, name: str) -> str:
     for signature, kind in _DOCUMENTS.items():
         if data.startswith(signature):
             raise SongListError(f"{name} is {kind}. Save the list as CSV or plain text.")
-    decoded = from_bytes(data, cp_isolation=_ENCODINGS).best()
+    found = from_bytes(data, cp_isolation=_ENCODINGS)
+    # The two old code pages often tie, and Windows's is by far the more common.
+    if (decoded := found.best()) and decoded.encoding == "mac_roman":
+        decoded = next((it for it in found if it.encoding == "cp1252" and it.chaos <= decoded.chaos), decoded)
     if decoded is None or _BINARY.search(text := str(decoded)):
         raise SongListError(f"{name} is not text that Roadie can read. Save the list as CSV or plain text, in UTF-8.")
     if _MARKUP.match(text):
         raise SongListError(f"{name} is XML, HTML or JSON. Save the list as CSV or plain text.")
     return text
+
+
+def doubt_about_accents(data: bytes, text: str) -> str:
+    """The end of a reading's note. Nothing in a file says which old code page it is in."""
+    word = next((word for word in re.split(r"[\s,;]+", text) if not word.isascii()), "")
+    doubt = f" Roadie had to guess the file's accents, as in “{word[:30]}”. If that is wrong, save it as UTF-8."
+    return "" if word.encode() in data or b"\0" in data else doubt
 
 
 def _check_size(size: int) -> None:
@@ -111,8 +136,11 @@ def _reading(entries: Iterable[Entry], layout: Layout | None = None) -> Reading:
     """The wishes in order, each once."""
     wishes: dict[object, Wish] = {}
     dropped: dict[Dropped, list[int]] = {}
+    remarks: dict[str, list[int]] = {}
     for entry in entries:
         found = [] if entry.dropped else _line_wishes(entry)
+        for remark in filter(None, (entry.remark, _left_out(entry.text, found)) if found else ()):
+            remarks.setdefault(remark, []).append(entry.line)
         count = len(wishes)
         for wish in found:
             wishes.setdefault(_identity(wish, entry), wish)
@@ -121,7 +149,23 @@ def _reading(entries: Iterable[Entry], layout: Layout | None = None) -> Reading:
         if len(wishes) > MAX_WISHES:
             raise SongListError(f"The list has more than {MAX_WISHES:,} songs. Split it into smaller lists.")
     sentences = (f"Read {counted(len(wishes), 'song')}.", layout, _tell_dropped(dropped, "row" if layout else "line"))
-    return Reading(list(wishes.values()), " ".join(str(sentence) for sentence in sentences if sentence))
+    told = [f"{remark} ({_where(lines)})." for remark, lines in remarks.items()]
+    told[_MOST_REMARKS:] = [f"There are {len(told) - _MOST_REMARKS:,} more like these."] * (len(told) > _MOST_REMARKS)
+    return Reading(list(wishes.values()), " ".join(str(sentence) for sentence in (*sentences, *told) if sentence))
+
+
+def _left_out(text: str, wishes: list[Wish]) -> str:
+    words = split_key(text)[0]
+    if without_foreign_links(words) != words:
+        return "Left out a link to another site"
+    if find_links(words) and re.search(r"[^\W\d]", re.sub(r"\S*youtu\S*| and ", "", words)):
+        return "Took the link, and not the words beside it"
+    is_double = not wishes[0].link and songs_in(words, " and ", " or ", " & ")[1:]
+    return "Took as one song what may be two" if is_double else ""
+
+
+def _where(lines: list[int]) -> str:
+    return f"{'lines' if lines[1:] else 'line'} {', '.join(map(str, lines[:5]))}{'…' if lines[5:] else ''}"
 
 
 def _identity(wish: Wish, entry: Entry) -> object:
@@ -132,10 +176,7 @@ def _identity(wish: Wish, entry: Entry) -> object:
 
 
 def _tell_dropped(dropped: dict[Dropped, list[int]], noun: str) -> str:
-    reasons = []
-    for why, lines in dropped.items():
-        where = ", ".join(map(str, lines[:5])) + ("…" if lines[5:] else "")
-        reasons.append(f"{len(lines):,} {why} ({'lines' if lines[1:] else 'line'} {where})")
+    reasons = [f"{len(lines):,} {why} ({_where(lines)})" for why, lines in dropped.items()]
     total = sum(map(len, dropped.values()))
     return f"Dropped {counted(total, noun)}: {', '.join(reasons)}." if total else f"Dropped no {noun}s."
 
@@ -143,7 +184,7 @@ def _tell_dropped(dropped: dict[Dropped, list[int]], noun: str) -> str:
 def _line_wishes(entry: Entry) -> list[Wish]:
     text = one_line(visible(entry.text))[:_MAX_LINE_LENGTH]
     if len(links := find_links(text)) > 1:
-        return [Wish(entry.line, link.url, link, None) for link in links]
+        return [Wish(entry.line, with_key(link.url, split_key(text)[1]), link, None) for link in links]
     return [_wish(entry, text)] if any(map(str.isalnum, text)) else []
 
 

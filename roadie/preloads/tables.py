@@ -10,13 +10,15 @@ from roadie.model.keys import with_key
 from roadie.model.tracks import is_youtube_id
 from roadie.preloads.cells import Content, Meaning, Row, cell_content, divide, fitted, semitones_in
 from roadie.preloads.columns import Choice, Layout, columns_of, find_layout
-from roadie.preloads.lines import Dropped, Entry, is_comment, plain_entries, without_mark
+from roadie.preloads.lines import Dropped, Entry, is_comment, plain_entries, songs_in, without_mark
 
 _DELIMITERS = "\t;,|"
 # How many filled rows are enough to recognise a table, title rows included.
 _SAMPLE_ROWS = 30
 _SEPARATOR_LINE = re.compile(r'"?sep=([^"\w ])"?[\s,;]*', re.IGNORECASE)
 _TOTAL = re.compile(r"total[\W\d]*", re.IGNORECASE)
+_VAGUE_KEY = re.compile(r"(?:a bit |a little |slightly )?(?:(?P<lower>low|lower|down)|high|higher|up)(?: key)?", re.I)
+_SAME_KEY = re.compile(r"[-–±+]?0?|orig\w*\.?(?: key)?|same|normal|standard|none|no|n/a", re.IGNORECASE)
 
 
 def read_table(lines: list[str], choice: Choice, *, is_csv: bool) -> tuple[list[Entry], Layout | None]:
@@ -27,7 +29,9 @@ def read_table(lines: list[str], choice: Choice, *, is_csv: bool) -> tuple[list[
     header, delimiter = _find_header(lines, delimiters)
     if not header or len(header.cells) == 1:
         # Commas in typed lines, or under a lone heading, belong to the songs.
-        has_commas = (is_csv or declared or choice.title or _is_pasted_csv(lines)) and not header
+        has_commas = (
+            is_csv or declared or choice.title or choice.wants_question or _is_pasted_csv(lines)
+        ) and not header
         delimiter = _find_delimiter(lines, delimiters if has_commas else delimiters.replace(",", ""))
     rows = list(divide(lines, delimiter or "\t"))
     if choice.has_headings is False:
@@ -135,12 +139,19 @@ def _entries(rows: list[Row], layout: Layout) -> Iterator[Entry]:
         if layout.video and video and "/" not in video and (layout.video.holds_video_ids or is_youtube_id(video)):
             video = f"https://youtu.be/{video}"
         links = (cell for cell in (video, *row.cells) if "youtu" in cell.lower())
-        link = next((cell for cell in links if cell_content(cell) is Content.VIDEO_LINK), "")
+        link = " ".join(dict.fromkeys(cell for cell in links if cell_content(cell) is Content.VIDEO_LINK))
         # An export's links to other services are no problem while the row also names the song.
         text = link or song_name(artist, title) or video or next((cell for cell in row.cells if "://" in cell), "")
         # "Artist - Title" typed into the artist's cell still names a song, and so may a lone cell under no heading.
         lacks_title = text == artist != "" and " - " not in text and bool(layout.artist and layout.artist.name)
         semitones = semitones_in(key) or semitones_in(f"+{key}")  # A spreadsheet drops the plus.
-        unread = ["" if semitones or key == "0" else key, *(row.cell(column.index) for column in not_understood)]
-        others = tuple(cell.casefold() for cell in unread)
-        yield Entry(row.line, text and with_key(text, semitones), lacks_title=lacks_title, others=others)
+        ending = with_key("", semitones)
+        if vague := _VAGUE_KEY.fullmatch(key):
+            # A link has no other version to look for.
+            words, semitones = (" lower key", -2) if vague["lower"] else (" higher key", 2)
+            ending = with_key("", semitones) if link else words
+        unread_key = "" if ending or _SAME_KEY.fullmatch(key) else key
+        others = tuple(cell.casefold() for cell in [unread_key, *(row.cell(it.index) for it in not_understood)])
+        remark = unread_key and f"Kept the original key, since “{unread_key[:30]}” is no change that Roadie knows"
+        for song in [text] if artist else songs_in(text):
+            yield Entry(row.line, song and song + ending, lacks_title=lacks_title, others=others, remark=remark)

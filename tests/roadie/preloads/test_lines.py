@@ -50,3 +50,35 @@ def test_one_video_in_two_keys_is_two_wishes():
 
 def test_a_list_is_named_after_its_first_song():
     assert list_name(read_lines(["Toto - Africa", "Halo", "Hello"])) == "Toto - Africa and 2 more"
+
+
+@pytest.mark.parametrize("joint", ["; ", ", ", " / ", " + ", " | "])
+def test_two_songs_on_a_line_are_both_read(joint):
+    assert texts(f"Toto - Africa{joint}Adele - Hello") == ["Toto - Africa", "Adele - Hello"]
+
+
+@pytest.mark.parametrize(
+    "line", ["The Beatles - Hello, Goodbye - Remastered", "SC8101 - Earth, Wind & Fire - September", "Cher - A / B"]
+)
+def test_one_song_is_not_divided(line):
+    assert texts(line) == [line]
+
+
+def test_a_link_that_is_joined_to_a_name_is_another_song():
+    assert [wish.text for wish in read_text(f"Toto - Africa and youtu.be/{ID}").wishes] == [
+        "Toto - Africa",
+        f"youtu.be/{ID}",
+    ]
+
+
+@pytest.mark.parametrize(
+    ("line", "remark"),
+    [
+        (f"Toto - Africa youtu.be/{ID}", "Took the link, and not the words beside it (line 1)."),
+        (f"youtu.be/{ID} https://open.spotify.com/track/1", "Left out a link to another site (line 1)."),
+        ("Toto - Africa and Adele - Hello", "Took as one song what may be two (line 1)."),
+        (f"youtu.be/{ID} key -2", "Dropped no lines."),
+    ],
+)
+def test_the_note_says_what_a_line_lost(line, remark):
+    assert read_text(line).note.endswith(remark)

@@ -181,3 +181,11 @@ def test_any_pasted_text_gives_wishes_of_one_line(pieces):
 )
 def test_a_lone_row_keeps_a_numeric_title(row, song):
     assert texts(read_file(row.encode(), "songs.csv")) == [song]
+
+
+def test_reads_a_mac_roman_csv_and_says_that_it_guessed():
+    text = "Artist,Title\rCéline Dion,Pour que tu m'aimes encore\rBjörk,Jóga\rMötley Crüe,Home Sweet Home\r"
+    assert file_text(data := text.encode("mac_roman"), "a.csv") == text
+    assert "“Céline”" in lists.doubt_about_accents(data, text)
+    assert file_text(text.encode("cp1252"), "a.csv") == text
+    assert [lists.doubt_about_accents(text.encode(it), text) for it in ("utf-8-sig", "utf-16")] == ["", ""]

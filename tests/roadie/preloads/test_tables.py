@@ -153,3 +153,35 @@ def test_the_note_accounts_for_every_column_and_row():
         "1 above the table (line 1), 1 of headings (line 2), 1 of comments (line 6), 1 repeated (line 4), "
         "1 with no song (line 5)."
     )
+
+
+@pytest.mark.parametrize("header", ["Singer,Song", "Performer,Title", "Cantante,Canción", "Singer,Song,Table"])
+@pytest.mark.parametrize("guest", ["Jessica Miller", "tom o'brien", "Nguyễn Văn An", "Anna & Ben"])
+def test_a_singer_who_may_be_a_guest_is_asked_about(header, guest):
+    text = (
+        f"{header}\n{guest},Hello,4\n{guest},Africa,7"
+        if "Table" in header
+        else f"{header}\n{guest},Hello\n{guest},Africa"
+    )
+    with pytest.raises(UnclearColumns, match="or the guests"):
+        songs(text)
+    assert songs(text, title="2") == ["Hello", "Africa"]
+
+
+@pytest.mark.parametrize("text", ["Singer,Song,Genre\nAdele,Hello,Pop", "Singer,Song\nAdele,Hello\nThe Killers,Human"])
+def test_a_songbooks_singer_is_the_artist(text):
+    assert songs(text)[0] == HELLOS[0]
+
+
+def test_a_key_may_be_just_lower_or_higher_and_any_other_is_named():
+    text = f"Song,Key\nHello,Lower\nHalo,a bit higher\nyoutu.be/{IDS[0]},lower\nAfrica,F#m\nHuman,original"
+    reading = read_text(text, "a.csv")
+    wanted = ["Hello lower key", "Halo higher key", f"youtu.be/{IDS[0]} key -2", "Africa", "Human"]
+    assert [wish.text for wish in reading.wishes] == wanted
+    assert reading.note.endswith(
+        "(line 1). Kept the original key, since “F#m” is no change that Roadie knows (line 5)."
+    )
+
+
+def test_a_rows_second_link_is_a_song_too():
+    assert songs(f"Song,Link,Other\nHello,youtu.be/{IDS[0]},youtu.be/{IDS[1]}") == IDS
