@@ -31,7 +31,7 @@ def add_songs(
     if dry_run:
         return show_choices(services, reading.wishes)
     origin = ", ".join(file.name for file in files) or lists.list_name(reading.wishes)
-    batch = services.preloads.add(reading.wishes, origin, note=reading.note)
+    batch = services.preloads.add(reading.wishes, origin, note=reading.note, table=reading.table)
     return watch(services, batch) if wait else report_without_waiting(services, batch)
 
 
@@ -51,7 +51,7 @@ def gather_wishes(arguments: list[str], files: list[Path], choice: Choice) -> Re
         raise SongListError(f"The list has no songs in it. {note}")
     if len(wishes) > lists.MAX_WISHES:
         raise SongListError(f"Together, the lists have more than {lists.MAX_WISHES:,} songs. Add them one at a time.")
-    return Reading(wishes, note)
+    return Reading(wishes, note, "" if readings[1:] else readings[0].table)
 
 
 def _from_file(path: Path, choice: Choice) -> Reading:
@@ -61,14 +61,15 @@ def _from_file(path: Path, choice: Choice) -> Reading:
     except OSError as error:
         raise SongListError(f"{path} can't be read: {error.strerror}.") from None
     reading = _read(data, str(path), choice)
-    return Reading(reading.wishes, f"{printable(path.name)}: {reading.note}")
+    return replace(reading, note=f"{printable(path.name)}: {reading.note}")
 
 
 def _read(data: bytes, name: str, choice: Choice) -> Reading:
     text = lists.file_text(data, name)
     while True:
         try:
-            return lists.read_text(text, name, choice)
+            reading = lists.read_text(text, name, choice)
+            return replace(reading, note=reading.note + lists.doubt_about_accents(data, text))
         except UnclearColumns as unclear:
             if not (sys.stdin.isatty() and sys.stderr.isatty()):
                 remedy = "Choose with --title-column and --artist-column, by heading or number."
@@ -101,7 +102,7 @@ def show_choices(services: Services, wishes: list[Wish]) -> int:
         for preload in preloads:
             troubled += preload.needs_owner
             if preload.needs_owner:
-                show_in_full(preload)
+                show_in_full(services, preload)
             else:
                 song = f"{preload.name} ({preload.external_id})" if preload.title else preload.external_id
                 say(f"take      line {preload.line}: {preload.text} -> {song}")

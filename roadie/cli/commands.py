@@ -225,7 +225,7 @@ def preloads(
     batch: Annotated[str | None, Argument(metavar="LIST", hidden=True)] = None,
     everything: Annotated[bool, Option("--all", help="Show finished lists too.")] = False,
 ) -> None:
-    """Show the lists of songs that are being preloaded. Give one's id as LIST to see each of its lines."""
+    """Show the lists that are being preloaded or wait for you. Give one's id as LIST to see each of its lines."""
     from roadie.cli.lists import list_batches, show_batch
 
     with _services() as services:
@@ -247,3 +247,24 @@ def cancel(
         raise typer.BadParameter("give either lists, as `roadie library preloads` shows them, or --all")
     with _services() as services:
         cancel_batches(services, batches or services.preloads.open_ids())
+
+
+@library.command()
+def resume(batch: Annotated[str, Argument(metavar="LIST", hidden=True)]) -> None:
+    """Go on with a list that was stopped. LIST is an id from `roadie library preloads --all`."""
+    from roadie.cli.lists import resume_batch
+
+    with _services() as services:
+        resume_batch(services, batch)
+
+
+@library.command()
+def dismiss(
+    batch: Annotated[str, Argument(metavar="LIST", hidden=True)],
+    lines: Annotated[list[int] | None, Argument(metavar="LINE", hidden=True)] = None,
+) -> None:
+    """Give up on unsure and failed lines. Give a list's id as LIST, and any LINE numbers to dismiss only those."""
+    from roadie.cli.lists import dismiss_lines
+
+    with _services() as services:
+        dismiss_lines(services, batch, lines or [])

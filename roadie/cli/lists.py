@@ -21,7 +21,7 @@ from roadie.model.purposes import Pool
 from roadie.model.recipes import source_of, steps_of
 from roadie.model.tracks import is_youtube_id
 from roadie.monitoring.troubles import Finding
-from roadie.preloads.batches import drop_jobs, forecast, with_true_names
+from roadie.preloads.batches import drop_jobs, forecast, whereabouts, with_true_names
 from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.services import Services
 
@@ -32,20 +32,38 @@ _KEPT = "The list is kept, and goes on by itself when it can."
 
 def list_batches(services: Services, *, finished: bool) -> None:
     preloads = services.preloads
-    if not (batch_ids := (preloads.finished_ids() if finished else []) + preloads.open_ids()):
+    if not (batch_ids := preloads.finished_ids() + preloads.open_ids() if finished else preloads.current_ids()):
         say("There are no lists." if finished else "No list is being preloaded. --all shows finished lists too.")
     for batch in map(services.as_it_stands, preloads.each(batch_ids, on_damage=warn)):
         added = time.strftime("%Y-%m-%d %H:%M", time.localtime(batch.created_at))
         say(f"{batch.id}  {added}  {batch.origin}: {batch.tally}")
 
 
-def show_batch(services: Services, batch_id: str) -> None:
+def _find(services: Services, batch_id: str) -> Batch:
     batch = services.preloads.get(batch_id) or fail(f"There is no list {batch_id}. See `roadie library preloads`.")
-    batch = services.as_it_stands(batch)
+    return services.as_it_stands(batch)
+
+
+def resume_batch(services: Services, batch_id: str) -> None:
+    lines = _find(services, batch_id).resumed_lines() or fail(f"List {batch_id} has no stopped lines.")
+    services.preloads.edit(batch_id, lines)
+    say(f"Resumed {counted(len(lines), 'line')}. See how it goes with `roadie library preloads {batch_id}`.")
+
+
+def dismiss_lines(services: Services, batch_id: str, numbers: list[int]) -> None:
+    waiting = [it for it in _find(services, batch_id).preloads if it.needs_owner]
+    if others := set(numbers) - {it.line for it in waiting}:
+        fail(f"List {batch_id} has no unsure or failed line {min(others)}. Nothing was dismissed.")
+    services.preloads.edit(batch_id, lines := [it.dismissed() for it in waiting if it.line in numbers or not numbers])
+    say(f"Dismissed {counted(len(lines), 'line')}.")
+
+
+def show_batch(services: Services, batch_id: str) -> None:
+    batch = _find(services, batch_id)
     for preload in with_true_names(batch.preloads, services.index):
         if not preload.needs_owner:
             say(describe(preload))
-    summarise(batch)
+    summarise(services, batch)
 
 
 def cancel_batches(services: Services, batch_ids: list[str]) -> None:
@@ -60,21 +78,22 @@ def cancel_batches(services: Services, batch_ids: list[str]) -> None:
     say(f"Stopped {counted(len(batch_ids), 'list')}. Songs that are ready stay.")
 
 
-def summarise(batch: Batch) -> None:
+def summarise(services: Services, batch: Batch) -> None:
     say(f"{batch.tally}.")
     for preload in batch.preloads:
         if preload.needs_owner:
-            show_in_full(preload)
+            show_in_full(services, preload)
     if batch.count(PreloadState.UNSURE):
-        say("Choose for the unsure lines in the console, or add the right one's link.")
+        say(f"Choose for the unsure lines in the console, or drop them with `roadie library dismiss {batch.id}`.")
 
 
-def show_in_full(preload: Preload) -> None:
+def show_in_full(services: Services, preload: Preload) -> None:
     say(describe(preload) + _remedy(preload))
     for number, track in enumerate(preload.choices if preload.state is PreloadState.UNSURE else (), start=1):
         song, steps = source_of(track.external_id), [step.asked_as for step in steps_of(track.external_id)]
         address = " ".join([Link("video", song).url if is_youtube_id(song) else song, *steps])
-        say(f"  {number}. {track.name} ({clock(track.duration_seconds or 0)})  {address}")
+        length = f"{clock(track.duration_seconds)}, " if track.duration_seconds else ""
+        say(f"  {number}. {track.name} ({length}{whereabouts(track.external_id, services.library)})  {address}")
 
 
 def describe(preload: Preload) -> str:
@@ -104,18 +123,18 @@ def report_without_waiting(services: Services, batch: Batch) -> int:
 def watch(services: Services, batch: Batch) -> int:
     try:
         if batch.is_open and (obstacle := lasting_obstacle(services, batch.needs)):
-            summarise(batch)
+            summarise(services, batch)
             warn(f"{obstacle} {_KEPT}")
             return os.EX_TEMPFAIL
         say(f"Preloading {counted(len(batch.preloads), 'line')} as list {batch.id}.")
         batch = _follow(services, batch)
-        if sys.stdin.isatty() and (chosen := ask_about_unsure(batch)):
+        if sys.stdin.isatty() and (chosen := ask_about_unsure(services, batch)):
             services.preloads.edit(batch.id, chosen)
             batch = _follow(services, batch.with_lines(chosen))
     except (KeyboardInterrupt, typer.Abort):
         warn(f"The preloads go on. To stop them: roadie library cancel {batch.id}")
         return _INTERRUPTED
-    summarise(batch := services.as_it_stands(batch))
+    summarise(services, batch := services.as_it_stands(batch))
     return int(any(preload.state is not PreloadState.READY for preload in batch.preloads))
 
 
@@ -129,11 +148,11 @@ def lasting_obstacle(services: Services, pools: Collection[Pool]) -> Finding | N
     return obstacle
 
 
-def ask_about_unsure(batch: Batch) -> list[Preload]:
+def ask_about_unsure(services: Services, batch: Batch) -> list[Preload]:
     chosen = []
     for preload in batch.preloads:
         if preload.state is PreloadState.UNSURE:
-            show_in_full(preload)
+            show_in_full(services, preload)
             number = -1
             while not 0 <= number <= len(preload.choices):
                 number = typer.prompt("Which is it? 0 is none", default=0, type=int)
@@ -205,6 +224,6 @@ def _activity(services: Services, batch: Batch) -> str:
 
 def _pace(services: Services, batch: Batch) -> str | None:
     with suppress(RedisError):
-        if batch.left > (pace := services.youtube_pace.outlook()).free:
-            return forecast(batch.left, pace)
+        if batch.left - batch.files_left > (pace := services.youtube_pace.outlook()).free:
+            return forecast(batch.left, pace, batch.files_left)
     return None

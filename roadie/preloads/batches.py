@@ -2,6 +2,7 @@
 
 Only the leading poller rewrites `ID.json`, and between times it keeps the lines that moved in the small `ID.steps`.
 Anyone may leave `ID.cancel` or an `ID.*.edit` for it. Readers apply all of these, so a change shows at once.
+A table's text is `finished/ID.table` from the start, so that the poller never has to move it.
 """
 
 import re
@@ -10,6 +11,7 @@ import time
 from collections.abc import Callable, Container, Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import replace
+from functools import lru_cache
 from pathlib import Path
 
 from pydantic import TypeAdapter
@@ -23,6 +25,8 @@ from roadie.board.recent import Outlook, Titles
 from roadie.library.index import Index
 from roadie.library.songs import Library
 from roadie.library.storage import Storage
+from roadie.model.own_files import FILE_PREFIX
+from roadie.model.recipes import source_of
 from roadie.preloads.lists import Wish
 from roadie.preloads.records import Batch, Preload, PreloadState, batch_of
 
@@ -47,13 +51,20 @@ class Preloads:
         self._open = storage.preloads
         self._finished = storage.finished_preloads
 
-    def add(self, wishes: Iterable[Wish], origin: str, batch_id: str | None = None, *, note: str = "") -> Batch:
+    def add(
+        self, wishes: Iterable[Wish], origin: str, batch_id: str | None = None, *, note: str = "", table: str = ""
+    ) -> Batch:
         """Adding a batch id again changes nothing, which lets a caller repeat itself after a crash."""
         self._storage.require_mounted()
         if batch_id and (known := self.get(batch_id)):
             return known
         self.save(batch := new_batch(wishes, origin, batch_id, note))
+        if table:
+            write_atomically(self.table_path(batch.id), table.encode())
         return batch
+
+    def table_path(self, batch_id: str) -> Path:
+        return self._finished / self._path(batch_id, ".table").name
 
     def get(self, batch_id: str) -> Batch | None:
         if not _BATCH_ID.fullmatch(batch_id):
@@ -90,6 +101,10 @@ class Preloads:
                 ended_at[batch_id] = (self._finished / f"{batch_id}.json").stat().st_mtime
         return sorted(ended_at, key=ended_at.__getitem__)
 
+    def current_ids(self) -> list[str]:
+        """Those that wait for the owner's choice, then those that are open."""
+        return [it for it in self.finished_ids() if _waits(self._finished / f"{it}.json")] + self.open_ids()
+
     def cancel(self, batch_id: str) -> None:
         if batch_id in self.open_ids():
             for edit in self._open.glob(f"{batch_id}.*.edit"):
@@ -120,8 +135,9 @@ class Preloads:
     def forget_old(self) -> None:
         for path in self._finished.glob("*.json"):
             with suppress(ValueError):  # It is no list, and so not ours to delete.
-                if time.time() - path.stat().st_mtime > KEEP_FINISHED_SECONDS:
+                if time.time() - path.stat().st_mtime > KEEP_FINISHED_SECONDS and not _waits(path):
                     _BATCH.validate_json(read_fresh(path))
+                    path.with_suffix(".table").unlink(missing_ok=True)
                     path.unlink(missing_ok=True)
 
     def _read(self, batch_id: str) -> Batch | None:
@@ -145,6 +161,17 @@ def drop_jobs(board: Board, batch_ids: Container[str], keep: Container[str] = ()
     """Whoever stops a list does this too, since workers go on with their jobs while no poller runs."""
     held = (job_id for work in board.overview().works for job_id in work.job_ids)
     board.cancel(job_id for job_id in held if batch_of(job_id) in batch_ids and job_id not in keep)
+
+
+def _waits(path: Path) -> bool:
+    with suppress(OSError, ValueError):
+        return _has_unsure_line(path, path.stat().st_mtime_ns)
+    return False
+
+
+@lru_cache(maxsize=10_000)  # The console asks about every list each second.
+def _has_unsure_line(path: Path, _changed_at: int) -> bool:
+    return _BATCH.validate_json(read_fresh(path)).count(PreloadState.UNSURE) > 0
 
 
 def _ids(folder: Path, *suffixes: str) -> set[str]:
@@ -207,12 +234,18 @@ def with_true_names(preloads: Sequence[Preload], index: Index) -> list[Preload]:
     return [it.named(tracks[it.external_id]) if it.external_id in tracks else it for it in preloads]
 
 
-def forecast(left: int, pace: Outlook) -> str:
+def whereabouts(song_id: str, library: Library) -> str:
+    if library.find(song_id):
+        return "in the library"
+    return "one of your files" if source_of(song_id).startswith(FILE_PREFIX) else "on YouTube"
+
+
+def forecast(left: int, pace: Outlook, files_left: int = 0) -> str:
     """At most so long, since a song that is in the library already takes no time."""
-    if not pace.per_hour or left <= pace.free:
+    if not pace.per_hour or left - files_left <= pace.free:
         return f"It should finish within {span(max(left * _SECONDS_FOR_A_SONG, 60))}."
-    hours, last = divmod(left - pace.free - 1, pace.per_hour)
-    seconds = pace.seconds_until_more + hours * _HOUR + (last + 1) * _SECONDS_FOR_A_SONG
+    hours, last = divmod(left - files_left - pace.free - 1, pace.per_hour)
+    seconds = pace.seconds_until_more + hours * _HOUR + (last + 1 + files_left) * _SECONDS_FOR_A_SONG
     when = f"{seconds / _HOUR:.0f} hours" if seconds > 2 * _HOUR else f"{seconds // 60 + 1:.0f} minutes"
     why = f"ROADIE_PRELOADS_PER_HOUR ({pace.per_hour}) keeps YouTube from blocking the party"
     return f"{why if pace.free else f'Waiting, as {why}'}. It should finish in about {when}."

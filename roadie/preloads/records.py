@@ -12,7 +12,9 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
 from roadie.model.keys import MOST_SEMITONES, TOO_FAR, key_id, split_key, with_key
 from roadie.model.links import Link
+from roadie.model.own_files import FILE_PREFIX
 from roadie.model.purposes import Pool
+from roadie.model.recipes import source_of
 from roadie.model.tracks import Track
 from roadie.preloads.lists import Wish
 
@@ -32,6 +34,7 @@ class PreloadState(StrEnum):
     UNSURE = auto()  # Waits for the owner to choose.
     FAILED = auto()
     CANCELLED = auto()
+    DISMISSED = auto()  # The owner doesn't want it.
     REMOVED = auto()  # Only shown, for a song that was ready and has left the library.
 
 
@@ -96,6 +99,9 @@ class Preload:
     def rewritten(self, wish: Wish) -> "Preload":
         return replace(Preload.of(self.key, wish), line=self.line, round=self.round + 1)
 
+    def dismissed(self) -> "Preload":
+        return Preload(self.key, self.line, self.text, PreloadState.DISMISSED, round=self.round + 1)
+
     def cancelled(self) -> Self:
         stopped = replace(self, state=PreloadState.CANCELLED, rests_until=None, cause=None, error=None, choices=())
         return stopped if self.is_open else self
@@ -120,6 +126,11 @@ class Batch:
         return sum(preload.is_open for preload in self.preloads)
 
     @property
+    def files_left(self) -> int:
+        """The open lines that ask nothing of YouTube."""
+        return sum(it.is_open and source_of(it.external_id or "").startswith(FILE_PREFIX) for it in self.preloads)
+
+    @property
     def setback(self) -> str | None:
         """Why a preload rests, if one does."""
         return next((preload.error for preload in self.preloads if preload.is_resting), None)
@@ -136,6 +147,12 @@ class Batch:
 
     def count(self, state: str) -> int:
         return sum(preload.state == state for preload in self.preloads)
+
+    def resumed_lines(self) -> list[Preload]:
+        """Each stopped line, from the step at which it was."""
+        stopped = (it for it in self.preloads if it.state is PreloadState.CANCELLED)
+        steps = {True: PreloadState.FETCHING, False: PreloadState.SEARCHING}
+        return [replace(it, state=steps[bool(it.external_id)], retries=0, round=it.round + 1) for it in stopped]
 
     def with_lines(self, preloads: Iterable[Preload]) -> Self:
         """Each takes the place of the line with its key, unless that has started over since."""

@@ -16,7 +16,18 @@ from roadie.model.links import ForeignLink, Link, parse_link
 from roadie.model.purposes import Kind, Purpose
 from roadie.model.tracks import Track, is_youtube_id
 from roadie.preloads.columns import Choice, UnclearColumns
-from roadie.preloads.lists import MAX_BYTES, MAX_WISHES, Reading, SongListError, Wish, file_text, list_name, read_text
+from roadie.preloads.lists import (
+    MAX_BYTES,
+    MAX_WISHES,
+    Reading,
+    SongListError,
+    Wish,
+    doubt_about_accents,
+    file_text,
+    list_name,
+    read_text,
+)
+from roadie.preloads.records import PreloadState
 from roadie.services import Services
 
 _TIMEOUT_SECONDS = 45
@@ -31,6 +42,7 @@ class _Given:
     name: str
     text: str
     outcome: Reading | UnclearColumns
+    doubt: str = ""
 
     @property
     def question(self) -> UnclearColumns | None:
@@ -39,6 +51,9 @@ class _Given:
 
 class Add(View):
     def on_get(self, req: Visit, resp: Response) -> None:
+        if batch_id := req.text("again"):
+            self._show(req, resp, unclear=[self._stored_table(batch_id)], replaces=batch_id)
+            return
         query = req.text("q").strip()
         try:
             results = self._search(query) if query else None
@@ -57,15 +72,19 @@ class Add(View):
             resp.status = falcon.HTTP_400
             self._show(req, resp, pasted=req.form.text("list"), list_error=str(error))
             return
-        readings = [(given.name, given.outcome) for given in lists if isinstance(given.outcome, Reading)]
+        readings = [(given, given.outcome) for given in lists if isinstance(given.outcome, Reading)]
         if len(readings) < len(lists):
             resp.status = falcon.HTTP_400
-            self._show(req, resp, unclear=lists)
+            self._show(req, resp, unclear=lists, replaces=req.form.text("replaces"))
             return
+        preloads = self.services.preloads
         batches = [
-            self.services.preloads.add(reading.wishes, name or list_name(reading.wishes), note=reading.note)
-            for name, reading in readings
+            preloads.add(it.wishes, given.name or list_name(it.wishes), note=it.note + given.doubt, table=it.table)
+            for given, it in readings
         ]
+        if earlier := preloads.get(req.form.text("replaces")):
+            preloads.cancel(earlier.id)
+            preloads.edit(earlier.id, [it.dismissed() for it in earlier.preloads if it.state is not PreloadState.READY])
         go_to(req, resp, link("batch", id=batches[0].id) if len(batches) == 1 else "add")
 
     def on_post_preview(self, req: Visit, resp: Response) -> None:
@@ -81,6 +100,16 @@ class Add(View):
         batch = self.services.preloads.add([Wish(1, text, video, None)], text)
         go_to(req, resp, link("batch", id=batch.id))
 
+    def _stored_table(self, batch_id: str) -> _Given:
+        preloads = self.services.preloads
+        if (batch := preloads.get(batch_id)) and (path := preloads.table_path(batch_id)).exists():
+            name = batch.origin if batch.origin.lower().endswith((".csv", ".tsv", ".txt")) else ""
+            try:
+                read_text(text := path.read_text("utf-8", "replace"), name, Choice(wants_question=True))
+            except UnclearColumns as question:
+                return _Given("upload", name, text, question)
+        raise falcon.HTTPNotFound(title="That list can't be read again", description="Paste it or choose its file.")
+
     def _search(self, query: str) -> Sequence[Track]:
         try:
             parse_link(check_subject(Kind.SEARCH, query))
@@ -91,7 +120,7 @@ class Add(View):
     def _show(self, req: Visit, resp: Response, results: Sequence[Track] | None = None, **values: object) -> None:
         services, preloads = self.services, self.services.preloads
         services.storage.require_mounted()
-        batches = newest_first(services, preloads.open_ids() + preloads.finished_ids()[-_FINISHED_SHOWN:])
+        batches = newest_first(services, preloads.current_ids() + preloads.finished_ids()[-_FINISHED_SHOWN:])
         render(
             req,
             resp,
@@ -119,9 +148,11 @@ def ask_worker(services: Services, purpose: Purpose, subject: str) -> Outcome:
 
 def _read_lists(form: Form) -> list[_Given]:
     texts = {field: (form.text(f"{field}_name"), form.text(field)) for field in ("list", "upload")}
+    doubts = {field: form.text(f"{field}_doubt") for field in texts}
     if form.upload:
         name, data = form.upload
-        texts["upload"] = (name, file_text(data, name))
+        texts["upload"] = (name, text := file_text(data, name))
+        doubts["upload"] = doubt_about_accents(data, text)
     lists = []
     for field, (name, text) in texts.items():
         has_headings = {"headings": True, "song": False}.get(form.text(f"{field}_first_row"))
@@ -129,10 +160,10 @@ def _read_lists(form: Form) -> list[_Given]:
         try:
             reading = read_text(text, name, choice)
         except UnclearColumns as unclear:
-            lists.append(_Given(field, name, text, unclear))
+            lists.append(_Given(field, name, text, unclear, doubts[field]))
             continue
         if reading.wishes:
-            lists.append(_Given(field, name, text, reading))
+            lists.append(_Given(field, name, text, reading, doubts[field]))
         elif name:
             raise SongListError(f"{name} has no songs in it. {reading.note}")
     if not lists:

@@ -61,7 +61,9 @@ class Now(View):
     def _read_storage(self) -> tuple[dict[str, int], list[Batch]]:
         services = self.services
         services.storage.require_mounted()
-        return shutil.disk_usage(services.storage.root)._asdict(), newest_first(services, services.preloads.open_ids())
+        return shutil.disk_usage(services.storage.root)._asdict(), newest_first(
+            services, services.preloads.current_ids()
+        )
 
 
 def _video_of(external_id: str) -> str | None:

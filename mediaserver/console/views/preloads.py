@@ -10,7 +10,7 @@ from mediaserver.console.access.visit import Visit
 from mediaserver.console.views.pages import View, go_to, link, page_of, render
 from roadie.model.failures import Cause
 from roadie.model.tracks import Track
-from roadie.preloads.batches import drop_jobs, forecast, with_true_names
+from roadie.preloads.batches import drop_jobs, forecast, whereabouts, with_true_names
 from roadie.preloads.lists import read_lines
 from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.services import Services
@@ -42,11 +42,13 @@ class Lists(View):
             leaving=services.removals.pending(),
             statuses=services.board.follow(batch.job_id(preload) for preload in page.rows if preload.is_open),
             obstacle=batch.is_open and services.checks.holding_up_lists(batch.needs),
-            forecast=batch.is_open and forecast(batch.left, services.youtube_pace.outlook()),
+            forecast=batch.is_open and forecast(batch.left, services.youtube_pace.outlook(), batch.files_left),
+            whereabouts=lambda track: whereabouts(track.external_id, services.library),
+            has_table=services.preloads.table_path(batch.id).exists(),
         )
 
     def on_post(self, req: Visit, resp: Response) -> None:
-        """Stop what is left, take one of a line's choices, or try one line or all that failed again."""
+        """Stop or resume the list, take one of a line's choices, or retry or dismiss one line or all."""
         batch, form = self._find(req), req.form
         line = next((it for it in batch.preloads if it.key == form.text("line") and it.needs_owner), None)
         edits: list[Preload] = []
@@ -57,6 +59,12 @@ class Lists(View):
                 edits = _again(line, form.text("words"))
             case "retry all":
                 edits = failed_again(batch)
+            case "dismiss" if line:
+                edits = [line.dismissed()]
+            case "dismiss all":
+                edits = [it.dismissed() for it in batch.preloads if it.needs_owner]
+            case "resume":
+                edits = batch.resumed_lines()
             case "":
                 self.services.preloads.cancel(batch.id)
                 drop_jobs(self.services.board, [batch.id])
@@ -82,4 +90,6 @@ def _again(preload: Preload, words: str) -> list[Preload]:
     # The text of a playlist's video is the whole playlist's link.
     if preload.playlist_id and preload.external_id and words == preload.text:
         return [preload.taking(Track(preload.external_id, preload.title or "", preload.artist))]
-    return [preload.rewritten(wish) for wish in read_lines([words])[:1]]
+    if len(wishes := read_lines([words])) > 1:
+        raise falcon.HTTPBadRequest(title="A line takes one link", description="Add the others on the Add page.")
+    return [preload.rewritten(wish) for wish in wishes]

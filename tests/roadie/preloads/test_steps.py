@@ -76,3 +76,12 @@ def test_the_forecast_follows_the_pace():
     assert forecast(60, pace) == "It should finish within 10 minutes."
     assert forecast(5000, pace).endswith("in about 33 hours.")
     assert forecast(1, replace(pace, free=0)).startswith("Waiting, as ROADIE_PRELOADS_PER_HOUR (150)")
+
+
+def test_the_owners_files_are_not_held_to_youtubes_pace():
+    songs = ["file.abc"] * 30 + ["key.up2-file-abc"] * 29 + ["dQw4w9WgXcQ"]
+    batch = Batch(
+        "batch", "a test", 0, tuple(Preload(it, 1, it, PreloadState.FETCHING, external_id=it) for it in songs)
+    )
+    pace = Outlook(per_hour=10, free=1, seconds_until_more=3000)
+    assert forecast(batch.left, pace, batch.files_left) == "It should finish within 10 minutes."
