@@ -22,7 +22,7 @@ from sandbox.youtube import YouTube
 _SONG_SECONDS = 240
 _SONGS = 2
 _FILES = 100_000
-_SEARCHES = 8
+_SEARCHES = 12
 
 
 def conversions() -> Iterator[Row]:
@@ -78,14 +78,13 @@ def files() -> Iterator[Row]:
         memory = _memory(stack) - memory_before
     yield Row("First scan of 100,000 files", first, "s", 60)
     yield Row("Scan with no change", again, "s", 10)
-    yield Row(
-        "Search with 100,000 files", 1000 * median(more), "ms more", 30, detail=f"at worst {1000 * max(more):.0f}"
-    )
+    each = ", ".join(f"{1000 * it:.0f}" for it in more)
+    yield Row("Slowest search with 100,000 files", 1000 * max(more), "ms more", 30, detail=each)
     yield Row("Memory for 100,000 files", memory / 1e6, "MB more", 100)
 
 
 def _write_files(folder: Path) -> list[str]:
-    """Half are zips and half loose pairs. Returns terms: whole names, common words, typos and misses."""
+    """Half are zips and half loose pairs. Returns terms: whole names, words, typos, misses, artists and letters."""
     chance = random.Random(0)
     syllables = [a + b + c for a in "bdfghklmnprstvw" for b in "aeiou" for c in ("", "n", "r", "s")]
     words = ["".join(chance.choices(syllables, k=chance.randint(2, 3))).title() for _ in range(30_000)]
@@ -93,17 +92,20 @@ def _write_files(folder: Path) -> list[str]:
     artists = [" ".join(chance.choices(words, k=2)) for _ in range(_FILES // 8)]
     with TemporaryDirectory() as samples:
         zipped = write_zip(Path(samples, "sample"), 0.1).read_bytes()
-    names = []
+    names: list[str] = []
     for number in range(_FILES):
         title = " ".join(chance.choices(words, cum_weights=weights, k=chance.randint(1, 5)))
-        names.append(f"{chance.choice(artists)} - {title}")
+        # The first artists have many songs, and every song is on several discs.
+        artist = artists[number % 2] if number < 200 else chance.choice(artists)
+        names.append(f"{artist} - {title}" if number < _FILES // 3 else chance.choice(names))
         disc, track = divmod(number, 20)
         (within := folder / f"SC{1000 + disc}").mkdir(parents=True, exist_ok=True)
         for suffix in (".zip",) if disc % 2 else (".cdg", ".mp3"):
             (within / f"{within.name}-{track + 1:02} - {names[-1]}{suffix}").write_bytes(zipped)
-    each = _SEARCHES // 4
+    each = _SEARCHES // 6
     typos = [f"{name[:2]}x{name[3:]}" for name in chance.sample(names, each)]
-    return [*chance.sample(names, each), *words[:each], *typos, *(f"{it} nowhere zzz" for it in words[:each])]
+    misses = [f"{it} nowhere zzz" for it in words[:each]]
+    return [*chance.sample(names, each), *words[:each], *typos, *misses, *artists[:each], *"bs"[:each]]
 
 
 def _scan(stack: Stack, songs: int) -> float:

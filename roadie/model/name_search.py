@@ -65,10 +65,12 @@ _IN_FULL = {
     "lil": "little",
     "ol": "old",
 }
+_SHORTHANDS = {" o": " of", " u": " you", " 2 u": " to you", " 4 u": " for you"}
+_SHORTHAND = re.compile(r" (?:o(?= )|(?:[24] )?u\b)")
 # People add these and leave them out.
 _OPTIONAL = {"and", "the", "by", "ft", "feat"}
 _MOST_WORDS = 12
-_MOST_READ = 1500
+_MOST_READ = 1000
 _FEW = 500  # The words of so few names are quicker to go through than the whole vocabulary.
 # From here on, scripts may not show where their words begin, as Chinese and Japanese don't.
 _UNSPACED = "\u0e00"
@@ -76,14 +78,25 @@ _UNSPACED = "\u0e00"
 
 def plain_words(text: str) -> list[str]:
     """In lower case, without accents or punctuation. P!nk is "pink", and each contraction has one spelling."""
-    if _HAN.search(text):
-        text = _to_simplified()(one_line(text))
-    text = text.translate(_PLAIN_LETTERS)  # Before a lone accent can come apart into a space.
-    bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
-    bare = bare.replace(" + ", " and ")
-    bare = _SIGN_IN_WORD.sub(lambda sign: _SIGNS_AS_LETTERS[sign[0]], unicodedata.normalize("NFC", bare))
-    bare = _DROPPED_G.sub(r"\1", _NOT_ALPHANUMERIC.sub(_space_unless_mark, bare))
-    return " ".join([_IN_FULL.get(word, word) for word in bare.split()]).replace(" o ", " of ").split()
+    if text.isascii():
+        bare = text.lower().replace("'", "").replace("`", "").replace("&", " and ")
+    else:
+        text = _to_simplified()(one_line(text)) if _HAN.search(text) else text
+        text = text.translate(_PLAIN_LETTERS)  # Before a lone accent can come apart into a space.
+        bare = _ACCENTS.sub("", unicodedata.normalize("NFKD", text).casefold()).translate(_PLAIN_LETTERS)
+        bare = unicodedata.normalize("NFC", bare)
+    words = " ".join(map(_spelt_plainly, bare.replace(" + ", " and ").split()))
+    return _SHORTHAND.sub(lambda found: _SHORTHANDS[found[0]], words).split()
+
+
+@lru_cache(4096)
+def _spelt_plainly(word: str) -> str:
+    if not word.isalnum():
+        word = _SIGN_IN_WORD.sub(lambda sign: _SIGNS_AS_LETTERS[sign[0]], word)
+        word = _NOT_ALPHANUMERIC.sub(_space_unless_mark, word)
+    if "ing" in word:
+        word = _DROPPED_G.sub(r"\1", word)
+    return " ".join([_IN_FULL.get(it, it) for it in word.split()])
 
 
 @cache
@@ -123,7 +136,7 @@ def folded(text: str) -> str:
     return " ".join(plain_words(text))
 
 
-@lru_cache(1024)
+@lru_cache(2048)
 def bare_name(name: str) -> str:
     """Folded, and without what differs between two copies of one song: a guest, a subtitle, or "the"."""
     return _without_article(folded(_ASIDE.sub(" ", name)) or folded(name))
@@ -211,10 +224,11 @@ class NameSearch:
         if not (typed := plain_words(query)[:_MOST_WORDS]):
             return []
         found = self._candidates(typed, _MOST_READ if most else None)
-        whole = {key: text for key in self.vocabulary().get("".join(typed), ()) if (text := self._texts.get(key))}
+        joined = self.vocabulary().get("".join(typed), []) if typed[1:] else []
+        whole = {key: text for key in joined if (text := self._texts.get(key))}
         for word in _needed(typed):
             found = _holding(word, found)
-        return _hits(typed, (whole if typed[1:] else {}) | found or self._with_typos(_needed(typed)), most)
+        return _hits(typed, whole | found or self._with_typos(_needed(typed)), most)
 
     def vocabulary(self) -> dict[str, list[str]]:
         """Each word with the keys that have had it. The first call takes a moment."""
@@ -251,7 +265,8 @@ class NameSearch:
     def _with_typos(self, words: list[str]) -> dict[str, str]:
         vocabulary, everything = self.vocabulary(), self._sorted_words
         found: dict[str, str] | None = None
-        for word in words:
+        # A word that no name has is the likeliest to rule them all out.
+        for word in sorted(words, key=lambda it: (len(it) < 3, it in vocabulary)):
             alike = [word]
             if typos := allowed_typos(word + "s"):  # Which it may be missing.
                 known = sorted(set(" ".join(found.values()).split())) if found and len(found) < _FEW else everything
@@ -259,7 +274,8 @@ class NameSearch:
                 alike += [other for other, distance, _ in near if distance <= allowed_typos(max(word, other, key=len))]
             if found is None:
                 found = {key: self._texts.get(key, "") for other in alike for key in vocabulary.get(other, ())}
-            if not (found := {key: text for key, text in found.items() if any(f" {it}" in text for it in alike)}):
+            holds = re.compile(f" (?:{'|'.join(map(re.escape, alike))})").search
+            if not (found := {key: text for key, text in found.items() if holds(text)}):
                 break
         return found or {}
 

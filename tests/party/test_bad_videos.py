@@ -154,8 +154,6 @@ def test_an_empty_or_huge_term_is_refused(party, term, reason):
         "밤편지 🎤",
         "أغنية",
         "x--exec - touch",
-        "http://127.0.0.1:9/x",
-        "file:///etc/passwd",
         "ytsearch99:x",
         "a#b&c=%s $(id)",
     ],
@@ -163,6 +161,13 @@ def test_an_empty_or_huge_term_is_refused(party, term, reason):
 def test_a_term_stays_text(party, term):
     assert party.letsdj.search(term).wait(PATIENCE)["results"]
     assert party.youtube.queries[-1] == f"{term} karaoke"
+
+
+@pytest.mark.parametrize("term", ["http://127.0.0.1:9/x", "file:///etc/passwd"])
+def test_another_address_is_neither_opened_nor_searched_for(party, term):
+    queries = len(party.youtube.queries)
+    assert "song's name" in party.letsdj.search(term).wait(PATIENCE)["error"]
+    assert len(party.youtube.queries) == queries
 
 
 @pytest.mark.parametrize(

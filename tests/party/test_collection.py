@@ -57,7 +57,7 @@ def test_a_file_is_found_first_previewed_fetched_and_played_to_its_end(party, br
     assert listed(party, "hello") == [
         {"id": song, "path": "SF360-01 - Adele - Hello.zip", "artist": "Adele", "title": "Hello", "disc": "SF360-01"}
     ]
-    assert {len(it["externalId"]) for it in others} == {11}
+    assert {len(it["externalId"]) for it in others if "Key" not in it["title"]} == {11}
 
     assert letsdj.preview(song).wait(PATIENCE) == DONE
     assert (fetch := letsdj.fetch(song)).wait(PATIENCE) == DONE
@@ -164,7 +164,7 @@ def test_a_guests_file_and_a_lists_line_wait_for_the_scan_that_redis_needs(party
 def test_files_are_answered_while_youtube_hangs(party):
     party.youtube.latency = 30
     results = party.letsdj.search("adele hello").wait(PATIENCE)["results"]
-    assert [it["title"] for it in results] == ["Hello [SF360-01]"]
+    assert [it["title"] for it in results] == [f"Hello [SF360-01{key}]" for key in ("", ", Key -2", ", Key +2")]
     assert "no answer within 4 s" in party.log
 
 

@@ -100,6 +100,12 @@ def test_versions_with_the_singer_are_labelled_come_last_and_are_never_sure(clus
     assert line(services, "Heart - Never").is_unsure
 
 
+def test_a_line_is_sure_of_one_among_an_artists_many_songs(services):
+    outcome = line(services, "Queen - Flash")
+    assert not outcome.is_unsure
+    assert outcome.results[0].title == "Flash [SC3003-06]"
+
+
 @pytest.mark.parametrize(
     ("term", "song"),
     [

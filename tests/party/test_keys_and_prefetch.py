@@ -25,6 +25,7 @@ def cluster(party):
 def test_a_search_in_a_key_is_previewed_and_fetched_from_one_download(cluster, services):
     letsdj, request = cluster.letsdj, catalogue.song("Marlow Finch", "Paper Lanterns").request
     plain, lower = (letsdj.search(request + key).wait(PATIENCE)["results"] for key in ("", " key -2"))
+    plain = [it for it in plain if not it["externalId"].startswith("key.")]
     assert [it["externalId"] for it in lower] == [f"key.down2-{it['externalId']}" for it in plain]
     assert all(it["title"].endswith("Key -2]") for it in lower)
 

@@ -69,7 +69,7 @@ def test_a_guest_gets_the_song_first_and_a_full_page_beside_the_library(cluster)
 
     assert cluster.letsdj.fetch(found[0]).wait(PATIENCE) == DONE
     again = cluster.letsdj.search("slow river harbour lights")
-    assert (ids(again)[0], len(cluster.letsdj.candidates(again))) == (found[0], 15)
+    assert (ids(again)[0], len(cluster.letsdj.candidates(again))) == (found[0], 15 + 2)
 
 
 def test_the_console_settles_and_retries_lines_and_shows_the_librarys_truth(cluster, services, browser):

@@ -55,7 +55,7 @@ def readings(request: str) -> frozenset[Reading]:
                 marks = frozenset(cut_marks(f"{aside} | {labels}"))
                 for title, artist in _names(bare):
                     # Or the aside may well be the artist.
-                    if artist or not aside or describes_upload(aside):
+                    if artist != ("the",) and (artist or not aside or describes_upload(aside)):
                         found.add(
                             Reading(title, artist, marks, max(count - len(title) - len(artist), 0), " - " in bare)
                         )
@@ -66,13 +66,13 @@ def find_songs(names: NameSearch, request: str, most: int, *, loosely: bool) -> 
     """The versions of the songs that fit best. A name lacks words such as "karaoke", so it is also tried without."""
     ways = sorted(readings(request), key=lambda it: (it.dropped, it.title, it.artist))
     shorter = dict.fromkeys(" ".join(it.title) for it in ways if it.title and not it.artist and it.dropped > 0)
-    wordings = [request, *islice(shorter, _MOST_WORDINGS)]
-    if loosely:  # A list's line may credit more artists than the name does.
-        wordings += dict.fromkeys(" ".join(it.title) for it in ways if it.is_divided and it.artist and it.title)
     hits = names.songs(request, most)
-    for wording in wordings[1:]:
+    for wording in islice(shorter, _MOST_WORDINGS):
         if loosely or not hits or hits[0].fit is not Fit.TITLE:
             hits += names.songs(wording, most)
+    if loosely:  # A list's line may credit more artists than the name does.
+        for title in dict.fromkeys(" ".join(it.title) for it in ways if it.is_divided and it.artist and it.title):
+            hits += [it for it in names.songs(title, most) if it.fit is Fit.TITLE]
     hits.sort(key=lambda it: it.fit)
     fits: dict[str, Fit] = {}
     for hit in hits[: 2 * most if loosely else most]:
@@ -164,7 +164,7 @@ def compare(
     artist = _bare(_words(FEATURING.sub("", name.artist or "")))
     found = [] if name.artist else list(_as_one_name(readings, pieces, title))
     for reading, (piece, words) in product(readings, pieces.items()):
-        if (typos := typos_between(reading.title, words)) is None:
+        if (typos := typos_between(_bare(reading.title), _bare(words))) is None:
             continue
         rest = title.replace(piece, " | ", 1)
         others = {it: _words(it) for other in pieces if other in rest for it in (other, *other.split(", "))}

@@ -122,7 +122,7 @@ def match(request: str, candidates: Sequence[Candidate], *, word: str = "karaoke
     # How many copies the owner has of each says nothing about which is meant.
     if len({it.artist for place, it in songs.items() if candidates[place].is_karaoke and it.artist}) > 1:
         meant = None
-    named = frozenset(place for place, it in songs.items() if it.has_artist or it.artist == meant)
+    named = frozenset(place for place, it in songs.items() if it.has_artist or _is_same(it.artist, meant))
     misfits = {place: _judge_cut(it, asked, ranks[place]) for place, it in songs.items()}
     has_whole_songs = any((candidates[place].seconds or 0) > 2 * _EXCERPT_SECONDS for place in songs)
 
@@ -163,7 +163,13 @@ def _artist_meant(songs: Sequence[Likeness]) -> Words | None:
         return None
     artists = Counter(it.artist for it in songs if it.artist)
     first = next(iter(artists), ())
-    return first if 3 * artists[first] >= 2 * artists.total() else None
+    theirs = sum(count for artist, count in artists.items() if _is_same(artist, first))
+    return first if 3 * theirs >= 2 * artists.total() else None
+
+
+def _is_same(artist: Words, other: Words | None) -> bool:
+    """One of them may be only the family name."""
+    return artist == other or bool(artist and other and other[-1:] == artist[-1:] and 1 in (len(artist), len(other)))
 
 
 def _is_a_guess(likeness: Likeness) -> bool:

@@ -26,32 +26,35 @@ class Pair(NamedTuple):
 def titles_first(pairs: Mapping[str, Pair]) -> dict[str, bool]:
     """For each file whose order the collection shows. An artist has many songs, where a title has few artists."""
     copies = Counter((it.first, it.second) for it in pairs.values())
+    leads = Counter(first for first, _ in copies)
     partners = Counter(name for both in {frozenset(pair) for pair in copies} for name in both)
 
     def sign(pair: Pair) -> int:
-        """Above 0 if the title seems to come first."""
+        """1 if the title seems to come first, and -1 if the artist does."""
         _, first, second = pair
         if (lead := partners[second] - partners[first]) == 0 and copies[second, first]:
             lead = copies[second, first] - copies[first, second]
-        is_unlikely = lead > 0 and (sounds_like_an_artist(first) or sounds_like_a_song(second))
-        return 0 if is_unlikely and partners[second] < 5 else lead
+        if lead <= 0:
+            return -1 if lead else 0
+        is_unlikely = partners[second] < 5 and (sounds_like_an_artist(first) or sounds_like_a_song(second))
+        return 0 if is_unlikely else 1
 
-    shelves: defaultdict[tuple[str, str], dict[str, int]] = defaultdict(dict)
+    def is_plainly_turned(pair: Pair) -> bool:
+        return leads[pair.second] > 1 and partners[pair.first] == 1
+
+    shelves: defaultdict[tuple[str, str], dict[str, Pair]] = defaultdict(dict)
     for file_id, pair in pairs.items():
-        shelves[pair.shelf][file_id] = sign(pair)
+        shelves[pair.shelf][file_id] = pair
     orders = {}
-    for signs in shelves.values():
-        turned, usual = sum(it > 0 for it in signs.values()), sum(it < 0 for it in signs.values())
-        is_turned = turned > 2 * usual + 1 and 5 * turned > len(signs)
-        # Elsewhere, one such file is more likely a song called "Chicago".
-        is_mixed = turned > 2 and 10 * turned > len(signs)
-        for file_id, lead in signs.items():
-            _, first, second = pairs[file_id]
-            if lead > 1 and partners[first] == 1 and (is_mixed or copies[second, first]):
-                orders[file_id] = True
-            elif lead < -1 and partners[second] == 1:
-                orders[file_id] = False
-            elif is_turned:
+    for shelf in shelves.values():
+        signs = Counter(map(sign, shelf.values()))
+        is_turned = signs[1] > 2 * signs[-1] + 1 and 5 * signs[1] > len(shelf)
+        # One such file among many is more likely a song called "Chicago".
+        is_mixed = sum(map(is_plainly_turned, shelf.values())) > max(2, len(shelf) / 10)
+        for file_id, pair in shelf.items():
+            if is_turned:
+                orders[file_id] = not (leads[pair.first] > 2 and partners[pair.second] == 1)
+            elif is_plainly_turned(pair) and (is_mixed or copies[pair.second, pair.first]):
                 orders[file_id] = True
     return orders
 

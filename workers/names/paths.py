@@ -23,7 +23,8 @@ _CLOSING_CODE = re.compile(rf"(?: - | ?[\[(])({_CODE})[\])]?$", re.IGNORECASE)
 # Among three names, a looser shape will do.
 _CODE_FIELD = re.compile(r"[A-Z]{1,8}[ -]?\d{2,7}|\d{3,7}(?:-\d{1,3})?")
 _TRACK = re.compile(r"(?:track ?)?\d{1,3}(?:\. | - (?=.* - ))|0\d(?: - | ?[-.]| )|\d-\d\d (?:- )?", re.IGNORECASE)
-_ARTICLE = re.compile(r"(.+), ?(the|an?|los|las|les|el)((?: [(\[&].*| (?:and|with|feat|ft)\b.*)?)", re.IGNORECASE)
+_ARTICLES = "the|an?|ang|los|las|les|el|la|le|il|der|das"
+_ARTICLE = re.compile(rf"(.+), ?({_ARTICLES})((?: [(\[&].*| (?:and|with|feat|ft)\b.*)?)", re.IGNORECASE)
 _PARTNER = re.compile(r"( (?:&|\+|and|with|w/?|feat\.?|featuring|ft\.?|vs\.?) )", re.IGNORECASE)
 _FAMILY_NAME_FIRST = re.compile(
     r"((?:(?:van|von|de|del|di|la|le|st\.?|mc) )?[^\s,\d]+(?: [js]r\.?)?), ?([^\s,\d]+(?: [^\s,\d]+)?)", re.IGNORECASE

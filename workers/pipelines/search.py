@@ -33,7 +33,7 @@ _CHOICES = 3
 # How long results that are at hand wait for a later source's.
 _PATIENCE_SECONDS = 4
 # The owner's songs come best first, so one that a search names is among these.
-_MOST_COMPARED = 60
+_MOST_COMPARED = 30
 _ASK_FOR_THE_NAME = "Only YouTube links work here. Please type the song's name and its artist instead."
 
 
@@ -83,7 +83,9 @@ def _gather(attempt: Attempt, words: str, semitones: int) -> list[Result]:
             break
         if is_for_a_list:
             results += _offered(attempt, source.search(attempt, words, attempt.settings.search_results))
-            if _answer(attempt, words, semitones, results).sure:
+            answer = _answer(attempt, words, semitones, results)
+            # A later source may have the real thing.
+            if answer.sure and (semitones or not all(it.is_made for it in answer.named[:1])):
                 break
         elif not results:
             results = _enough_from(attempt, source, words, semitones)
