@@ -25,6 +25,7 @@ BOUNDED_KEYS = (
     "roadie:index:lost",
     "roadie:index:preferred",
     "roadie:index:totals",
+    "roadie:unplayable:files",
     "roadie:index:tracks",
     "roadie:plays:library",
     "roadie:plays:previews",

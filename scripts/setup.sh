@@ -85,10 +85,15 @@ need_python() {
 
 # The argument is pip's list of extras, such as "[dev]", or nothing.
 need_roadie() {
-  need_programs redis-server:redis-server:redis ffmpeg:ffmpeg:ffmpeg openssl:openssl:openssl
+  need_programs redis-server:redis-server:redis ffmpeg:ffmpeg: openssl:openssl:openssl
   if [ ! -x "$VENV/bin/pip" ]; then
     need_python
     "$(find_python)" -m venv "$VENV"
+  fi
+  # Homebrew's plain ffmpeg can't draw words, and the one that can is not put on the PATH.
+  if [ "$(uname)" = Darwin ] && ! ffmpeg -hide_banner -filters 2>/dev/null | grep " subtitles " >/dev/null; then
+    install_packages ffmpeg-full
+    ln -sf "$(brew --prefix ffmpeg-full)"/bin/ff{mpeg,probe} "$VENV/bin/"
   fi
   local stamp="$VENV/installed${1:-}.toml"
   if ! cmp -s "$ROOT/pyproject.toml" "$stamp"; then

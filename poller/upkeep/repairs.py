@@ -14,6 +14,7 @@ from roadie.library.index import ADOPTED_PER_HOUR
 from roadie.library.songs import UnreadableTrack
 from roadie.model import purposes
 from roadie.model.jobs import Job
+from roadie.model.own_files import Sound
 from roadie.model.purposes import Purpose
 from roadie.model.recipes import is_song_id
 from roadie.model.tracks import Recipe, Track
@@ -25,6 +26,7 @@ log = structlog.get_logger()
 _CHECKED_EACH_STEP = 200
 _BETWEEN_ROUNDS_SECONDS = 60
 _REPAIRS_AT_ONCE = 2
+_SOUNDS = set(Sound)
 
 
 class Repairs:
@@ -95,7 +97,7 @@ class Repairs:
         return list(whole.values())
 
     def _note_outdated(self, tracks: list[Track]) -> list[str]:
-        """Returns those whose steps have changed since the last look, which only the owner's choice does."""
+        """Returns those for which the owner has chosen another sound since the last look."""
         if not tracks:
             return []
         index, recipes = self._services.index, self._services.recipes
@@ -108,7 +110,7 @@ class Repairs:
                 self._recipes[track.external_id] = todays
                 self._failed_at.pop(track.external_id, None)
                 index.note_outdated(track.external_id)
-                if track.recipe and track.recipe.steps != todays.steps:
+                if track.recipe and _SOUNDS & (set(track.recipe.steps) ^ set(todays.steps)):
                     chosen_anew.append(track.external_id)
         return chosen_anew
 

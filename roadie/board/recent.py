@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
+from itertools import compress
 from typing import Any, Literal
 
 from redis import Redis, RedisError
@@ -28,6 +29,7 @@ JobState = Literal["waiting", "running", "ended"]
 _KEY = "roadie:title:{}"
 _SECONDS = 6 * 3600
 _UNPLAYABLE = "roadie:unplayable:{}"
+_UNPLAYABLE_FILES = "roadie:unplayable:files"
 _UNPLAYABLE_SECONDS = 3600
 
 
@@ -102,16 +104,23 @@ class Unplayable:
     def __init__(self, redis: Redis) -> None:
         self._redis = redis
 
-    def note(self, external_id: str) -> None:
-        self._redis.set(_UNPLAYABLE.format(external_id), 1, ex=_UNPLAYABLE_SECONDS)
+    def note(self, external_id: str, *, until_it_changes: bool = False) -> None:
+        if until_it_changes:
+            self._redis.sadd(_UNPLAYABLE_FILES, external_id)
+        else:
+            self._redis.set(_UNPLAYABLE.format(external_id), 1, ex=_UNPLAYABLE_SECONDS)
 
     def forget(self, external_ids: Collection[str]) -> None:
         if external_ids:
             self._redis.delete(*map(_UNPLAYABLE.format, external_ids))
+            self._redis.srem(_UNPLAYABLE_FILES, *external_ids)
+
+    def files(self) -> set[str]:
+        return set(map(str, self._redis.smembers(_UNPLAYABLE_FILES)))
 
     def among(self, external_ids: list[str]) -> set[str]:
-        marks = self._redis.mget(map(_UNPLAYABLE.format, external_ids))
-        return {external_id for external_id, mark in zip(external_ids, marks, strict=True) if mark}
+        for_now = compress(external_ids, self._redis.mget(map(_UNPLAYABLE.format, external_ids)))
+        return {*for_now, *self.files().intersection(external_ids)}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -11,11 +11,13 @@ from roadie.base.connection import redis_time
 from roadie.base.text import counted
 from roadie.base.waiting import wait_for
 from roadie.cli.terminal import fail, say, warn
-from roadie.library.collection import SCAN, SCAN_AND_FORGET, Collection
+from roadie.library.collection import SCAN, SCAN_AND_FORGET, Collection, ScanReport
 from roadie.model import purposes
 from roadie.model.jobs import Job
 from roadie.monitoring.workers import CHECK_IN_SECONDS
 from roadie.services import Services
+
+_MOST_NAMED = 3
 
 
 def scan_folders(services: Services, *, forget: bool) -> None:
@@ -25,12 +27,20 @@ def scan_folders(services: Services, *, forget: bool) -> None:
     # A scan that was already under way may have passed the newest files.
     while not (report := services.collection.report()) or report.started_at < asked_at:
         _scan_once(services, SCAN)
-    for path, reason in sorted(report.skipped):
-        say(f"Skipped {path}: {reason}")
+    show_skipped(report, most=_MOST_NAMED)
     changes = f"{report.added:,} new, {report.removed:,} removed, {counted(len(report.skipped), 'file')} skipped"
     say(f"{counted(report.songs, 'song')} in the collection: {changes}.")
     if report.troubles:
         fail(" ".join(report.troubles))
+
+
+def show_skipped(report: ScanReport, most: int | None = None) -> None:
+    for reason, paths in report.by_reason().items():
+        if most and len(paths) > most:
+            say(f"Skipped {len(paths):,} files such as {paths[0]}: {reason}. `roadie collection skipped` lists them.")
+        else:
+            for path in paths:
+                say(f"Skipped {path}: {reason}.")
 
 
 def _scan_once(services: Services, subject: str) -> None:

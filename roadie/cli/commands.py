@@ -159,6 +159,16 @@ def scan(forget: Annotated[bool, Option("--forget", help="Forget the songs on mi
         scan_folders(services, forget=forget)
 
 
+@collection.command()
+def skipped() -> None:
+    """List every file that the last scan skipped, and why."""
+    from roadie.cli.collection import show_skipped
+    from roadie.cli.terminal import fail
+
+    with _services(needs_storage=False) as services:
+        show_skipped(services.collection.report() or fail("There has been no scan yet. Run `roadie collection scan`."))
+
+
 @collection.command("list")
 def list_files(
     query: Annotated[list[str] | None, Argument(metavar="WORD", hidden=True)] = None,

@@ -42,7 +42,8 @@ def list_songs(services: Services, query: str) -> None:
             unreadable += 1
     found = matching(tracks, query)
     for track in found:
-        length, note = clock(track.duration_seconds or 0), "  (being removed)" * (track.external_id in leaving)
+        length = clock(track.duration_seconds) if track.duration_seconds else ""
+        note = "  (being removed)" * (track.external_id in leaving)
         say(f"{track.external_id}  {length:>5}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}{note}")
     warn(f"{counted(len(found), 'song')}, {sum(track.size_bytes for track in found) / MEGABYTE:,.0f} MB.")
     if unreadable:

@@ -43,6 +43,13 @@ class ScanReport:
     turned: list[Track] = field(default_factory=list)
     """The library's songs whose files now have their names the other way round."""
 
+    def by_reason(self) -> dict[str, list[str]]:
+        """The skipped paths, the largest group first."""
+        groups: defaultdict[str, list[str]] = defaultdict(list)
+        for path, reason in sorted(self.skipped):
+            groups[reason].append(path)
+        return dict(sorted(groups.items(), key=lambda it: -len(it[1])))
+
 
 LAST_SCAN = Record("roadie:collection:report", ScanReport)
 

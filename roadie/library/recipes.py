@@ -55,10 +55,14 @@ class Recipes:
         return {it: todays for it, todays in self.todays(list(stored)).items() if stored[it].differs_from(todays)}
 
     def complete(self, tracks: Iterable[Track]) -> None:
-        """A song that was stored without a recipe is taken to have today's, so that the next change shows."""
+        """A song that was stored without a recipe is taken to have today's, less the steps that are newer than it."""
         lacking = [it.external_id for it in tracks if not it.recipe or not it.recipe.fingerprint]
         for external_id, todays in self.todays(lacking).items():
             track = self._library.described(external_id)
+            if track and not track.recipe:
+                todays = replace(
+                    todays, steps=tuple(it for it in todays.steps if not it.startswith(("words", "marked")))
+                )
             if track and track.recipe != todays and track.recipe in (None, replace(todays, fingerprint=0)):
                 self._library.describe(track := replace(track, recipe=todays))
                 self._index.put([self.keep_named(track)])
@@ -134,7 +138,7 @@ class Recipes:
 
 
 def recipe_of(file_id: str, file: File, sound: Sound) -> Recipe:
-    return Recipe(file_id, file.stamp, () if sound is Sound.AUTOMATIC else (sound.value,))
+    return Recipe(file_id, file.stamp, file.own_steps if sound is Sound.AUTOMATIC else (sound.value, *file.own_steps))
 
 
 def songs_of(file_id: str, file: File) -> list[str]:

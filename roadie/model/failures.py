@@ -41,6 +41,7 @@ class Cause(StrEnum):
     FILE_SILENT = auto()
     MACHINE = auto()
     FFMPEG = auto()
+    CANT_DRAW = auto()
     SYNC_REFUSED = auto()
     TIMEOUT = auto()
     CRASHED = auto()
@@ -153,9 +154,13 @@ POLICIES = {
         tries=2,
         wait=1,
     ),
+    Cause.CANT_DRAW: Policy(
+        "The provider's converter, ffmpeg, can't draw this song's words.",
+        "Install an ffmpeg that has libass (on macOS, `ffmpeg-full`) and a font for that script, such as Noto.",
+    ),
     Cause.FILE_MISSING: Policy(
         "The provider can't reach this song's file just now.",
-        "Mount the folders in ROADIE_COLLECTION, then run `roadie collection scan`.",
+        "Mount the folders in ROADIE_COLLECTION and let Roadie's user read them. Then run `roadie collection scan`.",
     ),
     # Together, the tries outlast the waking of a disk that sleeps.
     Cause.FILE_SILENT: Policy(

@@ -16,8 +16,8 @@ class File(NamedTuple):
     """Its folder's place in ROADIE_COLLECTION, as the path differs between machines."""
     path: str
     """Within the folder: the video, the zip or the graphics."""
-    sound_name: str | None
-    """The sound beside loose graphics."""
+    beside: str | None
+    """The name of the sound beside loose graphics, or of the subtitles beside a video."""
     size: int
     title: str
     artist: str | None
@@ -27,9 +27,17 @@ class File(NamedTuple):
     seconds: int | None
     folded_name: str
     stamp: int = 0
-    """Changes when the file does, or the sound beside it."""
+    """Changes when the file does, or the one beside it."""
     is_title_first: bool | None = None
     """In its path. None unless its two names come from there."""
+    side: str | None = None
+    """The `Sound` that has the music, by a KTV name's mark."""
+
+    @property
+    def own_steps(self) -> tuple[str, ...]:
+        """What making its song takes, beyond converting it."""
+        has_subtitles = self.beside and not self.path.lower().endswith(".cdg")
+        return (*["words"] * bool(has_subtitles), *[f"marked {self.side}"] * bool(self.side))
 
     @property
     def within(self) -> str:

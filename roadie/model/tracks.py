@@ -11,6 +11,8 @@ from roadie.model.purposes import Pool
 _YOUTUBE_ID = re.compile(r"[A-Za-z0-9_-]{11}")
 _OTHER_SOURCE_ID = re.compile(r"[a-z]{1,16}\.[A-Za-z0-9_-]{1,64}")
 _CAPITALS_AS_BITS = "".join("1" if chr(code).isupper() else "0" for code in range(128))
+WORDS_FROM_INSIDE = "words from its own track"
+"""A step that no scan can foresee. The fingerprint stands for it."""
 
 
 @dataclass(frozen=True)
@@ -29,7 +31,8 @@ class Recipe:
     def differs_from(self, other: "Recipe") -> bool:
         """A download is as good as a file that carries its id, unless a sound was chosen for that file."""
         is_comparable = self.source == other.source and bool(self.fingerprint and other.fingerprint)
-        return self.steps != other.steps or (is_comparable and self.fingerprint != other.fingerprint)
+        ours, theirs = ([step for step in it.steps if step != WORDS_FROM_INSIDE] for it in (self, other))
+        return ours != theirs or (is_comparable and self.fingerprint != other.fingerprint)
 
 
 @dataclass(frozen=True)

@@ -134,10 +134,8 @@ def test_a_worker_without_the_folder_leaves_the_work_to_one_with_it(party, folde
     wait_until(lambda: party.slots() == 4, "the second worker")
     write_video(folder / "Toto - Pamela---ownedcopy02.mp4", 3)
     result = run_here(party, "collection", "scan")
-    assert result.stdout.splitlines() == [
-        f"Skipped {folder}/Queen - Innuendo.cdg: half a pair: there is no .mp3 beside it",
-        "6 songs in the collection: 1 new, 0 removed, 1 file skipped.",
-    ]
+    assert f"Skipped {folder}/Queen - Innuendo.cdg: half a pair: there is no .mp3 beside it" in result.stdout
+    assert "6 songs in the collection: 1 new, 0 removed" in result.stdout
     with party.letsdj.together():
         jobs = [party.letsdj.fetch(it) for it in ("ownedcopy02", *(it["id"] for it in listed(party, "toto pamela")))]
     assert [job.wait(PATIENCE) for job in jobs] == [DONE] * 2
@@ -177,3 +175,35 @@ def test_a_cancelled_search_is_not_logged_as_a_source_that_failed(party):
     party.youtube.latency = 0
     party.letsdj.search("the next one").wait(PATIENCE)
     assert [line for line in party.log.splitlines() if job.id in line and "a source failed" in line] == []
+
+
+def test_a_video_with_subtitles_plays_to_its_end_with_its_words(party, services_of, folder, browser):
+    services = services_of(party)
+    write_video(folder / "Yes - Starship.mp4", 4)
+    (folder / "Yes - Starship.srt").write_text("1\n00:00:01,000 --> 00:00:03,000\nIn and around the lake\n")
+    run_here(party, "collection", "scan")
+    [song] = services.collection.find("starship")
+    assert party.letsdj.fetch(song).wait(PATIENCE) == DONE
+    assert services.library.find(song).recipe.steps == ("words",)
+    with party_page(party.letsdj, 0, real_youtube=False) as address, browser.new_page() as page:
+        page.goto(address)
+        assert page.evaluate(PLAY_TO_THE_END, party.letsdj.media_url(song)) == [pytest.approx(4, abs=0.2), 240, True]
+
+
+def test_a_damaged_file_stays_out_until_it_changes_and_the_scan_groups_what_it_skips(party, services_of, folder):
+    services = services_of(party)
+    (broken := folder / "Yes - Siberian Khatru.mp4").write_bytes(bytes(5000))
+    for number in range(5):
+        (folder / f"Tune {number}.kar").write_bytes(b"MThd")
+    run_here(party, "collection", "scan")
+    [song] = services.collection.find("khatru")
+    assert "damaged" in party.letsdj.preview(song).wait(PATIENCE)["error"]
+    assert services.unplayable.files() >= {song}
+    report = run_here(party, "collection", "scan").stdout
+    assert "Skipped 5 files such as" in report
+    assert "Khatru.mp4: it turned out to be damaged" in report
+    assert run_here(party, "collection", "skipped").stdout.count(".kar") == 5
+
+    write_video(broken, 2)
+    run_here(party, "collection", "scan")
+    assert party.letsdj.search("siberian khatru").wait(PATIENCE)["results"][0]["externalId"] == song

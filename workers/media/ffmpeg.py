@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import cache
 from pathlib import Path
 from typing import IO, Any
 
@@ -72,6 +73,12 @@ def run(*arguments: str | Path, feed: Iterable[bytes] = (), log_level: str = "er
     """Its log. `feed` is what `pipe:0` reads."""
     with started(*QUIETLY, "-v", log_level, *arguments) as program:
         return program.finish(feed)
+
+
+@cache
+def has_filter(name: str) -> bool:
+    """Homebrew's plain ffmpeg lacks rubberband and subtitles."""
+    return f" {name} " in run("-filters")
 
 
 def seconds_written(progress: str) -> float:

@@ -3,22 +3,15 @@
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
-from functools import cache
 from pathlib import Path
-from tempfile import TemporaryDirectory
 
 from roadie.model.failures import Cause, Failure
 from roadie.model.soundness import Lengths
 from workers.media import ffmpeg
-from workers.media.ffmpeg import (
-    AS_WEB_MP4,
-    COPY_PICTURE,
-    COPY_SOUND,
-    ENCODE_SOUND,
-    QUIETLY,
-)
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, QUIETLY
 from workers.runner.messages import Toolbox
 
 TOLERANCE_LU = 3
@@ -29,7 +22,7 @@ _LIMITER = f"alimiter=limit={10 ** (-4 / 20):.3f}:level=false"
 # Anything quieter is hiss, or silence.
 _QUIETEST_LUFS = -55
 # As it will be played. Mono stays mono, which a browser sends to both speakers at its full level.
-AS_PLAYED = "aformat=channel_layouts=mono|stereo"
+AS_PLAYED = "aresample,aformat=channel_layouts=stereo|mono"
 
 _SUMMARY = re.compile(r"Summary:.*?I:\s+(\S+) LUFS.*?Peak:\s+(\S+) dBFS", re.DOTALL)
 
@@ -72,10 +65,10 @@ def measure_input(source: Sequence[str | Path], *filters: str, feed: Iterable[by
     return Loudness(lufs, peak_db, ffmpeg.seconds_written(log))
 
 
-def correction(loudness: Loudness, target_lufs: float) -> list[str]:
+def correction(loudness: Loudness, target_lufs: float, tolerance: float = TOLERANCE_LU) -> list[str]:
     """One constant gain, and a limiter for the few peaks that would then clip."""
     gain = target_lufs - loudness.lufs
-    if abs(gain) <= TOLERANCE_LU or loudness.lufs < _QUIETEST_LUFS:
+    if abs(gain) <= tolerance or loudness.lufs < _QUIETEST_LUFS:
         return []
     would_clip = gain > 0 and loudness.peak_db + gain > PEAK_CEILING_DB
     return [f"volume={gain:.2f}dB", *[_LIMITER] * would_clip]
@@ -124,27 +117,24 @@ def shift(tools: Toolbox, song: Path, semitones: int, folder: Path) -> Path:
     seconds = {stream["codec_type"]: float(stream["duration"]) for stream in streams}
     shifted = folder / "shifted.mp4"
     lengths = Lengths(max(seconds.values()), seconds["video"], seconds["audio"])
-    # Either filter may leave the sound a few milliseconds short or long.
-    filters = f"{_pitch_filter(semitones)},apad,atrim=duration={seconds['audio']}"
-    with ffmpeg.verifier(tools, lengths) as verified, TemporaryDirectory() as local:
-        # Two programs, because ffmpeg before version 7 filters and encodes on one core.
-        os.mkfifo(sound := Path(local, "sound"))
-        filtering = ("-i", song, "-map", "0:a:0", "-af", filters, "-c:a", "pcm_f32le", "-f", "nut", sound)
-        inputs = ("-i", song, "-f", "nut", "-i", sound, "-map", "0:v:0", "-map", "1:a:0")
-        encoding = (*inputs, *COPY_PICTURE, *ENCODE_SOUND, *AS_WEB_MP4, shifted)
-        ffmpeg.convert(tools, seconds["audio"], filtering, encoding)
+    # Either filter may leave the sound a few milliseconds short or long, and its peaks higher.
+    filters = f"volume=0.5,{_pitch_filter(semitones)},apad,atrim=duration={seconds['audio']}"
+    with ffmpeg.verifier(tools, lengths) as verified, ThreadPoolExecutor(1) as background:
+        before, sound = background.submit(measure, song), folder / "shifted.wav"
+        ffmpeg.convert(tools, seconds["audio"], ("-i", song, "-map", "0:a:0", "-af", filters, sound))
+        # The ear is less keen at lower pitches, so another key has another loudness.
+        gain = correction(measure(sound), before.result().lufs, tolerance=0)
+        options = sound_options(gain, is_aac=False)
+        if (parts := parts_for(seconds["audio"])) > 1:
+            sound, options = encode_in_parts(sound, gain, seconds["audio"], parts), COPY_SOUND
+        inputs = ("-i", song, "-i", sound, "-map", "0:v:0", "-map", "1:a:0")
+        ffmpeg.run(*inputs, *COPY_PICTURE, *options, *AS_WEB_MP4, shifted)
         return verified(shifted)
 
 
 def _pitch_filter(semitones: int) -> str:
     ratio = 2 ** (semitones / 12)
-    if has_rubberband():
+    if ffmpeg.has_filter("rubberband"):
         return f"rubberband=pitch={ratio:.8f}:channels=together"
     rate = round(_HERTZ * ratio)
     return f"aresample={_HERTZ},asetrate={rate},aresample={_HERTZ},atempo={_HERTZ / rate:.8f}"
-
-
-@cache
-def has_rubberband() -> bool:
-    """Homebrew's ffmpeg lacks it."""
-    return " rubberband " in ffmpeg.run("-filters")

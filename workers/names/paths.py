@@ -5,6 +5,7 @@ import unicodedata
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from roadie.model.own_files import Sound
 from roadie.model.tracks import split_remarks, with_remark
 from roadie.model.versions import GUIDE_VOCAL
 from roadie.preloads.lines import video_in_name, without_video_id
@@ -42,6 +43,13 @@ _KTV_TAG = re.compile(
 _KTV_ASIDE = re.compile(
     rf" ?[(（\[](?:{_LANGUAGE}|v[lr0-5]|[lr左右])[)）\]]|(?<=[-_ ][国國粤粵台][语語])[-_ ][^-_]{{2,4}}$", re.IGNORECASE
 )
+_KTV_SIDE = re.compile(r"(?<=[-_ (（\[])(v[lr3-5]|[lr左右])(?=[-_)）\]]|$)", re.IGNORECASE)
+# In CrazyKTV's player, the marked side is the accompaniment.
+_SIDES = {
+    **dict.fromkeys("l左", Sound.LEFT),
+    **dict.fromkeys("r右", Sound.RIGHT),
+    **{number: Sound(f"track {number}") for number in "345"},
+}
 _OFFICIAL = re.compile(r"\boff?icial|vevo\b|music video|lyrics? video|\(lyrics\)", re.IGNORECASE)
 _SINGERS_FOLDER = re.compile(r"(?:w(?:ith)?[-_/ ]?|guide )?vocals?(?: versions?)?", re.IGNORECASE)
 _ONLY_A_NUMBER = re.compile(rf"(?:(?:{_CODE}|{_CODE_FIELD.pattern})[-_ ]*)?(?:(?:track|trk)[-_ ]?)?\d*", re.IGNORECASE)
@@ -120,6 +128,7 @@ class FileName:
     is_multiplex: bool
     """Whether the path says that the singer is on one stereo channel."""
     is_title_first: bool | None = field(default=None, compare=False)
+    side: str | None = None
 
 
 def name_of_file(relative_path: str, is_title_first: bool | None = None) -> FileName:
@@ -128,7 +137,9 @@ def name_of_file(relative_path: str, is_title_first: bool | None = None) -> File
     stem = file.rpartition(".")[0] or file
     video = video_in_name(stem)
     words = without_video_id(stem) if video else stem
-    words = _without_ktv_tags(words)
+    mark = _KTV_SIDE.findall(words) if _HAN.search(words) or words[-3:].upper() in ("_VL", "_VR") else []
+    side = _SIDES[mark[-1].lower().removeprefix("v")] if mark else None
+    words = _without_ktv_tags(words.removesuffix(f"_{mark[-1]}") if mark else words)
     if " " not in words or "_-_" in words:
         words = words.replace("_", " ")
     words, marks = _MULTIPLEX.subn("", tidy(_LEFTOVER_EXTENSION.sub("", words)))
@@ -144,7 +155,7 @@ def name_of_file(relative_path: str, is_title_first: bool | None = None) -> File
         title = with_singer_noted(Name(title, name.artist), words, None).title
     elif folders and _SINGERS_FOLDER.fullmatch(folders[-1]) and GUIDE_VOCAL not in title:
         title = with_remark(title, GUIDE_VOCAL)
-    return FileName(title, name.artist or None, disc, video.id if video else None, is_multiplex, is_title_first)
+    return FileName(title, name.artist or None, disc, video.id if video else None, is_multiplex, is_title_first, side)
 
 
 def says_nothing(name: FileName) -> bool:

@@ -22,6 +22,7 @@ from workers.sources.registry import apply_step, source_for
 log = structlog.get_logger()
 
 _SYNC_RETRY_SECONDS = 0.05
+_PLAIN_SOUND_BYTES_PER_SECOND = 200_000
 
 
 def fetch(attempt: Attempt) -> Outcome:
@@ -96,7 +97,7 @@ def _make(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path
     if not (last := last_step(external_id)):
         return source_for(attempt, external_id).make_song(attempt, external_id, folder)
     before, song = _song_before(attempt, last[0], folder)
-    attempt.make_room(song.stat().st_size)
+    attempt.make_room(song.stat().st_size + (before.duration_seconds or 0) * _PLAIN_SOUND_BYTES_PER_SECOND)
     return last[1].applied_to(before), apply_step(attempt, last[1], song, folder)
 
 

@@ -18,6 +18,7 @@ from roadie.monitoring.workers import TEST_CLIP_ID, Answer, Checkup, Checkups, W
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.media.clips import CLIP_HEIGHT, SAMPLE_SECONDS, Window, make_sample
+from workers.media.ffmpeg import has_filter
 from workers.runner.handle import Runner
 from workers.sources.files.folders import without_songs
 from workers.sources.youtube import questions
@@ -96,6 +97,8 @@ class _Examination:
             fix = "Install ffmpeg and ffprobe there, in a build that has libx264 and aac."
             return Finding("fail", f"ffmpeg can't make a clip: {failure.detail.strip() or failure.message}", fix)
         self._sample = clip.read_bytes()
+        if self._settings.collection and not has_filter("subtitles"):
+            return Finding("warn", "This ffmpeg can't draw subtitles.", POLICIES[Cause.CANT_DRAW].remedy)
         return Finding("ok", "ffmpeg encodes H.264 and AAC.")
 
     def _check_storage(self) -> Finding:

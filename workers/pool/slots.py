@@ -17,9 +17,11 @@ from redis import RedisError
 
 from roadie.base.waiting import Due
 from roadie.board.records import Holder, Lease
-from roadie.model.failures import Failure
+from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
+from roadie.model.own_files import FILE_PREFIX
 from roadie.model.purposes import PURPOSES, Kind, Pool
+from roadie.model.recipes import source_of
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
 from roadie.services import Services
 from roadie.settings.groups import SettingsError, WorkerSettings
@@ -238,8 +240,10 @@ def _note_whether_playable(services: Services, lease: Lease, result: Outcome | F
             services.unplayable.forget([result.track.external_id] if result.track else [])
         elif result.cause.is_the_songs and lease.purpose.kind is not Kind.SEARCH:
             # A song that could not be made again still plays.
-            for external_id in {lease.subject} - services.index.present([lease.subject]):
-                services.unplayable.note(external_id)
+            for source_id in {source_of(lease.subject)} - services.index.present([source_of(lease.subject)]):
+                # A limit can be raised, but a damaged file stays as it is.
+                is_lasting = source_id.startswith(FILE_PREFIX) and result.cause in (Cause.DAMAGED, Cause.NO_STREAM)
+                services.unplayable.note(source_id, until_it_changes=is_lasting)
 
 
 def _log_failure(failure: Failure, *, retried: bool) -> None:

@@ -8,6 +8,7 @@ from hypothesis import strategies as st
 
 from tests.support import probe, toolbox
 from workers.media import ffmpeg, sound
+from workers.media import ffmpeg as ffmpeg_module
 from workers.media.sound import PEAK_CEILING_DB, Loudness, correction, encode_in_parts
 
 SECONDS = 6
@@ -59,9 +60,9 @@ def read(path, *options):
 
 
 @pytest.mark.parametrize("semitones", [-6, 3])
-@pytest.mark.parametrize("rubberband", [sound.has_rubberband, bool], ids=lambda it: it.__name__)
+@pytest.mark.parametrize("rubberband", [ffmpeg_module.has_filter, lambda _: False], ids=["as installed", "without"])
 def test_only_the_pitch_changes(song, tmp_path, monkeypatch, semitones, rubberband):
-    monkeypatch.setattr(sound, "has_rubberband", rubberband)
+    monkeypatch.setattr(ffmpeg_module, "has_filter", rubberband)
     shifted = sound.shift(toolbox(), song, semitones, tmp_path)
 
     heard = array("h", read(shifted, "-ac", "1", "-ar", str(RATE), "-f", "s16le"))

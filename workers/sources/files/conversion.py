@@ -1,7 +1,7 @@
 """Makes a song or a preview of one of the owner's files. This runs in the runner."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from roadie.model.failures import Cause, Failure
@@ -14,10 +14,11 @@ from workers.media.sound import AS_PLAYED, correction, measure_input
 from workers.runner.messages import Toolbox
 from workers.sources.files import zips
 from workers.sources.files.folders import suffix_of
-from workers.sources.files.streams import Streams, as_input, read_streams, require_whole, stated_seconds
+from workers.sources.files.streams import Streams, as_input, read_streams, stated_seconds
 
 GRAPHICS_BYTES_PER_SECOND = 7200
 
+_PACKET_BYTES, _GRAPHICS_PACKET, _CLEAR = 24, 9, 1
 _MOST_FRAMES_PER_SECOND = 30
 # Flat colours pack well at the quickest limits.
 _FLAT_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-qp", "26", "-pix_fmt", "yuv420p", "-threads", "1")
@@ -36,10 +37,25 @@ class Limits:
 def open_file(_tools: Toolbox, paths: list[Path], file: File, sound: Sound, limits: Limits, folder: Path) -> Streams:
     if suffix_of(file.path) == ".zip":
         paths = zips.unpack(paths[0], folder, limits.max_bytes)
-    require_whole(paths[-1])
-    streams = read_streams(paths, sound, is_multiplex=file.is_multiplex)
+    streams = read_streams(paths, file, sound, folder)
     _require_short_enough(_surely_lasts(streams), limits)
+    if streams.graphics:
+        _require_short_enough(_picture_seconds(streams) / 2, limits)
+        (mended := folder / "mended.cdg").write_bytes(_with_every_clear(streams.graphics.read_bytes()))
+        return replace(streams, graphics=mended)
     return streams
+
+
+def _with_every_clear(graphics: bytes) -> bytearray:
+    """Discs repeat the command to clear the screen, in case one is lost. ffmpeg obeys only the one numbered 0."""
+    mended, cleared_to = bytearray(graphics), None
+    for start in range(0, len(graphics) - _PACKET_BYTES + 1, _PACKET_BYTES):
+        if graphics[start] & 0x3F == _GRAPHICS_PACKET:
+            colour = graphics[start + 4] if graphics[start + 1] & 0x3F == _CLEAR else None
+            if colour not in (None, cleared_to):
+                mended[start + 5] = 0
+            cleared_to = colour
+    return mended
 
 
 def make_song(tools: Toolbox, streams: Streams, limits: Limits, folder: Path) -> tuple[Path, float]:
@@ -52,7 +68,8 @@ def make_song(tools: Toolbox, streams: Streams, limits: Limits, folder: Path) ->
     if streams.graphics and not 0.5 < (words := _picture_seconds(streams)) / seconds < 2:
         raise Failure(Cause.DAMAGED, detail=f"its words last {words:.0f} s, and its sound {seconds:.0f} s")
     whole = Window(0, seconds)
-    copies_picture = streams.browsers_play_picture(seconds) and streams.media.stat().st_size <= limits.max_bytes
+    is_small_enough = streams.media.stat().st_size <= limits.max_bytes
+    copies_picture = is_small_enough and streams.browsers_play_picture(seconds, limits.max_height)
     copies_sound = streams.browsers_play_sound() and not (streams.channel_filters or levelling)
     picture = COPY_PICTURE if copies_picture else _encode_picture(streams, whole, limits.max_height)
     sound = COPY_SOUND if copies_sound else _encode_sound(streams, levelling)
@@ -80,7 +97,9 @@ def _picture_seconds(streams: Streams) -> float:
 def _surely_lasts(streams: Streams) -> float:
     """A file that gives less was cut short. An MP3 or an MPEG may state a length that is only a guess."""
     stated = stated_seconds(streams.sound)
-    return min(stated, _picture_seconds(streams)) if streams.graphics else stated * streams.has_exact_times
+    if streams.graphics and streams.container.get("format_name") not in ("mp3", "aac"):
+        return min(stated, _picture_seconds(streams))
+    return stated * streams.has_exact_times
 
 
 def _require_short_enough(seconds: float, limits: Limits) -> None:
@@ -114,8 +133,12 @@ def _encode_picture(streams: Streams, window: Window, height: int) -> Arguments:
     rate = int(frames) / int(seconds) if int(frames) and int(seconds) else 25
     rate = rate if rate <= _MOST_FRAMES_PER_SECOND else min(rate / 2, _MOST_FRAMES_PER_SECOND)
     square = f"scale='trunc(min(ih,{height})*dar/2)*2':'trunc(min(ih,{height})/2)*2',setsar=1"
-    timed = f"fps={max(rate, 5)}:start_time=0,{held},trim=duration={window.seconds}"
-    return "-vf", f"yadif=deint=interlaced,{timed},{square}", *H264
+    timed = f"fps={max(rate, 15 if streams.words else 5)}:start_time=0,{held},trim=duration={window.seconds}"
+    filters = f"yadif=deint=interlaced,{timed},{square}"
+    if streams.words:
+        streams.words.require_drawable()
+        filters += f",{streams.words.filters(window.start)}"
+    return "-vf", filters, *H264
 
 
 def _encode_sound(streams: Streams, levelling: Sequence[str]) -> Arguments:

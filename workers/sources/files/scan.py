@@ -6,6 +6,7 @@ This runs in the runner.
 import hashlib
 import json
 import os
+import re
 import time
 import zlib
 from collections.abc import Iterable, Iterator, Mapping, Sequence
@@ -36,12 +37,18 @@ from workers.runner.messages import BRAKE, Converted, Toolbox
 from workers.sources.files import zips
 from workers.sources.files.conversion import GRAPHICS_BYTES_PER_SECOND
 from workers.sources.files.disks import Disks, find_missing, with_samples
-from workers.sources.files.folders import GRAPHICS, Found, Skipped, suffix_of, walk
+from workers.sources.files.folders import GRAPHICS, Found, Skipped, suffix_of, walk, why_unreadable
 
 T = TypeVar("T")
 
 _BATCH = 500
 _AFTER_OUTAGE_SECONDS = 0.3
+_NOT_UTF_8 = re.compile("[\udc80-\udcff]")
+_MOST_GARBLED_LETTERS = 3
+_GARBLED = (
+    "its name isn't UTF-8, so guests see it garbled or not at all. "
+    "Rename it, as with `convmv`, or mount its disk with `iocharset=utf8`"
+)
 _VIDEO_CD_OPENINGS = (b"RIFF", b"\0\0\1\xba")
 
 
@@ -114,6 +121,9 @@ class Scan:
         gone = list(known.keys() - files.keys())
         for start in range(0, len(gone), _BATCH):
             collection.drop(gone[start : start + _BATCH])
+            self._unplayable.forget(gone[start : start + _BATCH])
+        for file in filter(None, map(files.get, self._unplayable.files())):
+            self._skip(file.folder, Skipped(file.path, "it turned out to be damaged or unplayable. Replace it"))
         collection.note_disks(watched := list(with_samples(disks, missing, files.values())))
         if not collection.is_published() or notes.orders != request.orders or not collection.folders():
             collection.note_groups(files | self._put_in_order(files))
@@ -132,7 +142,11 @@ class Scan:
         for place in range(len(self._folders)):
             for it in self._in_turn(walk(self._folders, place)):
                 if isinstance(it, Found):
-                    found.append(it)
+                    if garbled := len(_NOT_UTF_8.findall(it.path)):
+                        self._skip(place, Skipped(it.path, _GARBLED))
+                    # With a few letters wrong, guests can still find it.
+                    if garbled <= _MOST_GARBLED_LETTERS or not _NOT_UTF_8.search(it.path.rpartition("/")[2]):
+                        found.append(it)
                 elif isinstance(it, Skipped):
                     self._skip(place, it)
                 else:
@@ -179,10 +193,11 @@ class Scan:
             except Failure as failure:
                 self._skip(it.folder, Skipped(it.path, failure.detail))
             except OSError as error:
-                self._skip(it.folder, Skipped(it.path, f"it can't be read: {error.strerror}"))
+                self._skip(it.folder, Skipped(it.path, why_unreadable(error)))
 
     def _skip(self, place: int, skipped: Skipped) -> None:
-        self._report.skipped.append((printable(str(self._folders[place] / skipped.path)), printable(skipped.reason)))
+        path = os.fsencode(self._folders[place] / skipped.path).decode(errors="backslashreplace")
+        self._report.skipped.append((printable(path), printable(skipped.reason)))
 
     def _in_turn(self, things: Iterable[T]) -> Iterator[T]:
         """Tells how far the scan is, and stands still while a song has the processor."""
@@ -239,10 +254,17 @@ def _seconds(path: Path, size: int, max_bytes: int) -> int | None:
 
 def _file(found: Found, path: Path, max_bytes: int) -> File:
     seconds, name = _seconds(path, found.size, max_bytes), name_of_file(one_line(found.path))
-    if says_nothing(name) and (inner := _name_inside(path.with_name(found.sound_name or path.name), max_bytes)):
+    if says_nothing(name) and (
+        inner := _name_inside(
+            path.with_name(found.beside if found.beside and suffix_of(path.name) == GRAPHICS else path.name), max_bytes
+        )
+    ):
         disc = name.disc or inner.disc or (name.title if name.title[-1].isdigit() and len(name.title) > 7 else None)
         name = replace(name, title=inner.title, artist=inner.artist, disc=disc, is_title_first=None)
-    return _named(File(*found[:4], "", None, None, name.youtube_id, name.is_multiplex, seconds, "", found.stamp), name)
+    return _named(
+        File(*found[:4], "", None, None, name.youtube_id, name.is_multiplex, seconds, "", found.stamp, side=name.side),
+        name,
+    )
 
 
 def _named(file: File, name: FileName) -> File:

@@ -23,7 +23,7 @@ from roadie.model.links import youtube_link
 from roadie.model.name_search import Fit
 from roadie.model.own_files import FILE_PREFIX, File, Sound, file_and_sound
 from roadie.model.purposes import Pool
-from roadie.model.tracks import Recipe, Track, is_external_id
+from roadie.model.tracks import WORDS_FROM_INSIDE, Recipe, Track, is_external_id
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
 from workers.names.comparing import find_songs
@@ -140,7 +140,8 @@ class _OwnFile:
         try:
             with attempt.runner.patience(lambda: PATIENCE_SECONDS if WATCH.hangs(file) else _LONGEST_STAGE_SECONDS):
                 streams = attempt.runner.call(open_file, paths, file, sound, limits_of(attempt.settings), self._folder)
-                yield streams, recipe_of(self._id, file, sound)
+                recipe = recipe_of(self._id, file, sound)
+                yield streams, recipe.then(WORDS_FROM_INSIDE) if streams.words and not file.beside else recipe
         except Failure as failure:
             attempt.sleep(0)
             self._read(to_the_end=True)

@@ -7,9 +7,14 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from charset_normalizer import from_bytes
+
 from roadie.model.failures import Cause, Failure
-from roadie.model.own_files import Sound
-from workers.media.ffmpeg import Arguments, probe
+from roadie.model.own_files import File, Sound
+from workers.media import ffmpeg
+from workers.media.ffmpeg import Arguments
+from workers.media.words import Words
+from workers.sources.files.folders import GRAPHICS, suffix_of
 
 # ffmpeg goes by a file's contents, and a playlist would have it open other files and addresses.
 _FORMATS = "mov,matroska,avi,asf,flv,ogg,mpeg,mpegts,mpegvideo,rm,dv,mxf,mp3,wav,flac,aac,cdg"
@@ -19,6 +24,9 @@ _NO_SINGER = re.compile(
 )
 _SINGER = re.compile(r"vocal|voice|original|guide|singer|原唱|[導导]唱|人[声聲]", re.I)
 _CHANNELS = {Sound.LEFT: "c0", Sound.RIGHT: "c1"}
+_LONGEST_SIDE, _LONGEST_SHORT_SIDE = 8192, 4320
+_MOST_SUBTITLE_BYTES = 20_000_000
+_TEXT_SUBTITLES = ("ass", "ssa", "subrip", "webvtt", "mov_text", "text")
 _PLAYABLE_PROFILES = ("Baseline", "Constrained Baseline", "Main", "High")
 
 _ASF_PROPERTIES = re.escape(bytes.fromhex("a1dcab8c47a9cf118ee400c00c205365"))
@@ -45,6 +53,7 @@ class Streams:
     picture: Stream
     sound: Stream
     channel_filters: tuple[str, ...]
+    words: Words | None = None
     choices: dict[str, str]
     """The sounds that the file really has, each with any label that it gives them."""
 
@@ -55,13 +64,14 @@ class Streams:
     def delay(self, stream: Stream) -> float:
         return max(float(stream.get("start_time", 0)) - float(self.container.get("start_time", 0)), 0)
 
-    def browsers_play_picture(self, seconds: float) -> bool:
+    def browsers_play_picture(self, seconds: float, max_height: int) -> bool:
         """Chromium never ends a song whose picture stops before its sound."""
         it = self.picture
         is_plain = it.get("pix_fmt") in ("yuv420p", "yuvj420p") and it.get("profile") in _PLAYABLE_PROFILES
         is_progressive = it.get("field_order", "progressive") in ("progressive", "unknown")
         is_long_enough = stated_seconds(it) > seconds - 0.25
-        return self._may_copy(it, "h264") and is_plain and is_progressive and is_long_enough
+        stays = not self.words and min(it.get("width", 0), it.get("height", 0)) <= max_height
+        return self._may_copy(it, "h264") and is_plain and is_progressive and is_long_enough and stays
 
     def browsers_play_sound(self) -> bool:
         it = self.sound
@@ -71,26 +81,80 @@ class Streams:
         return stream.get("codec_name") == codec and self.has_exact_times and self.delay(stream) < 0.1
 
 
-def read_streams(paths: Sequence[Path], sound: Sound, *, is_multiplex: bool) -> Streams:
-    """Of a video, or of graphics and their sound."""
-    found = probe("-show_streams", "-show_format", *as_input(paths[-1]))
+def read_streams(paths: Sequence[Path], file: File, sound: Sound, folder: Path) -> Streams:
+    """Of a video and any subtitles beside it, or of graphics and their sound."""
+    graphics = paths[0] if suffix_of(paths[0].name) == GRAPHICS else None
+    require_whole(media := paths[-1] if graphics else paths[0])
+    if not graphics:
+        _require_sane_size(media)
+    found = ffmpeg.probe("-show_streams", "-show_format", *as_input(media))
     sounds = [it for it in found["streams"] if it.get("codec_type") == "audio" and it.get("channels")]
     pictures = [it for it in found["streams"] if it.get("width") and not it["disposition"].get("attached_pic")]
-    graphics = paths[0] if len(paths) > 1 else None
     if not sounds or not (pictures or graphics):
         raise Failure(Cause.NO_STREAM, f"This song's file has no {'picture' if sounds else 'sound'}.")
-    if sound is Sound.AUTOMATIC and is_multiplex and len(sounds) == 1:
-        sound = Sound.LEFT  # Discs put the singer on the right.
-    chosen, channel = choose_track(sounds, sound), _CHANNELS.get(sound)
+    sound = _hinted(file, sounds) if sound is Sound.AUTOMATIC else sound
+    chosen = choose_track(sounds, sound)
     return Streams(
-        media=paths[-1],
+        media=media,
         graphics=graphics,
         container=found["format"],
         picture={} if graphics else pictures[0],
         sound=chosen,
-        channel_filters=(f"pan=stereo|c0={channel}|c1={channel}",) if channel and chosen["channels"] > 1 else (),
+        channel_filters=_to_two_channels(chosen, sound),
+        words=None if graphics else _words(paths, found["streams"], folder),
         choices=_choices(sounds),
     )
+
+
+def _require_sane_size(video: Path) -> None:
+    """Before any frame is decoded, which for an absurd one takes a gigabyte."""
+    sizes = ffmpeg.probe(
+        "-skip_frame", "all", "-select_streams", "V", "-show_entries", "stream=width,height", *as_input(video)
+    )
+    for width, height in ((it.get("width", 0), it.get("height", 0)) for it in sizes["streams"]):
+        if max(width, height) > _LONGEST_SIDE or min(width, height) > _LONGEST_SHORT_SIDE:
+            raise Failure(Cause.NO_STREAM, f"This song's picture is far too large: {width} × {height} pixels.")
+
+
+def _hinted(file: File, sounds: Sequence[Stream]) -> Sound:
+    """What the file's name says, unless its tracks' labels say more."""
+    if len(sounds) == 1:
+        # Multiplex discs put the singer on the right.
+        return Sound(file.side) if file.side in _CHANNELS else Sound.LEFT if file.is_multiplex else Sound.AUTOMATIC
+    if not file.side or len({_promise(it)[:2] for it in sounds}) > 1:
+        return Sound.AUTOMATIC
+    track = {Sound.RIGHT: Sound.TRACK_1, Sound.LEFT: Sound.TRACK_2}.get(Sound(file.side), Sound(file.side))
+    return track if (track.track_number or 0) <= len(sounds) else Sound.AUTOMATIC
+
+
+def _to_two_channels(stream: Stream, sound: Sound) -> tuple[str, ...]:
+    if stream["channels"] > 1 and (channel := _CHANNELS.get(sound)):
+        return (f"pan=stereo|c0={channel}|c1={channel}",)
+    if stream["channels"] <= 2:
+        return ()
+    # In AC-3's karaoke mode, the other channels are guide singers.
+    return (
+        "pan=stereo|c0=c0|c1=c1"
+        if stream["disposition"].get("karaoke")
+        else "aresample,aformat=channel_layouts=stereo",
+    )
+
+
+def _words(paths: Sequence[Path], streams: Sequence[Stream], folder: Path) -> Words | None:
+    script = folder / "words.ass"
+    if paths[1:]:
+        with paths[1].open("rb") as file:
+            text = str(from_bytes(file.read(_MOST_SUBTITLE_BYTES)).best() or "")
+        if "-->" not in text and "Dialogue:" not in text:
+            return None
+        (plain := folder / "subtitles").write_text(text)
+        ffmpeg.run("-format_whitelist", "ass,srt,webvtt", "-i", plain, script)
+        return Words(script, has_own_style="Dialogue:" in text)
+    if not (tracks := [it for it in streams if it.get("codec_name") in _TEXT_SUBTITLES]):
+        return None
+    track = max(tracks, key=lambda it: (it["disposition"].get("karaoke"), it["disposition"].get("default")))
+    ffmpeg.run(*as_input(paths[0]), "-map", f"0:{track['index']}", script)
+    return Words(script, has_own_style=track["codec_name"] in ("ass", "ssa"))
 
 
 def _choices(sounds: Sequence[Stream]) -> dict[str, str]:

@@ -2,6 +2,8 @@
 
 import copy
 import errno
+import re
+import struct
 import zlib
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -18,7 +20,7 @@ from workers.sources.files.folders import GRAPHICS, SOUNDS, is_housekeeping, suf
 _DEFLATE64 = 9
 # It can't be told how much to give back, and gives up to 30,000 bytes for one.
 _DEFLATE64_BLOCK_BYTES = 1024
-_ENCRYPTED = 1
+_ENCRYPTED, _IS_UTF_8 = 1, 1 << 11
 
 
 def graphics_size(path: Path, max_bytes: int) -> int:
@@ -40,33 +42,42 @@ def unpack(path: Path, folder: Path, max_bytes: int) -> list[Path]:
 
 
 def pair_in(archive: ZipFile, max_bytes: int) -> tuple[ZipInfo, ZipInfo]:
-    members = [it for it in archive.infolist() if not any(map(is_housekeeping, it.filename.split("/")))]
+    members = [it for it in archive.infolist() if not any(map(is_housekeeping, re.split(r"[/\\]", it.filename)))]
     graphics = [it for it in members if suffix_of(it.filename) == GRAPHICS and it.file_size]
     sounds = [it for it in members if suffix_of(it.filename) in SOUNDS and it.file_size]
     if not graphics or not sounds:
         raise Failure(Cause.DAMAGED, detail=f"the zip holds no {'.mp3' if graphics else '.cdg'}")
     if len(graphics) > 1:
-        raise Failure(Cause.DAMAGED, detail="the zip holds several songs; unpack it")
+        raise Failure(Cause.DAMAGED, detail="the zip holds several songs. Unpack it")
     stem = graphics[0].filename.rpartition(".")[0].casefold()
     pair = graphics[0], min(sounds, key=lambda it: it.filename.rpartition(".")[0].casefold() != stem)
     if sum(it.file_size for it in pair) > max_bytes:
         raise Failure(Cause.TOO_LARGE, detail=f"the zip unpacks to more than {max_bytes // MEGABYTE} MB")
     if any(it.flag_bits & _ENCRYPTED for it in pair):
-        raise Failure(Cause.DAMAGED, detail="the zip needs a password")
+        raise Failure(Cause.DAMAGED, detail="the zip needs a password. Unpack it")
     # zipfile unpacks the other methods without a bound.
     if any(it.compress_type not in (ZIP_STORED, ZIP_DEFLATED, _DEFLATE64) for it in pair):
-        raise Failure(Cause.DAMAGED, detail="the zip is not packed with Deflate; unpack it")
+        raise Failure(Cause.DAMAGED, detail="the zip is not packed with Deflate. Unpack it")
     return pair
 
 
 def _blocks(archive: ZipFile, member: ZipInfo) -> Iterator[bytes]:
     """Never more than the size that the zip states."""
     with _reading():
+        member.orig_filename = _name_in_header(archive, member)
         if member.compress_type == _DEFLATE64:
             yield from _inflate64(archive, member)
         else:
             with archive.open(member) as source:
                 yield from iter(lambda: source.read(BLOCK_BYTES), b"")
+
+
+def _name_in_header(archive: ZipFile, member: ZipInfo) -> str:
+    """Some programs spell it otherwise in the list of contents, which zipfile takes for damage. Checksums tell."""
+    assert archive.fp
+    archive.fp.seek(member.header_offset)
+    flags, length = struct.unpack("<6xH18xH2x", archive.fp.read(30))
+    return archive.fp.read(length).decode("utf-8" if flags & _IS_UTF_8 else "cp437")
 
 
 def _inflate64(archive: ZipFile, member: ZipInfo) -> Iterator[bytes]:
@@ -90,7 +101,7 @@ def _inflate64(archive: ZipFile, member: ZipInfo) -> Iterator[bytes]:
 def _reading() -> Iterator[None]:
     try:
         yield
-    except (BadZipFile, zlib.error, EOFError, ValueError, NotImplementedError, OSError) as error:
+    except (BadZipFile, zlib.error, struct.error, EOFError, ValueError, NotImplementedError, OSError) as error:
         # A wrong offset in the zip is an invalid argument. Any other error of the system's is not the zip's fault.
         if isinstance(error, OSError) and error.errno != errno.EINVAL:
             raise

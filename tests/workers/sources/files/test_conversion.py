@@ -3,7 +3,7 @@ import subprocess
 import pytest
 
 from roadie.model.failures import Cause, Failure
-from roadie.model.own_files import Sound
+from roadie.model.own_files import File, Sound
 from roadie.settings.groups import WorkerSettings
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, ffmpeg, write_pair, write_video
 from tests.support import probe, toolbox
@@ -13,9 +13,11 @@ from workers.sources.files.conversion import make_clip, make_song
 from workers.sources.files.source import limits_of
 from workers.sources.files.streams import choose_track, read_streams
 
+FILE = File(0, "song", None, 1, "Song", None, None, None, False, None, "")
+
 
 def convert(*paths, sound=Sound.AUTOMATIC, is_multiplex=False, **settings):
-    streams = read_streams(paths, sound, is_multiplex=is_multiplex)
+    streams = read_streams(paths, FILE._replace(is_multiplex=is_multiplex), sound, paths[0].parent)
     return make_song(toolbox(), streams, limits_of(WorkerSettings(**settings)), paths[0].parent)[0]
 
 
@@ -39,7 +41,7 @@ def test_a_multiplex_pair_is_in_time_level_and_without_its_singer(tmp_path):
 
 
 def test_a_preview_keeps_the_palette_and_the_timing(tmp_path):
-    streams = read_streams(write_pair(tmp_path / "song", 40), Sound.AUTOMATIC, is_multiplex=False)
+    streams = read_streams(write_pair(tmp_path / "song", 40), FILE, Sound.AUTOMATIC, tmp_path)
     clip = make_clip(toolbox(), streams, limits_of(WorkerSettings()), tmp_path)
     assert lengths(clip) == pytest.approx([30, 30], abs=0.15)
     # It is the last 30 s of 36 s of graphics, which turn at 20 s.
@@ -74,7 +76,7 @@ def test_a_discs_video_gets_square_pixels_and_keeps_its_late_sound_late(tmp_path
     assert lengths(song) == pytest.approx([5, 5], abs=0.15)
     assert [colour(song, at) for at in (1.8, 2.2)] == ["blue", "red"]
     assert (hertz(song, 0) < 100, hertz(song, 2)) == (True, MUSIC_HERTZ)
-    streams = read_streams([video], Sound.TRACK_2, is_multiplex=False)
+    streams = read_streams([video], FILE, Sound.TRACK_2, tmp_path)
     assert hertz(make_clip(toolbox(), streams, limits_of(WorkerSettings()), tmp_path), 2) == MUSIC_HERTZ
 
 

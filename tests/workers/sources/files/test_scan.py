@@ -1,4 +1,5 @@
 import os
+import re
 import shutil
 from unicodedata import normalize
 from unittest.mock import Mock
@@ -70,7 +71,8 @@ def test_a_real_folder_gives_its_songs_and_the_reason_for_each_other_file(collec
     report = scan(collection, folder)
 
     assert {file.path for _, file in collection.files()} == set(songs)
-    assert {path.removeprefix(f"{folder}/"): reason.partition(":")[0] for path, reason in report.skipped} == {
+    assert {path.removeprefix(f"{folder}/"): re.split("[:.,]", reason)[0] for path, reason in report.skipped} == {
+        "Bj\\xf6rk - Joga.mp4": "its name isn't UTF-8",
         **dict.fromkeys(["lone.cdg", "alone.mp3"], "half a pair"),
         **dict.fromkeys(["out.mp4", "away"], "it is a link that leads out of the folders"),
         "dangling.mp4": "it can't be read",
