@@ -1,6 +1,7 @@
 """The shared parts, wired together. Each is built on first use, and loads only the settings that it needs."""
 
 import time
+from dataclasses import replace
 from functools import cached_property
 from typing import Literal
 
@@ -19,16 +20,20 @@ from roadie.library.caches import LastUsed, Prefetched, Previews
 from roadie.library.collection import Collection
 from roadie.library.index import Index, IndexSearch
 from roadie.library.recipes import Recipes
+from roadie.library.songbook import Songbook
 from roadie.library.songs import Library, Removals
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
+from roadie.model.name_search import NameSearch
 from roadie.model.own_files import Disk
+from roadie.model.tracks import Track
 from roadie.monitoring.checks import Checks
 from roadie.monitoring.workers import Workers
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
-from roadie.preloads.batches import Preloads, with_true_origin, with_true_states
-from roadie.preloads.records import Batch
+from roadie.preloads.batches import Preloads, new_batch, with_true_origin, with_true_states
+from roadie.preloads.lists import MAX_WISHES
+from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.settings.groups import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
 
 
@@ -109,6 +114,21 @@ class Services:
 
     def disks_away(self) -> set[Disk]:
         return self.collection.away(self.workers.with_collection())
+
+    def songbook(self, *, with_files: bool = True) -> Songbook:
+        self.storage.require_mounted()
+        files = (self.collection.names() if with_files else None) or NameSearch()
+        return Songbook(self.redis, self.library_names, files, set(self.removals.pending()), self.disks_away())
+
+    def preload_folder(self, folder: str, tracks: list[Track]) -> list[Batch]:
+        """In as many lists as it takes."""
+        parts, batches = [list(enumerate(tracks[at:][:MAX_WISHES], 1)) for at in range(0, len(tracks), MAX_WISHES)], []
+        for number, part in enumerate(parts, start=1):
+            name = (folder.rstrip("/") or "All your files") + (f" ({number} of {len(parts)})" if parts[1:] else "")
+            lines = (Preload(str(n), n, it.external_id, PreloadState.FETCHING).named(it) for n, it in part)
+            batches.append(replace(new_batch([], name), preloads=tuple(lines)))
+            self.preloads.save(batches[-1])
+        return batches
 
     def make_room(self, size: int, *, spare_previews: bool = False) -> None:
         """Delete what nobody has queued, prefetched songs first, until so many bytes fit or nothing is left."""

@@ -10,7 +10,8 @@ import typer
 
 from roadie.base.text import printable
 from roadie.cli.lists import lasting_obstacle, report_without_waiting, show_in_full, watch
-from roadie.cli.terminal import say, warn
+from roadie.cli.terminal import fail, say, warn
+from roadie.library.songbook import as_typed
 from roadie.model.purposes import Pool
 from roadie.preloads import lists
 from roadie.preloads.batches import new_batch
@@ -18,6 +19,7 @@ from roadie.preloads.columns import Choice, UnclearColumns
 from roadie.preloads.lists import Reading, SongListError, Wish
 from roadie.preloads.records import MOST_RETRIES, PreloadState, after_outcome, job_for
 from roadie.services import Services
+from roadie.settings.groups import WorkerSettings, load
 
 _SEARCH_SECONDS = 120
 
@@ -33,6 +35,29 @@ def add_songs(
     origin = ", ".join(file.name for file in files) or lists.list_name(reading.wishes)
     batch = services.preloads.add(reading.wishes, origin, note=reading.note, table=reading.table)
     return watch(services, batch) if wait else report_without_waiting(services, batch)
+
+
+def add_folder(services: Services, typed: str, here: Path, *, dry_run: bool, wait: bool) -> int:
+    """The exit code. A path on this machine goes before one within the collection."""
+    path, within, place = (here / typed).resolve(), Path(typed), None
+    for number, root in enumerate(it.resolve() for it in load(WorkerSettings).collection):
+        if path.is_relative_to(root) and path.is_dir():
+            within, place = path.relative_to(root), number
+    book, start = services.songbook(), as_typed("".join(f"{part}/" for part in within.parts))
+    if not book.folders(start):
+        fail(f"The collection has no songs in {typed}. `roadie collection list` shows what the last scan found.")
+    tracks, summary = book.to_preload(start, services.storage.free_bytes(), place)
+    say(summary)
+    if dry_run:
+        for line in (*(f"take      {it.name} ({it.external_id})" for it in tracks), "Nothing was preloaded."):
+            say(line)
+    elif tracks and (not sys.stdin.isatty() or typer.confirm("Go on?", default=True, abort=True, err=True)):
+        codes = [0]
+        for batch in services.preload_folder(start, tracks):
+            # After Ctrl-C, or while Roadie is down, the other lists are only named.
+            codes.append((watch if wait and max(codes) <= 1 else report_without_waiting)(services, batch))
+        return max(codes)
+    return 0
 
 
 def gather_wishes(arguments: list[str], files: list[Path], choice: Choice) -> Reading:

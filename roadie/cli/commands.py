@@ -53,6 +53,7 @@ def add(
     files: Annotated[
         list[Path] | None, Option("--file", metavar="PATH", readable=False, help="Read a text, CSV or M3U list.")
     ] = None,
+    folder: Annotated[str | None, Option(metavar="PATH", help="Preload a folder of your own karaoke files.")] = None,
     title_column: Annotated[str, Option(metavar="COLUMN", help="The column of titles, by heading or number.")] = "",
     artist_column: Annotated[str, Option(metavar="COLUMN", help="The column of artists, if there is one.")] = "",
     headings: Annotated[bool | None, Option(help="Whether a table's first row holds headings.")] = None,
@@ -61,16 +62,20 @@ def add(
 ) -> None:
     """Put songs in the library before anyone asks for them.
 
-    Each SONG is a link to a video or a playlist, or words in quotes, such as "Artist - Title". If you give no song
-    and no file, a list is read from standard input.
+    Each SONG is a link to a video or a playlist, or words in quotes, such as "Artist - Title". If you give no song,
+    file or folder, a list is read from standard input.
     """
-    from roadie.cli.add import add_songs
+    from roadie.cli.add import add_folder, add_songs
     from roadie.preloads.columns import Choice
 
+    if folder is not None and (songs or files):
+        raise typer.BadParameter("can't be combined with songs or --file", param_hint="--folder")
     # `main` may have left the folder in which these were typed.
     files = [Path(context.obj or "", file) for file in files or []]
     choice = Choice(title_column, artist_column, headings)
     with _services() as services:
+        if folder is not None:
+            raise typer.Exit(add_folder(services, folder, Path(context.obj or ""), dry_run=dry_run, wait=not no_wait))
         raise typer.Exit(add_songs(services, songs or [], files, choice, dry_run=dry_run, wait=not no_wait))
 
 

@@ -14,11 +14,14 @@ import structlog
 from falcon import Response
 from jinja2 import Environment, PackageLoader, StrictUndefined
 from redis import RedisError
+from rich.filesize import decimal
 
 from mediaserver.console.access.visit import Visit
 from roadie.base.text import clock, counted, span
+from roadie.library.songbook import as_typed
 from roadie.model.failures import POLICIES, Cause, Failure
 from roadie.model.links import Link
+from roadie.model.tracks import split_remarks
 from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
 
@@ -37,13 +40,6 @@ class View:
     """A Falcon resource of the console."""
 
     services: Services
-
-
-def size(size_bytes: int) -> str:
-    for unit, scale in (("TB", 1e12), ("GB", 1e9)):
-        if size_bytes >= scale:
-            return f"{size_bytes / scale:.1f} {unit}"
-    return f"{math.ceil(size_bytes / 1e6)} MB"
 
 
 def ago(seconds: float) -> str:
@@ -70,7 +66,8 @@ _templates = Environment(
     lstrip_blocks=True,
 )
 _templates.globals["link"] = link
-_templates.filters.update(counted=counted, size=size, clock=clock, span=span, ago=ago, tint=tint)
+_templates.filters.update(counted=counted, size=decimal, clock=clock, span=span, ago=ago, tint=tint)
+_templates.filters.update(split_remarks=split_remarks, as_typed=as_typed)
 _templates.filters["since"] = lambda moment: ago(time.time() - moment)
 _templates.filters["remedy"] = lambda cause: POLICIES[cause].remedy
 _templates.filters["watch_url"] = lambda video_id: Link("video", video_id).url

@@ -1,6 +1,6 @@
 """Correcting a song's name, and removing songs.
 
-These addresses carry the library's query and page, so that the owner comes back to the same place.
+These addresses carry the library's view, query and page, so that the owner comes back to the same place.
 """
 
 from contextlib import suppress
@@ -25,7 +25,8 @@ _FIELDS = ("title", "artist")
 def as_known(services: Services, external_id: str) -> Track:
     """Also a song whose files are damaged or gone. Its id stands in for a name that nothing remembers."""
     known = services.library.described(external_id) or services.index.get([external_id]).get(external_id)
-    return known or Track(external_id, external_id)
+    file = services.collection.get([external_id]).get(external_id)
+    return known or (file.as_track(external_id) if file else Track(external_id, external_id))
 
 
 class Song(View):
@@ -52,23 +53,24 @@ class Song(View):
             resp.status, error = 409, f"It is now “{stored.name}”. Save again to replace that."
         else:
             correct(self.services.redis, self.services.storage, track)
-            go_to(req, resp, f"{link('library', **_place(req), saved=track.external_id)}#song-{track.external_id}")
+            go_to(req, resp, f"{link('library', **place_of(req), saved=track.external_id)}#song-{track.external_id}")
             return
         self._show(req, resp, track, stored, error)
 
     def _find(self, req: Visit) -> Track | None:
-        """None if it has no video to describe."""
+        """None if it has no video to describe, unless it is a file that has not been fetched."""
         services, external_id = self.services, req.text("id")
         services.storage.require_mounted()
         with suppress(UnreadableTrack):
             if is_external_id(external_id) and (size := services.library.size(external_id)):
                 track = as_known(services, external_id)
                 return replace(track, size_bytes=track.size_bytes or size)
-        return None
+        is_unfetched = services.collection.get([external_id]) and not services.index.get([external_id])
+        return as_known(services, external_id) if is_unfetched else None
 
     def _show(self, req: Visit, resp: Response, track: Track, stored: Track, error: str = "") -> None:
-        is_damaged = not self.services.library.described(track.external_id)
-        values = {"place": _place(req), "max_length": MAX_NAME_LENGTH, "is_damaged": is_damaged}
+        is_damaged = track.size_bytes and not self.services.library.described(track.external_id)
+        values = {"place": place_of(req), "max_length": MAX_NAME_LENGTH, "is_damaged": is_damaged}
         render(req, resp, "song.html", track=track, stored=stored, error=error, **values)
 
 
@@ -79,7 +81,7 @@ class Remove(View):
         if req.text("id"):
             self._confirm(req, resp, self._chosen(req))
         else:
-            go_to(req, resp, link("library", **_place(req)))
+            go_to(req, resp, link("library", **place_of(req)))
 
     def on_post(self, req: Visit, resp: Response) -> None:
         if not _named(req):
@@ -94,7 +96,7 @@ class Remove(View):
                 self.services.removals.withdraw(external_ids)
             case _:
                 self.services.removals.ask(external_ids)
-        go_to(req, resp, link("library", **_place(req)))
+        go_to(req, resp, link("library", **place_of(req)))
 
     def _chosen(self, req: Visit) -> list[str]:
         """Without those that have gone meanwhile."""
@@ -109,7 +111,7 @@ class Remove(View):
     def _confirm(self, req: Visit, resp: Response, external_ids: list[str]) -> None:
         tracks = [as_known(self.services, external_id) for external_id in external_ids]
         is_lost = not any(self.services.library.media_path(external_id).exists() for external_id in external_ids)
-        render(req, resp, "remove.html", tracks=tracks, named=_named(req), place=_place(req), is_lost=is_lost)
+        render(req, resp, "remove.html", tracks=tracks, named=_named(req), place=place_of(req), is_lost=is_lost)
 
 
 def _named(req: Visit) -> list[str]:
@@ -118,8 +120,8 @@ def _named(req: Visit) -> list[str]:
     return [it.removeprefix("song:") for it in fields if it.startswith("song:")] or req.text("id").split()
 
 
-def _place(req: Visit) -> dict[str, str]:
-    return {name: req.text(name) for name in ("q", "page")}
+def place_of(req: Visit) -> dict[str, str]:
+    return {name: req.text(name) for name in ("view", "q", "artist", "letter", "folder", "page")}
 
 
 def _gone() -> falcon.HTTPNotFound:

@@ -15,9 +15,10 @@ from tests.mediaserver.console.support import Client, another_server, library_of
 from tests.support import PATIENCE
 
 SONG = Track("aSongOfMine", "Paper Lanterns", "Harbour Lights")
-PAGES = ["", "add", "library", "history", "history.csv", "batch?id=a"]
+PAGES = ["", "add", "library", "history", "history.csv", "batch?id=a", "songbook", "folder"]
 PAGES += [f"{page}?id={SONG.external_id}" for page in ("song", "remove", "play")]
 FORMS = ["logout", "add", "preview", "preload", "batch", f"song?id={SONG.external_id}", f"remove?id={SONG.external_id}"]
+FORMS += ["library", "folder", "turn"]
 
 
 @pytest.fixture(scope="module", autouse=True)

@@ -154,7 +154,8 @@ def test_now_follows_the_party_and_leaves_the_focus_alone(cluster, page):
 def test_find_without_accents_and_play_by_keyboard(page):
     find_in_library(page, "diem xua mai")
     expect(page.locator("#found .title")).to_have_text(["Diễm Xưa"])
-    for key in ("Tab", "Tab", "Tab", "Enter"):
+    # Past the button, the two views, printing and the tick.
+    for key in (*["Tab"] * 6, "Enter"):
         page.keyboard.press(key)
     wait_for_playback(page)
 

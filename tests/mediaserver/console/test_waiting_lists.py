@@ -57,6 +57,8 @@ def test_a_list_stays_in_view_until_its_lines_are_dismissed(cluster, youtube, se
     expect(page.locator("#line-0 .choices li")).to_contain_text(["in the library", "one of your files", "on YouTube"])
     page.get_by_role("button", name="Dismiss line 1").click()
     expect(page.locator("#line-0")).to_contain_text("Dismissed")
+    assert page.locator("#summary").inner_text().count("1 dismissed") == 1
+    assert "1 dismissed" in words(signed_in(cluster).get("lists"))
     assert roadie(cluster, "library", "dismiss", batch.id, "2", "9").exit_code == 1
     assert states(services, batch.id) == ["dismissed", "unsure"]
     assert roadie(cluster, "library", "dismiss", batch.id, "2").stdout == "Dismissed 1 line.\n"
