@@ -38,6 +38,7 @@ def create_console(services: Services, password: SecretStr, media_token: SecretS
     app.add_route("/console/heading", songs, suffix="heading")
     app.add_route("/console/songbook", songs, suffix="songbook")
     app.add_route("/console/folder", songs, suffix="folder")
+    app.add_route("/console/scan", songs, suffix="scan")
     app.add_route("/console/turn", songs, suffix="turn")
     app.add_route("/console/play", songs, suffix="play")
     app.add_route("/console/song", song.Song(services))

@@ -28,9 +28,13 @@ class Songbook:
 
     def __init__(self, redis: Redis, library: IndexSearch, files: NameSearch, gone: set[str], away: set[Disk]) -> None:
         self._collection, self._index, self._unplayable = Collection(redis), Index(redis), Unplayable(redis)
-        self._library, self._files, self._leaving, self._away = library, files, gone, away
+        self._library = library
+        self._files = files
+        self._leaving = gone
+        self._away = away
         with library.current() as stored:
-            self._words, self._names = (stored.vocabulary(), files.vocabulary()), files._texts | stored._texts
+            self._words = stored.vocabulary(), files.vocabulary()
+            self._names = files.texts | stored.texts
         for key in (it for it in gone if it not in files):
             self._names.pop(key, None)
 

@@ -193,26 +193,26 @@ class Hit(NamedTuple):
 class NameSearch:
     def __init__(self, names: Iterable[tuple[str, str]] = ()) -> None:
         """Each key with its `folded_name`."""
-        self._texts = {key: f" {name} " for key, name in names}
+        self.texts = {key: f" {name} " for key, name in names}
         self._keys_by_word: defaultdict[str, list[str]] | None = None
         self._sorted_words: list[str] = []
 
     def __contains__(self, key: str) -> bool:
-        return key in self._texts
+        return key in self.texts
 
     def put(self, key: str, name: str) -> None:
-        self._texts[key] = f" {name} "
+        self.texts[key] = f" {name} "
         if self._keys_by_word is not None:
             for word in set(name.split()) - _DIVIDERS:
                 self._keys_by_word[word].append(key)
 
     def drop(self, key: str) -> None:
-        self._texts.pop(key, None)
+        self.texts.pop(key, None)
 
     def find(self, query: str) -> list[str]:
         """For the owner: every name that holds the words, even within others. No words give all, by name."""
         typed = plain_words(query)[:_MOST_WORDS]
-        found = self._texts
+        found = self.texts
         for word in _needed(typed):
             found = {key: text for key, text in found.items() if word in text}
         if not typed:
@@ -225,7 +225,7 @@ class NameSearch:
             return []
         found = self._candidates(typed, _MOST_READ if most else None)
         joined = self.vocabulary().get("".join(typed), []) if typed[1:] else []
-        whole = {key: text for key in joined if (text := self._texts.get(key))}
+        whole = {key: text for key in joined if (text := self.texts.get(key))}
         for word in _needed(typed):
             found = _holding(word, found)
         return _hits(typed, whole | found or self._with_typos(_needed(typed)), most)
@@ -234,7 +234,7 @@ class NameSearch:
         """Each word with the keys that have had it. The first call takes a moment."""
         if self._keys_by_word is None:
             keys_by_word = defaultdict(list)
-            for key, text in self._texts.items():
+            for key, text in self.texts.items():
                 for word in set(text.split()) - _DIVIDERS:
                     keys_by_word[word].append(key)
             self._keys_by_word = keys_by_word
@@ -244,7 +244,7 @@ class NameSearch:
 
     def _candidates(self, typed: list[str], most: int | None) -> dict[str, str]:
         """The names in which the rarest word may begin a word, which spares reading them all."""
-        vocabulary, known, texts = self.vocabulary(), self._sorted_words, self._texts
+        vocabulary, known, texts = self.vocabulary(), self._sorted_words, self.texts
 
         def holders(word: str) -> list[list[str]]:
             longer = known[bisect_left(known, word) : bisect_left(known, f"{word}\U0010ffff")]
@@ -273,7 +273,7 @@ class NameSearch:
                 near = process.extract(word, known, scorer=OSA.distance, score_cutoff=typos, limit=20)
                 alike += [other for other, distance, _ in near if distance <= allowed_typos(max(word, other, key=len))]
             if found is None:
-                found = {key: self._texts.get(key, "") for other in alike for key in vocabulary.get(other, ())}
+                found = {key: self.texts.get(key, "") for other in alike for key in vocabulary.get(other, ())}
             holds = re.compile(f" (?:{'|'.join(map(re.escape, alike))})").search
             if not (found := {key: text for key, text in found.items() if holds(text)}):
                 break

@@ -203,6 +203,7 @@ def test_a_damaged_file_stays_out_until_it_changes_and_the_scan_groups_what_it_s
     assert "Skipped 5 files such as" in report
     assert "Khatru.mp4: it turned out to be damaged" in report
     assert run_here(party, "collection", "skipped").stdout.count(".kar") == 5
+    assert "5 files Roadie can't play this format" in words(signed_in(party).get("scan"))
 
     write_video(broken, 2)
     run_here(party, "collection", "scan")

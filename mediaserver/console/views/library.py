@@ -12,7 +12,7 @@ from mediaserver.console.views.song import MAX_NAME_LENGTH, as_known, place_of
 from mediaserver.media import send_media
 from roadie.base.connection import redis_time
 from roadie.base.waiting import wait_for
-from roadie.library.collection import SCAN
+from roadie.library.collection import LAST_SCAN, SCAN
 from roadie.library.recipes import songs_of
 from roadie.library.songbook import Songbook, in_order
 from roadie.library.songs import OBSTACLE
@@ -89,6 +89,12 @@ class LibraryPage(View):
         is_done = bool(services.workers.with_collection()) and wait_for(is_scanned, _SCAN_AWAITED_SECONDS, every=0.5)
         go_to(req, resp, link("library", view="folders", folder=folder, turned="now" if is_done else "later"))
 
+    def on_get_scan(self, req: Visit, resp: Response) -> None:
+        report, chosen = self.services.collection.report(), req.text("reason")
+        groups = report.by_reason() if report else {}
+        page = page_of(groups.get(chosen, []), req.get_param_as_int("page"))
+        render(req, resp, "scan.html", report=report, groups=groups, chosen=chosen, page=page)
+
     def on_get_heading(self, req: Visit, resp: Response) -> None:
         """What changes by itself while songs are being removed."""
         self.services.storage.require_mounted()
@@ -113,6 +119,7 @@ class LibraryPage(View):
         return {
             "totals": services.index.totals(),
             "file_count": services.collection.count(),
+            "is_scanned": LAST_SCAN.exists(services.redis),
             "leaving": [as_known(services, external_id) for external_id in pending],
             "obstacle": OBSTACLE.read(services.redis) if pending else None,
         }
