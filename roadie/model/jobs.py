@@ -59,7 +59,7 @@ class Job:
             return f"{self.purpose.kind if self.purpose.is_speculative else self.purpose.pipeline}:{self.subject}"
         words, semitones = split_key(self.subject)
         link = youtube_link(words)  # Letter case matters in a link, unlike in words.
-        asked = f"{link.kind}\n{link.id}" if link else fold(words)
+        asked = f"{link.kind}\n{link.id}" if link else fold(self.subject)
         # A list's line gets other answers than a guest, and reads a playlist to its end.
         question = f"{self.purpose is purposes.LINE} {semitones} {asked}"
         return f"search:{hashlib.sha256(question.encode()).hexdigest()[:24]}"

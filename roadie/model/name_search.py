@@ -41,7 +41,11 @@ _DIVIDERS = {"|", "/", ":"}
 # Not "king" or "thing".
 _DROPPED_G = re.compile(r"([aeiou]\w*in|\wyin)g\b")
 _IN_FULL = {
-    **{f"{verb}nt": f"{verb} not" for verb in ("do", "does", "did", "is", "are", "was", "could", "would", "should")},
+    **{f"{verb}nt": f"{verb} not" for verb in "do does did is are was were has have could would should".split()},  # noqa: SIM905
+    **{f"{who}s": f"{who} is" for who in ("it", "that", "what", "she", "he", "there", "here", "who", "where")},
+    **{f"{who}re": f"{who} are" for who in ("you", "we", "they")},
+    **{f"{who}ve": f"{who} have" for who in ("i", "you", "we", "they")},
+    **{f"{who}ll": f"{who} will" for who in ("i", "you", "we", "they", "it", "that")},
     "cant": "can not",
     "cannot": "can not",
     "wont": "will not",
@@ -151,14 +155,19 @@ def song_of(track: Track) -> str:
     return f"{bare_name(track.artist or '')} | {bare_name(split_remarks(track.title)[0]) or track.title.strip('|/:')}"
 
 
+def in_latin_letters(text: str) -> str:
+    """Chinese as pinyin, with a space after each syllable."""
+    return _SYLLABLE.sub(" ", anyascii(text))
+
+
 def folded_name(track: Track, folders: Iterable[str] = ()) -> str:
     """What a search holds of a version, as "artist | title / other words : folders". It is worth storing."""
     song, words = song_of(track), plain_words(track.name)
     if not "".join(words).isascii():
-        words += plain_words(_SYLLABLE.sub(" ", anyascii(" ".join(words))))
+        words += plain_words(in_latin_letters(" ".join(words)))
     known = set(song.split())
     other = " ".join(word for word in dict.fromkeys(words) if word not in known)
-    shelves = (it for it in map(_folded_folder, folders) if it not in song and it not in other)
+    shelves = (it for it in map(_folded_folder, folders) if it != other and not song.startswith(f"{it} |"))
     return f"{song} / {other} : {' '.join(shelves)}"
 
 
@@ -310,9 +319,9 @@ def _hits(typed: list[str], found: dict[str, str], most: int | None = None) -> l
         artist, _, title = song.replace(" ", "").partition("|")
         if title == letters or needed in (artist + title, title + artist):
             return Fit.TITLE
-        if artist == letters:
+        if artist == letters or song.startswith(f"{phrase}and ") or f" and{phrase}|" in song:
             return Fit.ARTIST
-        if phrase not in song and any(phrase in found[key].partition(":")[2] for key in keys):
+        if any(phrase in found[key].partition(":")[2] for key in keys):
             return Fit.FOLDER
         if phrase in (text := found[keys[0]]):
             return Fit.PHRASE

@@ -48,7 +48,9 @@ class Version:
 
     @cached_property
     def song(self) -> str:
-        return song_of(self.track)
+        """Discs differ in their spaces, and in whether they credit a band or a partner."""
+        artist, _, title = song_of(self.track).partition("|")
+        return f"{artist.partition(' and ')[0]}|{title}".replace(" ", "")
 
     @property
     def is_made(self) -> bool:

@@ -36,6 +36,9 @@ PATHS = [
     *("Misc/Bon Jovi - Livin' on a Prayer.zip", "Misc/Guns N' Roses - Sweet Child o' Mine.zip"),
     *("KTV/周杰伦-晴天.zip", "KTV/鄧麗君-月亮代表我的心-國語-流行.zip", "KTV/200017_台語_江蕙_家後_VL.MKV"),
     *("Disney/Idina Menzel - Let It Go.zip", "1980's/a-ha - Take On Me.zip", "Duets/Sonny & Cher - I Got You Babe.zip"),
+    *("Misc/Van Halen - Jump.zip", "Misc/Lazer - Jump Up 2.zip", "Pop/Chordettes - Lollipop.zip"),
+    *("KTV/A-Lin - 有一種悲傷.zip", "KTV/王菲-国语-红豆.zip", "Misc/Toto - Memphis, Tennessee.zip"),
+    *("Misc/Twisted Sister - We're Not Gonna Take It.zip", "Misc/AC-DC - Jailbreak.zip", "Pop/ACDC - Jailbreak.zip"),
     *("Odd/Wombat - Kettle.zip", "Odd/Walrus - Teapot.zip"),
 ]
 
@@ -125,6 +128,11 @@ def test_a_line_is_sure_of_one_among_an_artists_many_songs(services):
         ("80s", "a-ha - Take On Me"),
         ("duets", "Sonny & Cher - I Got You Babe"),
         ("blondie maria", "Blondie - Maria"),
+        ("pop", "ACDC - Jailbreak"),
+        ("we are not going to take it", "Twisted Sister - We're Not Gonna Take It"),
+        ("有一种悲伤", "A-Lin - 有一種悲傷"),
+        ("王菲的红豆", "王菲 - 红豆"),
+        ("memphis tennessee", "Toto - Memphis, Tennessee"),
         ("atomic", "Blondie - Atomic"),
     ],
 )
@@ -136,7 +144,23 @@ def test_every_copy_is_found_whichever_way_it_is_spelt(cluster):
     assert [it["artist"] for it in rows(cluster, "do not stop believing")[:2]] == ["Journey"] * 2
 
 
-@pytest.mark.parametrize("ending", [" down 2", " lower key", " lower", " bajar 2 tonos", " hạ 2 tone", "降2", " 降2调"])
+@pytest.mark.parametrize(
+    "ending",
+    [
+        " down 2",
+        " lower key",
+        " lower",
+        " bajar 2 tonos",
+        " hạ 2 tone",
+        "降2",
+        " 降2调",
+        " in a lower key",
+        " two semitones down",
+        " 2 down",
+        " -2 karaoke",
+        " ha 2 tone",
+    ],
+)
 def test_a_key_can_be_asked_for_in_many_ways(cluster, ending):
     assert names(cluster, f"africa{ending}")[0] == "Toto - Africa [Key -2]"
 
@@ -192,3 +216,16 @@ def test_the_owner_turns_a_folder_round_and_its_songs_in_the_library_follow(clus
         assert run_here(cluster, "collection", "scan").exit_code == 0
         assert services.collection.get([song])[song].title == title
         wait_until(lambda it=title: cluster.letsdj.tracks[key_id(song, 1)]["title"] == f"{it} [Key +1]", "the name")
+
+
+@pytest.mark.parametrize(
+    ("text", "title"), [("Jump Up 2", "Jump Up 2"), ("jailbreak", "Jailbreak"), ("zhou jie lun qing tian", "晴天")]
+)
+def test_a_line_is_sure_of_its_song(services, text, title):
+    outcome = line(services, text)
+    assert not outcome.is_unsure
+    assert outcome.results[0].title == title
+
+
+def test_lower_holds_for_each_song_that_may_be_meant(cluster):
+    assert all("Key -2" in it for it in names(cluster, "hello lower key")[:2])

@@ -22,7 +22,8 @@ _BY = {"by", "de", "von", "par", "from"}
 _MOST_LABEL_WORDS = 5
 _MOST_WORDINGS = 3
 _UNSPACED_LABEL = re.compile(
-    "(?:原版)?伴[奏唱]版?|カラオケ|노래방|卡拉ok|(?<=[\u3040-\ud7af])(?:ktv|karaoke|mr)$", re.IGNORECASE
+    "(?:原版)?伴[奏唱]版?|カラオケ|노래방|卡拉ok|[升降](?:key|[调調])|(?<=[\u3040-\ud7af])(?:ktv|karaoke|mr)$",
+    re.IGNORECASE,
 )
 _UNSPACED_NAMES = re.compile("[\u3040-\u9fff\uac00-\ud7af]{3,20}")
 
@@ -64,8 +65,9 @@ def readings(request: str) -> frozenset[Reading]:
 
 def find_songs(names: NameSearch, request: str, most: int, *, loosely: bool) -> dict[str, Fit]:
     """The versions of the songs that fit best. A name lacks words such as "karaoke", so it is also tried without."""
+    typed = _words(request)
     ways = sorted(readings(request), key=lambda it: (it.dropped, it.title, it.artist))
-    shorter = dict.fromkeys(" ".join(it.title) for it in ways if it.title and not it.artist and it.dropped > 0)
+    shorter = dict.fromkeys(" ".join(it.title) for it in ways if it.title and not it.artist and it.title != typed)
     hits = names.songs(request, most)
     for wording in islice(shorter, _MOST_WORDINGS):
         if loosely or not hits or hits[0].fit is not Fit.TITLE:
@@ -123,6 +125,8 @@ def _names(text: str) -> Iterator[tuple[Words, Words]]:
     if len(words) == 1 and _UNSPACED_NAMES.fullmatch(whole := words[0]):
         for cut in range(1, len(whole)):
             yield from permutations([(whole[:cut],), (whole[cut:],)], 2)
+        artist, _, title = whole.partition("的")
+        yield from [((title,), (artist,)), ((artist + title,), ())] * bool(artist and title)
     fields = _SEPARATOR.split(text)
     if len(fields) == 2:
         # Exports put commas between a song's artists.

@@ -10,12 +10,12 @@ from typing import Literal
 
 from rapidfuzz import fuzz
 
-from roadie.model.name_search import plain_words
+from roadie.model.name_search import in_latin_letters, plain_words
 from roadie.model.tracks import with_remark
 from roadie.model.versions import GUIDE_VOCAL, ORIGINAL, Misfit
 from workers.names.cleaning import Name, clean_name, owns
-from workers.names.comparing import Likeness, Words, compare, readings
-from workers.names.parts import ANY_BRAND, BACKING_TRACK, KARAOKE, is_all_labels, unknown_words
+from workers.names.comparing import Likeness, Reading, Words, compare, readings
+from workers.names.parts import ANY_BRAND, BACKING_TRACK, KARAOKE, is_all_labels, split_labels, unknown_words
 from workers.names.spelling import BRACKETS, any_word, cut_marks, fold, squash, tidy
 
 # Nobody minds these, whether or not they were asked for.
@@ -112,15 +112,13 @@ def match(request: str, candidates: Sequence[Candidate], *, word: str = "karaoke
     Among equals, the plainer title goes first, and then the given order holds.
     """
     ways, asked = readings(request), plain_words(request)
-    likenesses = [
-        compare(ways, it.title, it.channel or "", it.name or clean_name(it.title, it.channel), is_clean=it.is_karaoke)
-        for it in candidates
-    ]
+    likenesses = [_likeness(ways, it, is_latin=request.isascii()) for it in candidates]
     songs = _same_song(likenesses)
     ranks = [_rank(it, likeness, word) for it, likeness in zip(candidates, likenesses, strict=True)]
     meant = _artist_meant([it for place, it in songs.items() if ranks[place] is Rank.KARAOKE] or [*songs.values()])
     # How many copies the owner has of each says nothing about which is meant.
-    if len({it.artist for place, it in songs.items() if candidates[place].is_karaoke and it.artist}) > 1:
+    at_home = [it.artist for place, it in songs.items() if candidates[place].is_karaoke and it.artist]
+    if not all(_is_same(artist, at_home[0]) for artist in at_home):
         meant = None
     named = frozenset(place for place, it in songs.items() if it.has_artist or _is_same(it.artist, meant))
     misfits = {place: _judge_cut(it, asked, ranks[place]) for place, it in songs.items()}
@@ -140,8 +138,19 @@ def match(request: str, candidates: Sequence[Candidate], *, word: str = "karaoke
     standings = {place: standing(place) for place in range(len(candidates))}
     fits = [fit for fit, *_ in standings.values()]
     order = tuple(sorted(standings, key=standings.__getitem__))
-    wish = ", ".join(sorted(songs[min(named)].reading.marks)) if named else ""
+    # Without a song to show where its name ends, only plain words such as "lower key" make a wish.
+    marks = songs[min(named or songs)].reading.marks if songs else cut_marks(split_labels(request)[2])
+    wish = ", ".join(sorted(marks))
     return Match(order, fits.count(_Fit.SURE), len(fits) - fits.count(_Fit.NONE), misfits, named, wish)
+
+
+def _likeness(ways: frozenset[Reading], it: Candidate, *, is_latin: bool) -> Likeness | None:
+    name = it.name or clean_name(it.title, it.channel)
+    found = compare(ways, it.title, it.channel or "", name, is_clean=it.is_karaoke)
+    if found or not (is_latin and it.is_karaoke) or it.title.isascii():
+        return found
+    name = Name(in_latin_letters(name.title), name.artist and in_latin_letters(name.artist))
+    return compare(ways, in_latin_letters(it.title), "", name, is_clean=True)
 
 
 def _rank(candidate: Candidate, likeness: Likeness | None, word: str) -> Rank:
@@ -168,8 +177,11 @@ def _artist_meant(songs: Sequence[Likeness]) -> Words | None:
 
 
 def _is_same(artist: Words, other: Words | None) -> bool:
-    """One of them may be only the family name."""
-    return artist == other or bool(artist and other and other[-1:] == artist[-1:] and 1 in (len(artist), len(other)))
+    """One of them may be only the family name, or lack the band."""
+    if not artist or not other:
+        return artist == other
+    is_family_name = other[-1:] == artist[-1:] and 1 in (len(artist), len(other))
+    return is_family_name or len({" ".join(it).partition(" and ")[0].replace(" ", "") for it in (artist, other)}) == 1
 
 
 def _is_a_guess(likeness: Likeness) -> bool:

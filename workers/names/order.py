@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from roadie.model.name_search import bare_name
@@ -24,39 +24,54 @@ class Pair(NamedTuple):
 
 
 def titles_first(pairs: Mapping[str, Pair]) -> dict[str, bool]:
-    """For each file whose order the collection shows. An artist has many songs, where a title has few artists."""
-    copies = Counter((it.first, it.second) for it in pairs.values())
-    leads = Counter(first for first, _ in copies)
-    partners = Counter(name for both in {frozenset(pair) for pair in copies} for name in both)
-
-    def sign(pair: Pair) -> int:
-        """1 if the title seems to come first, and -1 if the artist does."""
-        _, first, second = pair
-        if (lead := partners[second] - partners[first]) == 0 and copies[second, first]:
-            lead = copies[second, first] - copies[first, second]
-        if lead <= 0:
-            return -1 if lead else 0
-        is_unlikely = partners[second] < 5 and (sounds_like_an_artist(first) or sounds_like_a_song(second))
-        return 0 if is_unlikely else 1
-
-    def is_plainly_turned(pair: Pair) -> bool:
-        return leads[pair.second] > 1 and partners[pair.first] == 1
-
+    """For each file whose order the collection shows. Most files have the artist first, and so vouch for that name."""
     shelves: defaultdict[tuple[str, str], dict[str, Pair]] = defaultdict(dict)
     for file_id, pair in pairs.items():
         shelves[pair.shelf][file_id] = pair
+    backing = Counter[tuple[str, str]]()
+    for shelf, first, second in pairs.values():
+        backing[first, second] += len(shelves[shelf])
+    leads, follows = Counter(first for first, _ in backing), Counter(second for _, second in backing)
+
     orders = {}
-    for shelf in shelves.values():
-        signs = Counter(map(sign, shelf.values()))
-        is_turned = signs[1] > 2 * signs[-1] + 1 and 5 * signs[1] > len(shelf)
+    for files in shelves.values():
+        names = {(it.first, it.second) for it in files.values()}
+        votes = Counter(_votes(names, leads, follows, backing))
+        is_turned = votes[1] > max(2, 2 * votes[-1], len(names) / 5)
+        plainly_turned = {it for it in names if leads[it[1]] > 1 and leads[it[0]] == 1 and follows[it[0]] < 2}
         # One such file among many is more likely a song called "Chicago".
-        is_mixed = sum(map(is_plainly_turned, shelf.values())) > max(2, len(shelf) / 10)
-        for file_id, pair in shelf.items():
-            if is_turned:
-                orders[file_id] = not (leads[pair.first] > 2 and partners[pair.second] == 1)
-            elif is_plainly_turned(pair) and (is_mixed or copies[pair.second, pair.first]):
+        is_mixed = len(plainly_turned) > max(2, len(names) / 10)
+        for file_id, (_, first, second) in files.items():
+            if leads[first] > 1 + is_turned and follows[second] == 1 and not leads[second]:
+                orders[file_id] = False
+            elif is_turned or ((first, second) in plainly_turned and (is_mixed or (second, first) in backing)):
                 orders[file_id] = True
     return orders
+
+
+def _votes(
+    names: set[tuple[str, str]], leads: Counter[str], follows: Counter[str], backing: Counter[tuple[str, str]]
+) -> Iterator[int]:
+    """For each song of one shelf, 1 if its title seems to come first, and -1 if its artist does."""
+    own_leads, undecided = Counter(first for first, _ in names), defaultdict(list)
+    for first, second in names:
+        known_first, known_second = (leads[it] - own_leads[it] for it in (first, second))
+        if known_second == 1 and (second, first) in backing:  # The same song, filed the other way round.
+            yield 1 if backing[second, first] > backing[first, second] and leads[first] == 1 else -1
+        elif known_first != known_second:
+            yield 1 if known_second > known_first else -1
+        elif follows[second] > leads[first]:
+            undecided[second].append(first)
+        else:
+            yield -(leads[first] > 1)
+    # A name that repeats in second place is an artist with many songs, or a song with many covers.
+    for second, firsts in undecided.items():
+        lean = sum(map(_songness, firsts)) - 2 * _songness(second) + (follows[second] > 5)
+        yield from [1 if lean > 0 else -(lean < 0)] * len(firsts)
+
+
+def _songness(name: str) -> int:
+    return sounds_like_a_song(name) - sounds_like_an_artist(name)
 
 
 def settled(names: Sequence[Name], request: str, known_artists: Callable[[list[str]], set[str]]) -> list[Name]:

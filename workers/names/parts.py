@@ -13,7 +13,7 @@ KARAOKE = r"""
     |караоке|καραόκε|カラオケ|ニコカラ|卡拉ok|ktv
     |(?:原版)?伴[奏唱]版?|노래방|คาราโอเกะ|كاريوكي|קריוקי|कराओके"""
 BACKING_TRACK = r"""
-    instrumental|backing ?tracks?|sing[ -]?along|(?:no|without) (?:lead |guide )?vocals?|sin voz|sem voz
+    instrumental|backing ?tracks?|sing[ -]?along|(?:no|without|w[-/]?o) (?:lead |guide )?vocals?|sin voz|sem voz
     |tanpa vo[ck]al|base musicale|beat (?:chuan|goc|phoi)|минус(?:овка)?|반주
     |sans voix|senza voce|ohne gesang|zonder zang|bez wokalu|без (?:вокала|голоса)|オフボーカル|ボーカル(?:なし|無し)
     |[纯純]音[乐樂]|[无無去]人[声聲]"""

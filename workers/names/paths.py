@@ -7,11 +7,10 @@ from functools import lru_cache
 
 from roadie.model.own_files import Sound
 from roadie.model.tracks import split_remarks, with_remark
-from roadie.model.versions import GUIDE_VOCAL
+from roadie.model.versions import GUIDE_VOCAL, ORIGINAL
 from roadie.preloads.lines import video_in_name, without_video_id
 from workers.names.cleaning import Name, clean_name, sounds_like_a_song, sounds_like_an_artist
-from workers.names.matching import with_singer_noted
-from workers.names.parts import describes_upload, find_brand, has_label, is_all_labels
+from workers.names.parts import describes_upload, find_brand, has_label, is_all_labels, is_backing
 from workers.names.spelling import BRACKETS, cut_marks, tidy
 
 # Letters and a number are as often a band (UB40, Blink-182), so a code needs a track or a longer number.
@@ -37,12 +36,10 @@ _HAN = re.compile("[\u3400-\u9fff]")
 # Beside the names, a KTV file has its number, its language, its genre and the side that has the music.
 _LANGUAGE = "(?:[国國粤粵台英日韩韓泰外客]|[闽閩]南|客家)[语語]?"
 _KTV_TAG = re.compile(
-    rf"\d{{5,7}}|{_LANGUAGE}(?<=[语語])|v[lr0-5]|[lr左右]|流行|情歌(?:对唱|對唱)|合唱|民歌|经典|經典|[摇搖][滚滾]|[儿兒]歌|其[他它]",
+    rf"\d{{5,7}}|{_LANGUAGE}(?<=[语語])|v[lr0-5]|[lr左右男女]|流行|情歌(?:对唱|對唱)|合唱|民歌|经典|經典|[摇搖][滚滾]|[儿兒]歌|其[他它]",
     re.IGNORECASE,
 )
-_KTV_ASIDE = re.compile(
-    rf" ?[(（\[](?:{_LANGUAGE}|v[lr0-5]|[lr左右])[)）\]]|(?<=[-_ ][国國粤粵台][语語])[-_ ][^-_]{{2,4}}$", re.IGNORECASE
-)
+_KTV_ASIDE = re.compile(rf" ?[(（\[](?:{_LANGUAGE}|v[lr0-5]|[lr左右])[)）\]]", re.IGNORECASE)
 _KTV_SIDE = re.compile(r"(?<=[-_ (（\[])(v[lr3-5]|[lr左右])(?=[-_)）\]]|$)", re.IGNORECASE)
 # In CrazyKTV's player, the marked side is the accompaniment.
 _SIDES = {
@@ -50,10 +47,13 @@ _SIDES = {
     **dict.fromkeys("r右", Sound.RIGHT),
     **{number: Sound(f"track {number}") for number in "345"},
 }
-_OFFICIAL = re.compile(r"\boff?icial|vevo\b|music video|lyrics? video|\(lyrics\)", re.IGNORECASE)
-_SINGERS_FOLDER = re.compile(r"(?:w(?:ith)?[-_/ ]?|guide )?vocals?(?: versions?)?", re.IGNORECASE)
+_OFFICIAL = re.compile(
+    r"\boff?icial|vevo\b|music video|lyrics? video|\((?:lyrics|audio|original|m/?v)\)", re.IGNORECASE
+)
+_CLOSING_VOCAL = re.compile(r"(?<!\bno)(?<!out)(?<!\boff) vocals?$", re.IGNORECASE)
+_SINGERS_FOLDER = re.compile(r"(?:w(?:ith)?[-_/ ]?)?(?:guide |lead )?vocals?(?: versions?)?", re.IGNORECASE)
 _ONLY_A_NUMBER = re.compile(rf"(?:(?:{_CODE}|{_CODE_FIELD.pattern})[-_ ]*)?(?:(?:track|trk)[-_ ]?)?\d*", re.IGNORECASE)
-_PICTURE_TAG = re.compile(r"mtv|.*高清|演唱[会會]|[现現][场場]版?|wv|vr|vox|demo|guide", re.IGNORECASE)
+_PICTURE_TAG = re.compile(r"mtv|.*高清|演唱[会會]|[现現][场場]版?|w?v|vr|vox|demo|guide", re.IGNORECASE)
 _TIGHT_DASH = re.compile(r" ?- ?|_")
 # Words and signs without which a name needs none of the rules for videos' titles, which are slow.
 _MAY_HAVE_LABELS = re.compile(
@@ -151,9 +151,11 @@ def name_of_file(relative_path: str, is_title_first: bool | None = None) -> File
     else:
         name, is_title_first = _read(words, folders, is_title_first, has_disc=bool(disc))
     title = name.title or tidy(stem) or "Untitled"
-    if not disc and _OFFICIAL.search(words) and not file.lower().endswith((".cdg", ".zip")):
-        title = with_singer_noted(Name(title, name.artist), words, None).title
-    elif folders and _SINGERS_FOLDER.fullmatch(folders[-1]) and GUIDE_VOCAL not in title:
+    # In a KTV name, "MV" only says what the picture shows.
+    is_video = not (disc or file.lower().endswith((".cdg", ".zip")) or (_HAN.search(words) and "ficial" not in words))
+    if is_video and _OFFICIAL.search(words) and not is_backing(words):
+        title = with_remark(title, ORIGINAL)
+    elif any(map(_SINGERS_FOLDER.fullmatch, folders)) and GUIDE_VOCAL not in title:
         title = with_remark(title, GUIDE_VOCAL)
     return FileName(title, name.artist or None, disc, video.id if video else None, is_multiplex, is_title_first, side)
 
@@ -167,9 +169,12 @@ def _without_ktv_tags(words: str) -> str:
     """What is left of "200017_台語_江蕙_家後_VL" is the artist and the title."""
     if not _HAN.search(words):
         return words
-    fields = re.split(r" ?[-_] ?", _KTV_ASIDE.sub("", words))
+    words = _KTV_ASIDE.sub("", words)
+    fields = re.split(" - " if " - " in words else " ?[-_] ?", words)
     names = [it for it in fields if it and not _KTV_TAG.fullmatch(it)]
-    return " - ".join(names) if len(names) >= 2 or 0 < len(names) < len(fields) else _KTV_ASIDE.sub("", words)
+    if len(names) > 2 and fields[-2].endswith(("语", "語")):
+        names.pop()  # A genre.
+    return " - ".join(names) or words
 
 
 def _is_download(words: str, *, has_disc: bool) -> bool:
@@ -188,7 +193,7 @@ def _read_as_video(words: str, is_title_first: bool | None) -> tuple[Name, bool 
 
 
 def _read(words: str, folders: list[str], is_title_first: bool | None, *, has_disc: bool) -> tuple[Name, bool | None]:
-    bare, marks = _without_asides(words)
+    bare, marks = _without_asides(_CLOSING_VOCAL.sub(" (vocal)", words))
     fields = [it.strip() for it in bare.split(" - ") if it.strip()]
     if len(fields) == 1:
         fields = _split_tight(fields[0], folders, is_expected=has_disc)

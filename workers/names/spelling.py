@@ -31,8 +31,10 @@ _MARKS = {
         |nada (?:wanita|cewek)|여자 ?키|女性キー|女[調调]""": "Female Key",
     r"""male (?:key|version|tone|pitch)|(?:tone|giong|beat) nam|tono (?:de )?hombre|tom masculino
         |nada (?:pria|cowok)|남자 ?키|男性キー|男[調调]""": "Male Key",
-    r"low(?:er|ered)? (?:key|pitch|tone)|tone thap|ha tone|tono (?:mas )?bajo|tom baixo|nada rendah": "Lower Key",
-    r"high(?:er)? (?:key|pitch|tone)|tone cao|tono (?:mas )?alto|tom alto|nada tinggi": "Higher Key",
+    r"""(?:in a )?low(?:er|ered)? (?:key|pitch|tone)|降(?:key|[调調])
+        |tone thap|ha tone|tono (?:mas )?bajo|tom baixo|nada rendah""": "Lower Key",
+    r"""(?:in a )?high(?:er)? (?:key|pitch|tone)|升(?:key|[调調])
+        |tone cao|tono (?:mas )?alto|tom alto|nada tinggi""": "Higher Key",
     rf"(?:minus|down) \d {_STEPS}|key down(?: \d)?|{_SO_MANY_STEPS} (?:down|lower|abajo|abaixo)": "Lower Key",
     rf"(?:plus|up) \d {_STEPS}|key up(?: \d)?|{_SO_MANY_STEPS} (?:up|higher|arriba|acima)": "Higher Key",
     r"(?P<value>(?:19|20)\d\d) version": "{} Version",
@@ -42,8 +44,8 @@ _MARKS = {
     rf"(?:(?:with|w/?|con|com|avec) ?)?{_BACKING}|co be|코러스": "Backing Vocals",
     rf"{_WITHOUT} (?:guide )?melody|ガイド(?:メロディー?|メロ)?(?:なし|無し)|멜로디 ?제거": "No Melody",
     r"guide melody|with melody|ガイド(?:メロディー?|メロ)?(?:あり|有り|付き?)": "Guide Melody",
-    r"""w(?:ith |[-/. ] ?)?(?:lead |guide )?vocals?|wvox|guide vocals?|vocal (?:guide|version|reference|\d\d?%)
-        |(?<=[(\[])(?:wv|vr|vox|demo|guide|(?:lead |full )?vocals?)(?=[)\]])|(?<=[(\[])原唱(?=[)\]])
+    r"""w(?:ith |[-/._ ] ?)?(?:lead |guide )?voc(?:als?)?|wvox|con guia|guide vocals?|vocal (?:guide|version|reference|demo|\d\d?%)
+        |(?<=[(\[])(?:w?v|vr|vox|demo|guide|(?:lead |full )?vocals?)(?=[)\]])|(?<=[(\[])原唱(?=[)\]])
         |co[nm] (?:voz|voce)(?: gui[ad]a?)?|voz guia|avec (?:la )?(?:voix|chant)|mit gesang
         |с вокалом|[導导]唱""": GUIDE_VOCAL,
 }

@@ -14,7 +14,7 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import MAX_RESULTS, Outcome, check_subject
 from roadie.model.keys import KEYS, USUAL_CHANGES, in_key, key_id, split_key
 from roadie.model.links import ForeignLink, parse_link
-from roadie.model.name_search import Fit, NameSearch, folded
+from roadie.model.name_search import Fit, NameSearch, bare_name, folded
 from roadie.model.purposes import Kind
 from roadie.model.recipes import as_source
 from roadie.model.tracks import split_remarks
@@ -49,22 +49,30 @@ class Answer:
 
 
 def search(attempt: Attempt) -> Outcome:
-    words, semitones = split_key(check_subject(Kind.SEARCH, attempt.lease.subject))
+    words, semitones = split_key(term := check_subject(Kind.SEARCH, attempt.lease.subject))
     is_for_a_list = attempt.purpose is purposes.LINE
     results = _gather(attempt, words, semitones)
+    if semitones and any(_is_titled_like_the_end_of(term, it) for it in results):
+        words, semitones = term, 0
     is_unsure = False
     if any(it.is_linked for it in results):
         versions = [_in_key(it, semitones) for it in _versions(attempt, results, {})]
     elif is_for_a_list:
         versions, is_unsure = _for_a_list(_answer(attempt, words, semitones, results))
     else:
-        versions = _for_a_guest(attempt, _answer(attempt, words, semitones, results), semitones)
+        versions = _for_a_guest(attempt, _answer(attempt, words, semitones, results))
     tracks = [it.track for it in versions]
     with suppress(RedisError):
         tracks = attempt.services.index.named(tracks)
         attempt.services.titles.note([*map(as_source, tracks), *tracks])
     is_miss = not is_for_a_list and not any(_answers(words, it) for it in results)
     return Outcome("done", results=tuple(tracks), is_unsure=is_unsure, is_miss=is_miss)
+
+
+def _is_titled_like_the_end_of(term: str, result: Result) -> bool:
+    """As "Jump Up 2" is, which asks for no key."""
+    title = bare_name(split_remarks(result.track.title)[0])
+    return title.count(" ") > 1 and folded(term).endswith(title)
 
 
 def _answers(words: str, result: Result) -> bool:
@@ -161,16 +169,26 @@ def _answer(attempt: Attempt, words: str, semitones: int, results: list[Result])
         _among(attempt.services.index.preferred, [it.track.external_id for it in versions]),
     )
     preferences = Preferences(settings.prefer_discs, settings.prefer_channels, marked)
-    named = ranked((_in_key(it, semitones) for it in versions if it.track.external_id in named_ids), preferences)
-    if named and not semitones and (change := USUAL_CHANGES.get(found.wish)):
-        named = ranked([*named, *_made_as_wished(named, change, preferences)], preferences)
+    change = 0 if semitones else USUAL_CHANGES.get(found.wish, 0)
+
+    def as_asked(song: list[Version]) -> list[Version]:
+        made = _made_as_wished(song, change, preferences) if change else []
+        if made and song[0].track.external_id not in misfits:
+            return [*made, *song]
+        return ranked([*(_in_key(it, semitones) for it in song), *made], preferences)
+
+    named = as_asked([it for it in versions if it.track.external_id in named_ids])
     others = by_song((it for it in versions if it.track.external_id not in named_ids), preferences)
-    made = {it.track.external_id for it in named if it.is_made and not semitones}
+    shift = semitones or change
     return Answer(
         named=named,
-        others=[[_in_key(it, semitones) for it in song] for song in others],
-        sure={*sure, *(key_id(it, semitones) for it in sure), *made},
-        near={*near, *(key_id(it, semitones) for it in near)},
+        others=list(map(as_asked, others)) if shift else others,
+        sure={
+            *sure,
+            *(key_id(it, semitones) for it in sure),
+            *(it.track.external_id for it in named if change and it.is_made),
+        },
+        near={*near, *(key_id(it, shift) for it in near)},
     )
 
 
@@ -212,7 +230,7 @@ def _for_a_list(answer: Answer) -> tuple[list[Version], bool]:
     return near[:_CHOICES], bool(near)
 
 
-def _for_a_guest(attempt: Attempt, answer: Answer, semitones: int) -> list[Version]:
+def _for_a_guest(attempt: Attempt, answer: Answer) -> list[Version]:
     named, others = answer.named, answer.others
     every = [it.track.external_id for it in chain(named, *others)]
     hidden = _among(attempt.services.index.present, every)
@@ -225,13 +243,7 @@ def _for_a_guest(attempt: Attempt, answer: Answer, semitones: int) -> list[Versi
     rows += _in_turns(list(map(shown, others)))
     videos = [it.track.external_id for it in shown(rows) if it.place is Place.YOUTUBE]
     extra = set(videos[attempt.settings.search_results :])
-    if (
-        named
-        and not semitones
-        and not any(named[0].misfit)
-        and not named[0].is_made
-        and "Key" not in named[0].track.title
-    ):
+    if named and not any(named[0].misfit) and not any(Misfit.of(named[0].track)):
         rows[len(named) : len(named)] = [_in_key(named[0], change) for change in USUAL_CHANGES.values()]
     rows = [it for it in rows if it.track.external_id not in extra]
     extra = {it.track.external_id for it in shown(rows)[MAX_RESULTS:]}

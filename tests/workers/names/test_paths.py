@@ -62,3 +62,20 @@ def test_a_path_tells_of_multiplex(path, is_multiplex):
 @pytest.mark.parametrize("path", ["", ".mp4", " - .cdg", "a/[].zip", "MPX.zip", "SC8101-04.zip", "---a1B2-3d_E5f.mp4"])
 def test_a_title_is_never_empty(path):
     assert name_of_file(path).title.strip()
+
+
+@pytest.mark.parametrize(
+    "path",
+    [
+        *(f"Toto - Lea {mark}.zip" for mark in ("(w_vocals)", "[V]", "(W-Voc)", "(con guía)", "(Vocal Demo)", "Vocal")),
+        *(f"Toto - Lea ({mark}).mp4" for mark in ("MV", "Audio", "Official Video")),
+        "With Lead Vocals/T/Toto - Lea.zip",
+    ],
+)
+def test_a_file_with_the_singer_says_so(path):
+    assert name_of_file(path).title in ("Lea [Guide Vocal]", "Lea [Original, with vocals]")
+
+
+@pytest.mark.parametrize("mark", ["(wo vocals)", "(no vocals)", "(w-o vocals)", "(Karaoke) (Official Video)"])
+def test_a_file_without_the_singer_does_not(mark):
+    assert name_of_file(f"Toto - Lea {mark}.mp4").title == "Lea"
