@@ -48,16 +48,15 @@ def add_folder(services: Services, typed: str, here: Path, *, dry_run: bool, wai
         fail(f"The collection has no songs in {typed}. `roadie collection list` shows what the last scan found.")
     tracks, summary = book.to_preload(start, services.storage.free_bytes(), place)
     say(summary)
+    codes = [0]
     if dry_run:
         for line in (*(f"take      {it.name} ({it.external_id})" for it in tracks), "Nothing was preloaded."):
             say(line)
     elif tracks and (not sys.stdin.isatty() or typer.confirm("Go on?", default=True, abort=True, err=True)):
-        codes = [0]
         for batch in services.preload_folder(start, tracks):
             # After Ctrl-C, or while Roadie is down, the other lists are only named.
             codes.append((watch if wait and max(codes) <= 1 else report_without_waiting)(services, batch))
-        return max(codes)
-    return 0
+    return max(codes)
 
 
 def gather_wishes(arguments: list[str], files: list[Path], choice: Choice) -> Reading:

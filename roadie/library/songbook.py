@@ -18,9 +18,8 @@ from roadie.model.tracks import Track
 from roadie.model.versions import Misfit, Place, Preferences, Version, ranked
 from roadie.settings.groups import PreferenceSettings, load
 
-_MOST_RANKED_TOGETHER = 300
-# Of MP3+G once it is converted. A video stays about as large as it is.
-_BYTES_PER_SECOND = 40_000
+_MOST_RANKED_TOGETHER = 300  # Of the library's results, and of the files'. The rest follow in their own order.
+_BYTES_PER_SECOND = 30_000  # Of MP3+G once it is converted. A video stays about as large as it is.
 
 
 class Songbook:
@@ -28,12 +27,8 @@ class Songbook:
 
     def __init__(self, redis: Redis, library: IndexSearch, files: NameSearch, gone: set[str], away: set[Disk]) -> None:
         self._collection, self._index, self._unplayable = Collection(redis), Index(redis), Unplayable(redis)
-        self._library = library
-        self._files = files
-        self._leaving = gone
-        self._away = away
+        self._library, self._files, self._leaving, self._away = library, files, gone, away
         with library.current() as stored:
-            self._words = stored.vocabulary(), files.vocabulary()
             self._names = files.texts | stored.texts
         for key in (it for it in gone if it not in files):
             self._names.pop(key, None)
@@ -68,7 +63,9 @@ class Songbook:
 
     def versions(self, songs: Iterable[str]) -> dict[str, list[Version]]:
         """Each song's, the best first."""
-        ids = {song: self._ids_of(song) for song in songs}
+        ids: dict[str, list[str]] = {song: [] for song in songs}
+        for name, key in sorted((name, key) for key, name in self._names.items() if name.partition("/")[0] in ids):
+            ids[name.partition("/")[0]].append(key)
         every, settings = list(chain(*ids.values())), load(PreferenceSettings)
         stored, files = self._index.get([it for it in every if it not in self._leaving]), self._collection.get(every)
         away = {key for key, file in files.items() if any(disk.holds(file) for disk in self._away)}
@@ -91,13 +88,6 @@ class Songbook:
         said = (said + " They won't all fit." * (size > free)) if tracks else "There is nothing to preload."
         left = {"In the library": len(songs) - len(best), "Only with a singer, or unreadable": len(best) - len(tracks)}
         return tracks, said + "".join(f" {why}: {counted(count, 'song')}." for why, count in left.items() if count)
-
-    def _ids_of(self, song: str) -> list[str]:
-        """Its rarest word spares reading every name."""
-        words = set(song.split()) - {"|"}
-        holders = (min((known.get(it, []) for it in words), key=len) if words else self._names for known in self._words)
-        found = {it for it in chain(*holders) if self._names.get(it, "").partition("/")[0] == song}
-        return sorted(sorted(found), key=self._names.__getitem__)
 
 
 def as_typed(path: str) -> str:

@@ -40,35 +40,17 @@ _ASIDE = re.compile(r"\([^()\d]*\)| (?:ft|feat|featuring)\b.*", re.IGNORECASE)
 _DIVIDERS = {"|", "/", ":"}
 # Not "king" or "thing".
 _DROPPED_G = re.compile(r"([aeiou]\w*in|\wyin)g\b")
+_VERBS = ("do", "does", "did", "is", "are", "was", "were", "has", "have", "could", "would", "should")
 _IN_FULL = {
-    **{f"{verb}nt": f"{verb} not" for verb in "do does did is are was were has have could would should".split()},  # noqa: SIM905
+    **{f"{verb}nt": f"{verb} not" for verb in _VERBS},
     **{f"{who}s": f"{who} is" for who in ("it", "that", "what", "she", "he", "there", "here", "who", "where")},
     **{f"{who}re": f"{who} are" for who in ("you", "we", "they")},
     **{f"{who}ve": f"{who} have" for who in ("i", "you", "we", "they")},
     **{f"{who}ll": f"{who} will" for who in ("i", "you", "we", "they", "it", "that")},
-    "cant": "can not",
-    "cannot": "can not",
-    "wont": "will not",
-    "im": "i am",
-    "ive": "i have",
-    "ill": "i will",
-    "youre": "you are",
-    "youve": "you have",
-    "youll": "you will",
-    "its": "it is",
-    "thats": "that is",
-    "wanna": "want to",
-    "gonna": "goin to",
-    "gotta": "got to",
-    "gimme": "give me",
-    "n": "and",
-    "til": "until",
-    "till": "until",
-    "cause": "because",
-    "cuz": "because",
-    "lil": "little",
-    "ol": "old",
 }
+_IN_FULL |= {"cant": "can not", "cannot": "can not", "wont": "will not", "im": "i am", "id": "i would", "n": "and"}
+_IN_FULL |= {"wanna": "want to", "gonna": "goin to", "gotta": "got to", "gimme": "give me", "lets": "let us"}
+_IN_FULL |= {"til": "until", "till": "until", "cause": "because", "cuz": "because", "lil": "little", "ol": "old"}
 _SHORTHANDS = {" o": " of", " u": " you", " 2 u": " to you", " 4 u": " for you"}
 _SHORTHAND = re.compile(r" (?:o(?= )|(?:[24] )?u\b)")
 # People add these and leave them out.

@@ -92,7 +92,7 @@ def test_failures_speak_of_the_file_and_show_no_path(party):
 
 def test_the_console_finds_a_file_and_corrects_its_sound(party):
     client, song = signed_in(party), listed(party, "joga")[0]["id"]
-    assert "Your files Jóga" in words(client.get("library?q=bjork"))
+    assert "Jóga" in words(client.get("library?q=bjork"))
     client.submit("preload", id=song, name="Jóga")
     wait_until(lambda: song in party.letsdj.tracks, "the preload")
     media = library_of(party).media_path(song)

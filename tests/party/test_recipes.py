@@ -90,7 +90,7 @@ def test_a_corrected_name_shows_everywhere_and_outlasts_redis(cluster, services)
 
     wait_until(lambda: {it: letsdj.tracks[it]["title"] for it in names} == names, "lets.dj to have the new name")
     assert {letsdj.tracks[it]["artist"] for it in names} == {"Dorothy"}
-    assert "Your files Serengeti Dorothy" in words(client.get("library?q=serengeti"))
+    assert "Serengeti Dorothy" in words(client.get("library?q=serengeti"))
     cluster.redis.delete(*cluster.redis.keys("roadie:collection:*"))
     wait_until(services.collection.report, "the scan")
     first = letsdj.search("dorothy serengeti +3").wait(PATIENCE)["results"][0]

@@ -44,7 +44,8 @@ _MARKS = {
     rf"(?:(?:with|w/?|con|com|avec) ?)?{_BACKING}|co be|코러스": "Backing Vocals",
     rf"{_WITHOUT} (?:guide )?melody|ガイド(?:メロディー?|メロ)?(?:なし|無し)|멜로디 ?제거": "No Melody",
     r"guide melody|with melody|ガイド(?:メロディー?|メロ)?(?:あり|有り|付き?)": "Guide Melody",
-    r"""w(?:ith |[-/._ ] ?)?(?:lead |guide )?voc(?:als?)?|wvox|con guia|guide vocals?|vocal (?:guide|version|reference|demo|\d\d?%)
+    r"""w(?:ith |[-/._ ] ?)?(?:lead |guide )?voc(?:als?)?|wvox|con guia|guide vocals?
+        |vocal (?:guide|version|reference|demo|\d\d?%)
         |(?<=[(\[])(?:w?v|vr|vox|demo|guide|(?:lead |full )?vocals?)(?=[)\]])|(?<=[(\[])原唱(?=[)\]])
         |co[nm] (?:voz|voce)(?: gui[ad]a?)?|voz guia|avec (?:la )?(?:voix|chant)|mit gesang
         |с вокалом|[導导]唱""": GUIDE_VOCAL,

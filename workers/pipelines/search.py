@@ -235,12 +235,13 @@ def _for_a_guest(attempt: Attempt, answer: Answer) -> list[Version]:
     every = [it.track.external_id for it in chain(named, *others)]
     hidden = _among(attempt.services.index.present, every)
 
-    # A version that lets.dj will hide stands beside the song's next one, and takes no turn.
     def shown(song: list[Version]) -> list[Version]:
         return [it for it in song if it.track.external_id not in hidden]
 
-    rows = [*named, *(it for song in others for it in song if it.track.external_id in hidden)]
-    rows += _in_turns(list(map(shown, others)))
+    # A version that lets.dj will hide takes no turn, so the song's next one comes with it.
+    openings = [song[: song.index(shown(song)[0]) + 1] if shown(song) else song for song in others]
+    rest = [song[len(opening) :] for song, opening in zip(others, openings, strict=True)]
+    rows = [*named, *chain(*openings), *_in_turns(rest)]
     videos = [it.track.external_id for it in shown(rows) if it.place is Place.YOUTUBE]
     extra = set(videos[attempt.settings.search_results :])
     if named and not any(named[0].misfit) and not any(Misfit.of(named[0].track)):

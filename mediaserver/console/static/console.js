@@ -88,6 +88,8 @@ function searchWhileTyping(form) {
     form.addEventListener(type, (event) => {
       event.preventDefault();
       clearTimeout(timer);
+      // One Latin letter is in most names, and ranking them all would hold up the word that it begins.
+      if (type === "input" && /^[a-z]$/i.test(event.target.value)) return;
       timer = setTimeout(() => search().catch((error) => say(error.message)), TYPING_MS);
     });
   }

@@ -62,7 +62,7 @@ class LibraryPage(View):
     def on_get_songbook(self, req: Visit, resp: Response) -> None:
         book, place, folder = self._open(req.text("view")), place_of(req), req.text("folder")
         songs = book.songs_in(book.folders(folder)) if folder else book.find(place["q"], place["artist"])
-        lines = sorted((*song.split("|", 1), it[0].track) for song, it in book.versions(songs).items())
+        lines = sorted((*song.partition("|")[::2], it[0].track) for song, it in book.versions(songs).items())
         render(req, resp, "songbook.html", place=place, by_title=req.text("by") == "title", lines=lines)
 
     def on_get_folder(self, req: Visit, resp: Response) -> None:
@@ -81,10 +81,9 @@ class LibraryPage(View):
         asked_at = redis_time(services.redis)
 
         def is_scanned() -> bool:
-            if (report := services.collection.report()) and report.started_at >= asked_at:
-                return True
-            services.submit([Job(purposes.SCAN, SCAN)])  # Each time, as a scan under way has missed the change.
-            return False
+            if is_stale := not (report := services.collection.report()) or report.started_at < asked_at:
+                services.submit([Job(purposes.SCAN, SCAN)])  # Each time, as a scan under way has missed the change.
+            return not is_stale
 
         is_done = bool(services.workers.with_collection()) and wait_for(is_scanned, _SCAN_AWAITED_SECONDS, every=0.5)
         go_to(req, resp, link("library", view="folders", folder=folder, turned="now" if is_done else "later"))

@@ -65,9 +65,8 @@ _templates = Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_templates.globals["link"] = link
+_templates.globals.update(link=link, split_remarks=split_remarks, as_typed=as_typed)
 _templates.filters.update(counted=counted, size=decimal, clock=clock, span=span, ago=ago, tint=tint)
-_templates.filters.update(split_remarks=split_remarks, as_typed=as_typed)
 _templates.filters["since"] = lambda moment: ago(time.time() - moment)
 _templates.filters["remedy"] = lambda cause: POLICIES[cause].remedy
 _templates.filters["watch_url"] = lambda video_id: Link("video", video_id).url

@@ -25,7 +25,7 @@ _FIELDS = ("title", "artist")
 def as_known(services: Services, external_id: str) -> Track:
     """Also a song whose files are damaged or gone. Its id stands in for a name that nothing remembers."""
     known = services.library.described(external_id) or services.index.get([external_id]).get(external_id)
-    file = services.collection.get([external_id]).get(external_id)
+    file = None if known else services.collection.get([external_id]).get(external_id)
     return known or (file.as_track(external_id) if file else Track(external_id, external_id))
 
 

@@ -72,7 +72,7 @@ def test_a_token_is_refused_as_the_password(cluster):
 def test_no_page_or_log_holds_a_secret(cluster):
     owner = signed_in(cluster)
     answers = [owner.get(page) for page in PAGES[:-1]]
-    assert [it.status_code for it in answers] == [200, 200, 200, 200, 200, 404, 200, 200]
+    assert [it.status_code for it in answers] == [200, 200, 200, 200, 200, 404, 200, 200, 200, 200]
     seen = "".join(it.text for it in answers) + cluster.log + str(owner.cookies)
     assert not [it for it in (media_token(cluster), cluster.letsdj.token, cluster.console_password) if it in seen]
 

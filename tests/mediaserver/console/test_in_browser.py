@@ -86,7 +86,8 @@ def test_search_preview_and_preload_without_the_preview_stopping(cluster, page):
     open_tab(page, "Add")
     page.get_by_label("Search YouTube").fill("lanterns")
     page.keyboard.press("Enter")
-    first = page.locator("#results li").first
+    expect(page.locator("#results li").first).to_contain_text("Papr Lanterns")  # The library's own comes first.
+    first = page.locator("#results li:has(img)").first
     wait_until(lambda: first.locator("img").evaluate("image => image.naturalWidth"), "the thumbnail")
     video_id = first.locator("[name=id]").input_value()
 
@@ -158,6 +159,15 @@ def test_find_without_accents_and_play_by_keyboard(page):
     for key in (*["Tab"] * 6, "Enter"):
         page.keyboard.press(key)
     wait_for_playback(page)
+
+
+def test_one_letter_is_searched_for_only_on_enter(page):
+    open_tab(page, "Library")
+    page.get_by_label("Search the library").fill("x")
+    page.wait_for_timeout(400)
+    assert "q=" not in page.url
+    page.keyboard.press("Enter")
+    page.wait_for_url("**/library?q=x")
 
 
 def test_a_correction_reaches_the_list_and_letsdj(cluster, page):

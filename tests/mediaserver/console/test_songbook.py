@@ -33,7 +33,7 @@ def cluster(processes, tmp_path_factory):
     write_shelves(folder := tmp_path_factory.mktemp("karaoke"), PATHS, 2)
     with quick_cluster(ROADIE_COLLECTION=str(folder), ROADIE_PREFER_DISCS="MN, LK") as cluster:
         stock(cluster, cluster.youtube, STORED)
-        cluster.run_roles("fetch", "serve")
+        cluster.run_roles("fetch", "preview", "serve")
         wait_until(lambda: cluster.redis.exists("roadie:collection:report"), "the first scan")
         yield cluster
         print(cluster.log)
@@ -125,6 +125,12 @@ def test_a_files_name_is_corrected_before_it_is_fetched(owner, services):
     assert "<bdi>Misspelt</bdi>" in back.text
     assert file_id(services, "paper moon mira") == song
     assert services.index.get([song]) == {}
+
+
+def test_choosing_a_sound_leads_back_to_the_same_folder(owner):
+    sounds = follow(owner, owner.get("library?view=folders&folder=80s/"), "Sound")
+    assert "80s/The Velvet Pylons - Neon Summer.zip" in words(sounds)
+    assert 'class="back" href="library?view=folders&amp;folder=80s%2F&amp;page=1"' in sounds.text
 
 
 def test_a_folder_is_turned_round_and_back(owner):

@@ -53,7 +53,7 @@ def lists(services):
 
 def test_the_best_version_of_each_song_is_taken_but_none_with_a_singer_or_in_the_library(cluster, services, roadie):
     result = roadie(cluster, "add", "--folder", "Rock", "--no-wait")
-    assert re.match(r"Preloading 3 songs takes about 50\.0 MB, and [\d.]+ [MGT]B is free\.", result.stdout)
+    assert re.match(r"Preloading 3 songs takes about 45\.0 MB, and [\d.]+ [MGT]B is free\.", result.stdout)
     assert "In the library: 1 song. Only with a singer, or unreadable: 1 song." in result.stdout
     (batch,) = lists(services)
     assert [it.external_id for it in batch.preloads] == ["file.alone-sc", "file.magic", "file.other-disk"]
