@@ -13,18 +13,23 @@ _SPOKEN = re.compile(r"^Dialogue:(?:[^,]*,){9}(.*)", re.MULTILINE)
 _FOR_SINGING = "Fontsize=26,Bold=1,Outline=2,MarginV=24"
 
 
+def _escaped(path: Path) -> str:
+    """Once for the filter's options, and once for the graph around them."""
+    return re.sub(r"[\\'\[\],;]", r"\\\g<0>", re.sub(r"[\\':]", r"\\\g<0>", str(path)))
+
+
 @dataclass(frozen=True)
 class Words:
     script: Path
     """In ASS."""
     has_own_style: bool = True
+    fonts: Path | None = None
 
     def filters(self, start: float = 0) -> str:
         """For a picture that begins so many seconds into the song."""
-        # Once for the filter's options, and once for the graph around them.
-        path = re.sub(r"[\\'\[\],;]", r"\\\g<0>", re.sub(r"[\\':]", r"\\\g<0>", str(self.script)))
+        fonts = f":fontsdir={_escaped(self.fonts)}" if self.fonts else ""
         style = "" if self.has_own_style else f":force_style='{_FOR_SINGING}'"
-        return f"setpts=PTS+{start}/TB,subtitles=filename={path}{style},setpts=PTS-{start}/TB"
+        return f"setpts=PTS+{start}/TB,subtitles=filename={_escaped(self.script)}{fonts}{style},setpts=PTS-{start}/TB"
 
     def require_drawable(self) -> None:
         """libass would draw a box for each letter that no font has, and ffmpeg would call that a success."""

@@ -18,7 +18,7 @@ from workers.sources.files.streams import Streams, as_input, read_streams, state
 
 GRAPHICS_BYTES_PER_SECOND = 7200
 
-_PACKET_BYTES, _GRAPHICS_PACKET, _CLEAR = 24, 9, 1
+_PACKET_BYTES, _GRAPHICS_PACKET, _CLEAR, _SCROLL, _ROLL = 24, 9, 1, 20, 24
 _MOST_FRAMES_PER_SECOND = 30
 # Flat colours pack well at the quickest limits.
 _FLAT_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-qp", "26", "-pix_fmt", "yuv420p", "-threads", "1")
@@ -48,12 +48,19 @@ def open_file(_tools: Toolbox, paths: list[Path], file: File, sound: Sound, limi
 
 def _with_every_clear(graphics: bytes) -> bytearray:
     """Discs repeat the command to clear the screen, in case one is lost. ffmpeg obeys only the one numbered 0."""
-    mended, cleared_to = bytearray(graphics), None
+    mended, cleared_to, shift = bytearray(graphics), None, (0, 0)
     for start in range(0, len(graphics) - _PACKET_BYTES + 1, _PACKET_BYTES):
         if graphics[start] & 0x3F == _GRAPHICS_PACKET:
             colour = graphics[start + 4] if graphics[start + 1] & 0x3F == _CLEAR else None
             if colour not in (None, cleared_to):
                 mended[start + 5] = 0
+            elif colour is not None and any(shift):  # A clear ends a scroll, but not in ffmpeg. A repeat can do that.
+                mended[start + 1 : start + 7], shift = bytes([_ROLL, 0, 0, 0, 0, 0]), (0, 0)
+            elif graphics[start + 1] & 0x3F in (_SCROLL, _ROLL):
+                across, down = graphics[start + 5] & 0x37, graphics[start + 6] & 0x3F
+                if (across, down) == shift:  # ffmpeg loses the picture in a scroll that moves nothing.
+                    mended[start] = 0
+                shift = across & 15, down & 15
             cleared_to = colour
     return mended
 

@@ -28,13 +28,13 @@ _VIDEOS = {
 # What systems and file servers keep for themselves, such as deleted files and thumbnails.
 _HOUSEKEEPING = re.compile(
     r"""\.[_@]|\.[^\W\d]|(?:__macosx|lost\+found|system\ volume\ information|\$recycle\.bin|recycle[rd]|trashbox
-    |[\#@~](?:syno|recently-)?(?:recycle|snapshots?)(?:\.bin)?|@(?:eadir|tmp|transcode|sharebin|sharesnap|syno\w+)
-    |network\ (?:trash\ folder|recycle\ bin.*)|temporary\ items|backups\.backupdb|found\.\d{3})$""",
+    |[\#@~](?:syno|recently-)?(?:recycle|snapshots?)(?:\.bin)?|@(?:eadir|__thumb|tmp|transcode|sharebin|sharesnap|syno\w+)
+    |network\ (?:trash(?:es)?\ folder|recycle\ bin.*)|temporary\ items|backups\.backupdb|found\.\d{3})$""",
     re.IGNORECASE | re.VERBOSE,
 )
 _SUBTITLES = (".ass", ".ssa", ".srt", ".vtt")
-_LANGUAGE = re.compile(r"(?:\.[a-z]{2,3}(?:-\w{2,4})?)$")
-_LEFTOVER = re.compile(r"\.(?:f\d{2,3}(?:-\w+)?|temp)\.\w+$")
+_LANGUAGE = re.compile(r"(?:\.[a-z]{2,3}(?:-\w{2,4})?|\.english)(?:\.(?:forced|default|sdh))?$")
+_LEFTOVER = re.compile(r"\.(?:f\d{2,3}(?:-\w+)?|f(?:hls|dash)-[\w-]+|temp)\.\w+$")
 _ULTRASTAR_FILES = re.compile(rb"^#(?:VIDEO|MP3|AUDIO|VOCALS|INSTRUMENTAL):(.*?)\s*$", re.MULTILINE | re.IGNORECASE)
 _UNUSABLE = {
     **dict.fromkeys((".rar", ".7z", ".iso"), "Roadie can't open this kind of archive. Unpack it"),
@@ -125,6 +125,8 @@ def _songs_among(
     by_stem: defaultdict[str, dict[str, str]] = defaultdict(dict)
     for name in statuses:
         stem, suffix = normalize("NFC", name.rpartition(".")[0]).casefold().strip(), suffix_of(name)
+        if suffix in _SUBTITLES and not statuses[name].st_size:  # It would hide others that have the words.
+            continue
         by_stem[stem][suffix] = name
         if suffix in _SUBTITLES and _LANGUAGE.search(stem):  # As in "Africa.en.srt".
             by_stem[_LANGUAGE.sub("", stem)].setdefault(suffix, name)
@@ -154,7 +156,7 @@ def _objection(parts: dict[str, os.stat_result], folder: Path, backgrounds: set[
     if backgrounds and name.casefold() in backgrounds:
         return Skipped(name, "it is the background of an UltraStar song, and has no words. Export the song as a video")
     for part, status in parts.items():
-        if not status.st_size and suffix_of(part) not in _SUBTITLES:
+        if not status.st_size:
             return Skipped(part, "it is empty. Copy it again")
         if not status.st_mode & S_IROTH and not os.access(folder / part, os.R_OK):
             return Skipped(part, NO_PERMISSION)

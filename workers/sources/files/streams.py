@@ -26,6 +26,10 @@ _SINGER = re.compile(r"vocal|voice|original|guide|singer|原唱|[導导]唱|人[
 _CHANNELS = {Sound.LEFT: "c0", Sound.RIGHT: "c1"}
 _LONGEST_SIDE, _LONGEST_SHORT_SIDE = 8192, 4320
 _MOST_SUBTITLE_BYTES = 20_000_000
+# Of two that fit as well, the earlier is taken.
+_CODE_PAGES = ["utf_16", "utf_16_le", "cp1252", "cp932", "cp949", "gb18030", "cp950", "cp874"]
+_CODE_PAGES += ["cp1250", "cp1251", "cp1253", "cp1254", "cp1255", "cp1256", "cp1257", "cp1258"]
+_FIRST_CUE = re.compile(r"^ *\d+:[\d:,.]+ *-->", re.M)
 _TEXT_SUBTITLES = ("ass", "ssa", "subrip", "webvtt", "mov_text", "text")
 _PLAYABLE_PROFILES = ("Baseline", "Constrained Baseline", "Main", "High")
 
@@ -41,7 +45,9 @@ Stream = dict[str, Any]
 
 
 def as_input(path: Path) -> Arguments:
-    return "-protocol_whitelist", "file", "-format_whitelist", _FORMATS, "-i", f"file:{path}"
+    # An MPEG has no list of its streams, and its sound may begin after a long title card.
+    far = ("-analyzeduration", "30M", "-probesize", "40M") * (suffix_of(path.name) in (".vob", ".mpg", ".mpeg", ".dat"))
+    return *far, "-protocol_whitelist", "file", "-format_whitelist", _FORMATS, "-i", f"file:{path}"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -130,31 +136,50 @@ def _hinted(file: File, sounds: Sequence[Stream]) -> Sound:
 def _to_two_channels(stream: Stream, sound: Sound) -> tuple[str, ...]:
     if stream["channels"] > 1 and (channel := _CHANNELS.get(sound)):
         return (f"pan=stereo|c0={channel}|c1={channel}",)
-    if stream["channels"] <= 2:
+    if (count := stream["channels"]) <= 2:
         return ()
-    # In AC-3's karaoke mode, the other channels are guide singers.
-    return (
-        "pan=stereo|c0=c0|c1=c1"
-        if stream["disposition"].get("karaoke")
-        else "aresample,aformat=channel_layouts=stereo",
-    )
+    if stream["disposition"].get("karaoke"):  # In AC-3's karaoke mode, the other channels are guide singers.
+        return ("pan=stereo|c0=c0|c1=c1",)
+    if count > 8 or "+" in stream.get("channel_layout", ""):  # ffmpeg may refuse to mix a layout that has no name.
+        left, right = ("+".join(f"c{it}" for it in range(side, count, 2)) for side in (0, 1))
+        return (f"pan=stereo|c0<{left}|c1<{right}",)
+    return ("aresample,aformat=channel_layouts=stereo",)
 
 
 def _words(paths: Sequence[Path], streams: Sequence[Stream], folder: Path) -> Words | None:
     script = folder / "words.ass"
-    if paths[1:]:
-        with paths[1].open("rb") as file:
-            text = str(from_bytes(file.read(_MOST_SUBTITLE_BYTES)).best() or "")
-        if "-->" not in text and "Dialogue:" not in text:
-            return None
-        (plain := folder / "subtitles").write_text(text)
-        ffmpeg.run("-format_whitelist", "ass,srt,webvtt", "-i", plain, script)
-        return Words(script, has_own_style="Dialogue:" in text)
+    text = _text_of(paths[1]) if paths[1:] else ""
+    # ffmpeg knows subtitles only by their first line, where players take any.
+    if re.search("^Dialogue:.*,", text, re.M) and "[events]" in text.lower():
+        script.write_text(f"[Script Info]\n{text}")
+        return Words(script)
+    if first := _FIRST_CUE.search(text):
+        cues = re.sub(r"(?m)^([\d:]+) *--> *([\d:]+)$", r"\1,000 --> \2,000", text[first.start() :])
+        (plain := folder / "subtitles").write_text(cues)
+        ffmpeg.run("-f", "webvtt" if "WEBVTT" in text[: first.start()] else "srt", "-i", plain, script)
+        return Words(script, has_own_style=False)
     if not (tracks := [it for it in streams if it.get("codec_name") in _TEXT_SUBTITLES]):
         return None
     track = max(tracks, key=lambda it: (it["disposition"].get("karaoke"), it["disposition"].get("default")))
-    ffmpeg.run(*as_input(paths[0]), "-map", f"0:{track['index']}", script)
-    return Words(script, has_own_style=track["codec_name"] in ("ass", "ssa"))
+    (fonts := folder / "fonts").mkdir(exist_ok=True)
+    attached = [it["index"] for it in streams if it.get("codec_type") == "attachment" and it.get("extradata_size")]
+    dumps = [part for it in attached for part in (f"-dump_attachment:{it}", f"{fonts}/{it}")]
+    ffmpeg.run(*dumps, *as_input(paths[0]), "-map", f"0:{track['index']}", script)
+    return Words(script, has_own_style=track["codec_name"] in ("ass", "ssa"), fonts=fonts)
+
+
+def _text_of(subtitles: Path) -> str:
+    with subtitles.open("rb") as file:
+        text = (data := file.read(_MOST_SUBTITLE_BYTES)).decode(errors="replace")
+    # A few stray bytes don't make it another encoding.
+    if (is_wide := "\0" in text[:20]) or 4 * text.count("\ufffd") > len(text) - len(text.encode("ascii", "ignore")):
+        # Times and styles would drown the words, by which the encoding is guessed.
+        words = b" ".join(dict.fromkeys(it for it in re.split(rb"[\r\n]|,,", data) if not it.isascii()))
+        guesses = from_bytes(data if is_wide else words, cp_isolation=_CODE_PAGES)
+        fits = {page: (round(it.chaos, 1), -it.coherence) for it in guesses for page in it.could_be_from_charset}
+        page = min((it for it in _CODE_PAGES if it in fits), key=fits.__getitem__, default="cp1252")
+        text = data.decode(page, "replace")
+    return re.sub(r"\r+\n?", "\n", text).replace("\ufeff", "")
 
 
 def _choices(sounds: Sequence[Stream]) -> dict[str, str]:

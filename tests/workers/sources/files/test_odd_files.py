@@ -93,23 +93,13 @@ def singer_below_music_db(song):
     return levels[0] - levels[1]
 
 
+def grey_frame(song, at):
+    options = ("-frames:v", "1", "-pix_fmt", "gray", "-f", "rawvideo", "-")
+    return subprocess.check_output(["ffmpeg", "-v", "error", "-ss", str(at), "-i", song, *options])
+
+
 def has_words(song, at):
-    frame = [
-        "ffmpeg",
-        "-v",
-        "error",
-        "-ss",
-        str(at),
-        "-i",
-        song,
-        "-frames:v",
-        "1",
-        "-pix_fmt",
-        "gray",
-        "-f",
-        "rawvideo",
-    ]
-    return max(subprocess.check_output([*frame, "-"])) > 180
+    return max(grey_frame(song, at)) > 180
 
 
 @pytest.mark.parametrize(
@@ -245,6 +235,7 @@ def test_litter_is_not_offered_but_odd_folders_are(home):
         "$Recycle.Bin/S-1",
         "RECYCLER",
         "@eaDir",
+        "Network Trashes Folder",
     ]
     for name in (*real, *(f"{folder}/Toto - Africa.mp4" for folder in litter)):
         write(name)
@@ -275,3 +266,138 @@ def test_the_scan_names_a_file_that_it_may_not_read(home, monkeypatch):
     )  # Root may read anything.
     assert [it.title for it in home.scan()] == ["Africa"]
     assert "no permission" in home.skipped["Toto - Lea.mp4"]
+
+
+def drawn_text(home):
+    return home._streams().words.script.read_text()
+
+
+@pytest.mark.parametrize("clears", [True, False])
+def test_a_scroll_that_is_cleared_or_goes_nowhere_leaves_the_words_in_place(home, clears):
+    def packet(instruction, *data):
+        return bytes([9, instruction, 0, 0, *data]).ljust(24, b"\0")
+
+    ffmpeg(*sound(seconds=3), "Toto - Africa.mp3")
+    clear, tile = b"".join(packet(1, 0, it) for it in range(16)), packet(6, 1, 1, 16, 10)
+    scroll = packet(20, 0, 5, 11) + clear + tile if clears else packet(24)
+    parts = (packet(30, 0, 0, 63, 63) + clear + tile, scroll, packet(2))
+    write("Toto - Africa.cdg", b"".join(it.ljust(7200, b"\0") for it in parts))
+    song = home.song()
+    before, after = ([place for place, it in enumerate(grey_frame(song, at)) if it > 128] for at in (0.7, 1.7))
+    assert before
+    assert before == after
+
+
+def test_an_mp3s_tag_may_misstate_its_size(home, tmp_path):
+    ffmpeg(*sound(), "-id3v2_version", "0", bare := tmp_path / "bare.mp3")
+    tag = b"ID3\3\0\0\0\0\xff\xf5" + b"GEOB\0\0\0\x20\0\0".ljust(0xFFF5, b"\0")
+    write("Toto - Africa.mp3", tag + bare.read_bytes())
+    write("Toto - Africa.cdg", graphics())
+    assert float(stream_of(song := home.song(), "audio")["duration"]) == pytest.approx(8, abs=0.2)
+    assert hertz(song) == MUSIC_HERTZ
+
+
+def test_an_mp3_plays_past_a_few_broken_frames(home):
+    ffmpeg(*sound(), path := Path("Toto - Africa.mp3"))
+    data = path.read_bytes()
+    path.write_bytes(data[:40_000] + b"\xaa" * 900 + data[40_900:])
+    write("Toto - Africa.cdg", graphics())
+    assert float(stream_of(song := home.song(), "audio")["duration"]) == pytest.approx(8, abs=0.2)
+    assert hertz(song, 5) == MUSIC_HERTZ
+
+
+@pytest.mark.parametrize("labels", [(0, 0, 0, 0), (1, 3, 5, 7)])
+def test_channels_without_usable_places_are_played(home, labels):
+    channels = sound(*[MUSIC] * 4, layout="FL+FC+BL+FLC", seconds=3)
+    ffmpeg(*PICTURE, *channels, *H264, "-c:a", "pcm_s16le", "-t", "3", path := Path("Toto - Africa.mov"))
+    data = bytearray(path.read_bytes())
+    # The sound's description, and each box around it, grows by a description of each channel.
+    start = data.rindex(b"chan") + 8
+    data[start : start + 12] = (4).to_bytes(12) + b"".join(it.to_bytes(4) + bytes(16) for it in labels)
+    for box in (b"chan", b"sowt", b"stsd", b"stbl", b"minf", b"mdia", b"trak", b"moov"):
+        at = data.rindex(box, 0, start) - 4
+        data[at : at + 4] = (int.from_bytes(data[at : at + 4]) + 80).to_bytes(4)
+    path.write_bytes(data)
+    assert stream_of(song := home.song(), "audio")["channels"] == 2
+    assert hertz(song) == MUSIC_HERTZ
+
+
+def test_words_are_drawn_in_the_font_that_the_video_carries(home, tmp_path):
+    found = subprocess.check_output(["fc-match", "-f", "%{family[0]}\n%{file}", "monospace"], text=True)
+    family, path = found.split("\n")
+    font, own = Path(path).read_bytes(), "Q" * len(family)
+    for encoding in ("ascii", "utf-16-be"):
+        font = font.replace(family.encode(encoding), own.encode(encoding))
+    (attached := tmp_path / "own.ttf").write_bytes(font)
+    frames = []
+    for name in (family, own):
+        (script := tmp_path / "words.ass").write_text(ASS.replace("Sans", name))
+        attach = ("-attach", attached, "-metadata:s:t", "mimetype=application/x-truetype-font")
+        ffmpeg(*PICTURE, *sound(), "-i", script, *attach, *H264, "-t", "3", "-y", "Toto - Africa.mkv")
+        frames.append(grey_frame(home.song(), 2))
+    assert len(set(frames)) == 1
+
+
+@pytest.mark.parametrize("head", ["; Timed by a friend\n[Script Info]", "[script info]", "\ufeff\ufeff[Script Info]"])
+def test_a_script_may_begin_oddly(home, head):
+    ffmpeg(*PICTURE, *sound(seconds=3), *H264, "Toto - Africa.mp4")
+    write("Toto - Africa.ass", ASS.replace("[Script Info]", head).encode())
+    assert has_words(home.song(), 2)
+
+
+@pytest.mark.parametrize(
+    ("encoding", "line"),
+    [
+        ("cp1256", "يا ليل طول علينا والقمر في السماء يغني معنا"),
+        ("cp1252", "Déjà vu, là-bas, mon cœur est à côté de l\u2019été"),
+        ("cp1252", "Corazón, mañana estaré aquí, ¿qué pasó?"),
+        ("cp932", "夜の町で君と歌う、もう一度"),
+    ],
+)
+def test_a_script_in_an_old_encoding_keeps_its_letters(home, encoding, line):
+    ffmpeg(*PICTURE, *sound(seconds=1), *H264, "Toto - Africa.mp4")
+    write("Toto - Africa.ass", ASS.replace("LA {\\k200}LA", line).encode(encoding))
+    assert line in drawn_text(home)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        f"Timed by a friend\n\n{SRT}".encode(),
+        SRT[3:].replace(",000", "").encode(),
+        f"WEBVTT\n\nSTYLE\n::cue {{color: white}}\n\n{SRT.replace(',000', '.000')}".encode(),
+        (SRT * 3).encode() + b"it\x92s",
+    ],
+)
+def test_untidy_subtitles_keep_their_words(home, text):
+    ffmpeg(*PICTURE, *sound(seconds=1), *H264, "Toto - Africa.mp4")
+    write("Toto - Africa.ass", b"")
+    write("Toto - Africa.en.forced.srt", text)
+    assert "Déjà vu" in drawn_text(home)
+
+
+def test_broken_subtitles_give_way_to_the_videos_own(home, tmp_path):
+    (script := tmp_path / "words.srt").write_text(SRT)
+    ffmpeg(*PICTURE, *sound(seconds=1), "-i", script, *H264, "Toto - Africa.mkv")
+    write("Toto - Africa.srt", b"<!-- Not found -->")
+    assert "Déjà vu" in drawn_text(home)
+
+
+def test_hevc_becomes_h264(home):
+    hevc = ("-c:v", "libx265", "-preset", "ultrafast", "-x265-params", "log-level=none")
+    ffmpeg(*PICTURE, *sound(), *hevc, "-t", "3", "Toto - Africa.mp4")
+    assert stream_of(song := home.song(), "video")["codec_name"] == "h264"
+    assert colour(song, 1) == "blue"
+
+
+def test_a_dvds_sound_may_begin_long_after_its_picture(home):
+    picture = ("-f", "lavfi", "-i", "color=blue:160x120:25:16")
+    ffmpeg(*picture, "-itsoffset", "12", *sound(seconds=4), "-c:v", "mpeg2video", "-c:a", "ac3", "Toto - Africa.vob")
+    song = home.song()
+    assert [hertz(song, at) for at in (1, 13)] == [0, MUSIC_HERTZ]
+
+
+def test_a_downloads_name_may_be_long_and_japanese(home):
+    name = "カラオケ (カバー) 100% 夜の歌,もう一度 ～遠い町から～  歌い手  （原曲key） 歌ってみた---FTQbiNvZqaY.mp4"
+    ffmpeg(*PICTURE, *sound(seconds=3), *H264, name)
+    assert hertz(home.song()) == MUSIC_HERTZ
