@@ -1,5 +1,6 @@
 """A guest finds the song, in a collection with duplicates, folders and several scripts."""
 
+from dataclasses import replace
 from zipfile import ZipFile
 
 import pytest
@@ -229,3 +230,18 @@ def test_a_line_is_sure_of_its_song(services, text, title):
 
 def test_lower_holds_for_each_song_that_may_be_meant(cluster):
     assert all("Key -2" in it for it in names(cluster, "hello lower key")[:2])
+
+
+def test_a_singers_track_that_was_stored_without_its_label_is_still_never_sure(cluster, services):
+    [song] = services.collection.find("heart never")
+    assert cluster.letsdj.fetch(song).wait(PATIENCE) == DONE
+    services.index.put([replace(services.library.find(song), title="Never")])
+    assert line(services, "Heart - Never").is_unsure
+
+
+def test_a_key_of_a_corrected_video_has_the_new_name_when_found_by_the_old(cluster, services):
+    song = video_id("The Velvet Pylons", "1987")
+    assert cluster.letsdj.fetch(song).wait(PATIENCE) == DONE
+    services.recipes.rename(replace(services.library.find(song), title="Last Year", artist="Someone"))
+    found = {it["externalId"]: it["title"] for it in rows(cluster, "velvet pylons 1987 +1")}
+    assert found[key_id(song, 1)] == "Last Year [Key +1]"

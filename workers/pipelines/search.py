@@ -16,7 +16,7 @@ from roadie.model.keys import KEYS, USUAL_CHANGES, in_key, key_id, split_key
 from roadie.model.links import ForeignLink, parse_link
 from roadie.model.name_search import Fit, NameSearch, bare_name, folded
 from roadie.model.purposes import Kind
-from roadie.model.recipes import as_source
+from roadie.model.recipes import as_source, named_after
 from roadie.model.tracks import split_remarks
 from roadie.model.versions import Misfit, Place, Preferences, Version, by_song, ranked
 from workers.attempt.attempt import Attempt
@@ -63,8 +63,10 @@ def search(attempt: Attempt) -> Outcome:
         versions = _for_a_guest(attempt, _answer(attempt, words, semitones, results))
     tracks = [it.track for it in versions]
     with suppress(RedisError):
-        tracks = attempt.services.index.named(tracks)
-        attempt.services.titles.note([*map(as_source, tracks), *tracks])
+        index = attempt.services.index
+        sources = index.named(list(map(as_source, tracks)))
+        tracks = index.named(list(map(named_after, sources, tracks)))
+        attempt.services.titles.note({*sources, *tracks})
     is_miss = not is_for_a_list and not any(_answers(words, it) for it in results)
     return Outcome("done", results=tuple(tracks), is_unsure=is_unsure, is_miss=is_miss)
 
@@ -85,7 +87,7 @@ def _answers(words: str, result: Result) -> bool:
 
 def _gather(attempt: Attempt, words: str, semitones: int) -> list[Result]:
     """From the library, then from each source. A link, or a list's sure match, spares asking the rest."""
-    is_for_a_list, results = attempt.purpose is purposes.LINE, _from_library(attempt, words)
+    is_for_a_list, results = attempt.purpose is purposes.LINE, _offered(attempt, _from_library(attempt, words))
     for source in SOURCES:
         if any(it.is_linked for it in results):
             break
@@ -119,9 +121,11 @@ def _from_library(attempt: Attempt, words: str) -> list[Result]:
             return [replace(Result.at_home(it, Fit.TITLE), is_linked=True) for it in tracks.values()]
         with services.library_names.current() as names:
             fits = find_songs(names, words, MAX_RESULTS, loosely=attempt.purpose is purposes.LINE)
-        tracks = services.index.get(list(fits))
-        leaving = services.index.lost()
-        return [Result.at_home(as_source(it), fits[key]) for key, it in tracks.items() if key not in leaving]
+        lost, files = services.index.lost(), services.collection.behind(list(fits))
+        # An earlier release may have stored a singer's track without saying so. Its file then answers for it.
+        singers = {key for key, (_, file) in files.items() if Misfit.of(file.as_track(key)).has_singer}
+        tracks = services.index.get([it for it in fits if it not in lost and it not in singers])
+        return [Result.at_home(as_source(track), fits[key]) for key, track in tracks.items()]
     return []
 
 
