@@ -5,6 +5,10 @@ import sys
 
 for name in (
     "celery.apps.worker",
+    *(f"celery.app.{part}" for part in ("amqp", "builtins", "control", "events", "log", "trace")),
+    *(f"celery.worker.{part}" for part in ("autoscale", "components", "control", "loops", "strategy")),
+    *("celery.backends.base", "celery.events.dispatcher", "celery.fixups.django", "celery.loaders.app"),
+    "mediaserver.console.app",
     "workers.celery",
     "kombu.transport.redis",
     "workers.sources.youtube.ytdlp",
