@@ -140,6 +140,9 @@ class Collection:
                     together.hset(key, items=[text for pair in group.items() for text in pair])
                 together.execute()
 
+    def has_groups(self) -> bool:
+        return bool(self._redis.exists(_BY_FOLDER))
+
     def folders(self) -> list[str]:
         """Those that hold songs, each as `File.within` has it."""
         return sorted(json.loads(it) for it in self._redis.hkeys(_BY_FOLDER))

@@ -144,12 +144,16 @@ def in_latin_letters(text: str) -> str:
 
 def folded_name(track: Track, folders: Iterable[str] = ()) -> str:
     """What a search holds of a version, as "artist | title / other words : folders". It is worth storing."""
-    song, words = song_of(track), plain_words(track.name)
-    if not "".join(words).isascii():
+    song, name = song_of(track), track.name
+    # Most names are all in `song`, but for their remarks.
+    words = plain_words(name if _ASIDE.search(name) or not name.isascii() else split_remarks(name)[1])
+    if not name.isascii() and not "".join(words).isascii():
         words += plain_words(in_latin_letters(" ".join(words)))
     known = set(song.split())
     other = " ".join(word for word in dict.fromkeys(words) if word not in known)
-    shelves = (it for it in map(_folded_folder, folders) if it != other and not song.startswith(f"{it} |"))
+    shelves = (
+        it for it in map(_folded_folder, folders) if f" {it} " not in f" {other} " and not song.startswith(f"{it} |")
+    )
     return f"{song} / {other} : {' '.join(shelves)}"
 
 

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from roadie.model.name_search import folded, song_of
-from roadie.model.recipes import source_of
+from roadie.model.recipes import last_step, source_of
 from roadie.model.tracks import Track, split_remarks
 
 GUIDE_VOCAL, ORIGINAL = "Guide Vocal", "Original, with vocals"
@@ -52,9 +52,9 @@ class Version:
         artist, _, title = song_of(self.track).partition("|")
         return f"{artist.partition(' and ')[0]}|{title}".replace(" ", "")
 
-    @property
+    @cached_property
     def is_made(self) -> bool:
-        return source_of(self.track.external_id) != self.track.external_id
+        return last_step(self.track.external_id) is not None
 
 
 class Preferences:

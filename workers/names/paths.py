@@ -178,7 +178,7 @@ def _without_ktv_tags(words: str) -> str:
 
 
 def _is_download(words: str, *, has_disc: bool) -> bool:
-    bare = _without_asides(words)[0]
+    bare = _without_asides(words)[0] if "(" in words or "[" in words else words
     if bare != words and " - " in words and _is_video_title(words) and not has_disc:
         return True
     return bool(_MAY_HAVE_LABELS.search(bare) and (has_label(bare) or re.search(r'(?i)["|《「]| by |style of', bare)))
@@ -193,7 +193,7 @@ def _read_as_video(words: str, is_title_first: bool | None) -> tuple[Name, bool 
 
 
 def _read(words: str, folders: list[str], is_title_first: bool | None, *, has_disc: bool) -> tuple[Name, bool | None]:
-    bare, marks = _without_asides(_CLOSING_VOCAL.sub(" (vocal)", words))
+    bare, marks = _without_asides(_CLOSING_VOCAL.sub(" (vocal)", words) if "ocal" in words else words)
     fields = [it.strip() for it in bare.split(" - ") if it.strip()]
     if len(fields) == 1:
         fields = _split_tight(fields[0], folders, is_expected=has_disc)

@@ -135,8 +135,10 @@ def _enough_from(attempt: Attempt, source: Source, words: str, semitones: int) -
     for _ in range(2):
         found = source.search(attempt, words, count)
         results = _offered(attempt, found)
+        if len(found) < count or found[0].fit is not None:
+            break
         hidden = _among(attempt.services.index.present, [key_id(it.track.external_id, semitones) for it in results])
-        if (missing := wanted + len(hidden) - len(results)) <= 0 or len(found) < count or found[0].fit is not None:
+        if (missing := wanted + len(hidden) - len(results)) <= 0:
             break
         count = len(found) + 2 * missing
     return results
@@ -236,8 +238,9 @@ def _for_a_list(answer: Answer) -> tuple[list[Version], bool]:
 
 def _for_a_guest(attempt: Attempt, answer: Answer) -> list[Version]:
     named, others = answer.named, answer.others
-    every = [it.track.external_id for it in chain(named, *others)]
-    hidden = _among(attempt.services.index.present, every)
+    every = list(chain(named, *others))
+    hidden = {it.track.external_id for it in every if it.place is Place.LIBRARY and not it.is_made}
+    hidden |= _among(attempt.services.index.present, [it.track.external_id for it in every if it.is_made])
 
     def shown(song: list[Version]) -> list[Version]:
         return [it for it in song if it.track.external_id not in hidden]

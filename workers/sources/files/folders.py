@@ -80,9 +80,9 @@ def is_housekeeping(name: str) -> bool:
 
 def _is_roadies(name: str, folder: Path) -> bool:
     """Its own folder, or a backup of that, may lie among the owner's."""
-    if id_of_stem(stem := name.removesuffix(".mp4")):
+    if name.endswith(".mp4") and id_of_stem(stem := name.removesuffix(".mp4")):
         return folder.name == "previews" or (folder / f"{stem}.json").exists()
-    return bool(lease_of_folder(name))
+    return name.startswith("roadie-") and bool(lease_of_folder(name))
 
 
 def walk(folders: Sequence[Path], place: int) -> Iterator[Found | Skipped | Folder]:
@@ -130,7 +130,7 @@ def _songs_among(
         by_stem[stem][suffix] = name
         if suffix in _SUBTITLES and _LANGUAGE.search(stem):  # As in "Africa.en.srt".
             by_stem[_LANGUAGE.sub("", stem)].setdefault(suffix, name)
-    backgrounds = _ultrastars_files(folder, [name for name in statuses if suffix_of(name) == ".txt"])
+    backgrounds = _ultrastars_files(folder, [names[".txt"] for names in by_stem.values() if ".txt" in names])
     for names in by_stem.values():
         for suffix, name in names.items():
             if suffix == GRAPHICS or suffix == ".zip" or suffix in _VIDEOS:
@@ -149,7 +149,7 @@ def _songs_among(
 
 def _objection(parts: dict[str, os.stat_result], folder: Path, backgrounds: set[str]) -> Skipped | None:
     name, *beside = parts
-    if suffix_of(name) == GRAPHICS and not beside:
+    if not beside and suffix_of(name) == GRAPHICS:
         return Skipped(name, "half a pair: there is no .mp3 beside it. Give both halves the same name")
     if _LEFTOVER.search(name):
         return Skipped(name, "it is a part of a download that yt-dlp never finished. Download it again")

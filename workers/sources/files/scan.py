@@ -125,7 +125,7 @@ class Scan:
         for file in filter(None, map(files.get, self._unplayable.files())):
             self._skip(file.folder, Skipped(file.path, "it turned out to be damaged or unplayable. Replace it"))
         collection.note_disks(watched := list(with_samples(disks, missing, files.values())))
-        if not collection.is_published() or notes.orders != request.orders or not collection.folders():
+        if not collection.is_published() or notes.orders != request.orders or not collection.has_groups():
             collection.note_groups(files | self._put_in_order(files))
         collection.publish()
         shares = sorted([it.folder, it.within] for it in watched if it.is_mount and it.within)
@@ -142,7 +142,7 @@ class Scan:
         for place in range(len(self._folders)):
             for it in self._in_turn(walk(self._folders, place)):
                 if isinstance(it, Found):
-                    if garbled := len(_NOT_UTF_8.findall(it.path)):
+                    if garbled := 0 if it.path.isascii() else len(_NOT_UTF_8.findall(it.path)):
                         self._skip(place, Skipped(it.path, _GARBLED))
                     # With a few letters wrong, guests can still find it.
                     if garbled <= _MOST_GARBLED_LETTERS or not _NOT_UTF_8.search(it.path.rpartition("/")[2]):
