@@ -56,7 +56,8 @@ _SHORTHAND = re.compile(r" (?:o(?= )|(?:[24] )?u\b)")
 # People add these and leave them out.
 _OPTIONAL = {"and", "the", "by", "ft", "feat"}
 _MOST_WORDS = 12
-_MOST_READ = 1000
+# For each letter typed, up to so many.
+_MOST_READ, _LETTERS_OF_A_NAME = 200, 20
 _FEW = 500  # The words of so few names are quicker to go through than the whole vocabulary.
 # From here on, scripts may not show where their words begin, as Chinese and Japanese don't.
 _UNSPACED = "\u0e00"
@@ -254,7 +255,7 @@ class NameSearch:
             phrase = _without_article(" ".join(typed))
             title, artist, usual = f"| {phrase} /", f" {phrase} |", rarest[0]
             exact = [key for key in usual if title in (text := texts.get(key, "")) or artist in text]
-            keys = chain(exact, islice(keys, most if not typed[1:] else 4 * most))
+            keys = chain(exact, islice(keys, most * min(len(phrase), _LETTERS_OF_A_NAME)))
         return {key: texts[key] for key in keys if key in texts}
 
     def _with_typos(self, words: list[str]) -> dict[str, str]:
