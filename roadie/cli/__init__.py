@@ -20,7 +20,7 @@ app = typer.Typer(
 
 _FIRST_STEPS = (roles.demo, init, roles.up)
 _TOOLS = (commands.add, commands.doctor, commands.status, commands.history, commands.upgrade, commands.health)
-_ROLES = (roles.poller, roles.worker, roles.serve, roles.forum, roles.redis)
+_ROLES = (roles.poller, roles.worker, roles.serve, roles.forum, roles.tunnel, roles.redis)
 for command in (*_FIRST_STEPS, *_TOOLS, *_ROLES):
     app.command()(command)
 app.add_typer(commands.library, name="library")

@@ -26,7 +26,7 @@ _IDS_ARE_NOT_OPTIONS = {"ignore_unknown_options": True}
 _HOUR = 3600
 _LONGEST_INTERVAL_HOURS = 365 * 24
 
-Role = Literal["poller", "serve", "fetch", "search", "preview", "forum"]
+Role = Literal["poller", "serve", "fetch", "search", "preview", "forum", "tunnel"]
 
 
 @contextmanager
@@ -146,8 +146,8 @@ def _upgrade_once(state_dir: Path, *, undo: bool = False) -> bool:
 
 
 def health(role: Annotated[Role, Argument(metavar="ROLE", hidden=True)]) -> None:
-    """Exit with 0 if a role on this machine is healthy, or else 1. ROLE is poller, serve, fetch, search, preview
-    or forum. This is meant for containers' health checks."""
+    """Exit with 0 if a role on this machine is healthy, or else 1. ROLE is poller, serve, fetch, search, preview,
+    forum or tunnel. This is meant for containers' health checks."""
     from roadie.monitoring.health import health_of
 
     found = health_of(role)

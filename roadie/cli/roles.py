@@ -87,6 +87,11 @@ def forum(
     become(command("poller.forum", *([str(from_id)] if backfill or from_id > 1 else [])))
 
 
+def tunnel() -> None:
+    """Run the tunnel, which gives the media server a public address. It does nothing if ROADIE_TUNNEL is not set."""
+    become(command("roadie.host.tunnel.keeper"))
+
+
 def redis() -> None:
     """Run Roadie's own Redis, for roles that you start one by one. It does nothing if ROADIE_REDIS_URL is set."""
     with running_as("redis"):

@@ -14,17 +14,16 @@ from roadie.base.text import counted, span
 from roadie.base.waiting import Probe
 from roadie.board.board import Board
 from roadie.board.recent import Pace
-from roadie.host.tunnel import TUNNEL
 from roadie.library.collection import Collection
 from roadie.library.index import ADOPTED_PER_HOUR, Index
 from roadie.library.storage import Storage
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.purposes import Pool
+from roadie.monitoring.health import check_tunnel
 from roadie.monitoring.playback import PLAYBACK, Playback
 from roadie.monitoring.troubles import TROUBLES, Act, Finding, explain
 from roadie.monitoring.workers import Workers, has_just_started
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
-from roadie.settings.groups import TunnelSwitch, load
 
 # Longer than a poll that waits out every timeout.
 _POLL_OVERDUE_SECONDS = 30
@@ -259,13 +258,3 @@ def _check_storage(storage: Storage | None) -> Iterator[Finding]:
         yield Finding("warn", f"A long party could fill the disk, which has {free / 1e9:.1f} GB free.", fix)
     else:
         yield Finding("ok", f"{storage.root} holds the library, and has {free / 1e9:.1f} GB free.")
-
-
-def check_tunnel(redis: Redis) -> Iterator[Finding]:
-    if state := TUNNEL.read(redis):
-        if state.trouble:
-            yield Finding("fail", state.trouble, state.remedy, state.detail)
-        else:
-            yield Finding("ok", f"The tunnel is open at {state.address}.")
-    elif load(TunnelSwitch).tunnel:
-        yield Finding("fail", "ROADIE_TUNNEL is set, but no tunnel is running.", "Start `roadie up`, which runs it.")

@@ -2,6 +2,7 @@
 
 import http.client
 import socket
+from collections.abc import Iterator
 from contextlib import closing
 from dataclasses import dataclass
 from typing import Literal
@@ -10,10 +11,11 @@ from redis import Redis
 
 from roadie.base.connection import connect, redis_time
 from roadie.base.records import Record
+from roadie.host.tunnel import TUNNEL
 from roadie.model.purposes import Pool
 from roadie.monitoring.troubles import TROUBLES, Finding, explain
 from roadie.monitoring.workers import Workers
-from roadie.settings.groups import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, load
+from roadie.settings.groups import ForumSwitch, MachineSettings, PollerSettings, ServerSettings, TunnelSwitch, load
 from roadie.settings.types import split_bind
 
 _ANSWER_SECONDS = 4
@@ -51,6 +53,10 @@ def health_of(role: str) -> Finding:
             case "forum":
                 redis = _redis()
                 return judge_forum(FORUM_STATUS.read(redis), redis_time(redis))
+            case "tunnel" if not load(TunnelSwitch).tunnel:
+                return Finding("ok", "ROADIE_TUNNEL is not set, so there is no tunnel to run.")
+            case "tunnel":
+                return next(check_tunnel(_redis()))
             case _:
                 return _find_worker(Pool(role))
     except TROUBLES as trouble:
@@ -62,6 +68,18 @@ def judge_forum(status: ForumStatus | None, now: float) -> Finding:
         return Finding("fail", "The forum role is not running. Start `roadie forum`, or read its log.")
     detail = ": ".join(filter(None, [status.state.replace("_", " "), status.detail]))
     return Finding("fail" if status.state in ("refused", "broken") else "ok", detail)
+
+
+def check_tunnel(redis: Redis) -> Iterator[Finding]:
+    if state := TUNNEL.read(redis):
+        if state.trouble:
+            yield Finding("fail", state.trouble, state.remedy, state.detail)
+        else:
+            yield Finding("ok", f"The tunnel is open at {state.address}.")
+    elif load(TunnelSwitch).tunnel:
+        yield Finding(
+            "fail", "ROADIE_TUNNEL is set, but no tunnel is running.", "Start `roadie tunnel` or `roadie up`."
+        )
 
 
 def _ask(bind: str, command: str, setting: str) -> Finding:

@@ -83,7 +83,7 @@ class MediaSettings(Group):
 
 class TunnelSwitch(Group):
     tunnel: Literal["tailscale", "cloudflare"] | None = Field(
-        None, description="The tunnel that gives `roadie up` a public address: `tailscale` or `cloudflare`."
+        None, description="The tunnel that gives Roadie a public address: `tailscale` or `cloudflare`."
     )
 
 

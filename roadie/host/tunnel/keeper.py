@@ -1,4 +1,4 @@
-"""The tunnel's role. It keeps the program running, and publishes its address once the media server answers there."""
+"""`roadie tunnel`. It keeps the program running, and publishes its address once the media server answers there."""
 
 import subprocess
 import threading
@@ -136,8 +136,16 @@ def _require_answer(address: str) -> None:
     raise Down(f"The tunnel is connected, but {address} doesn't answer yet.", fix, detail)
 
 
+def main() -> None:
+    stop = stop_on_signals()
+    if name := load(TunnelSwitch).tunnel:
+        redis = connect(load(MachineSettings).redis_address)
+        Keeper(PROGRAMS[name](), local_url(load(ServerSettings).bind), redis).run(stop)
+    else:
+        log.info("Idle, since ROADIE_TUNNEL is not set")
+        stop.wait()  # Exiting would make a Procfile's runner stop every other role.
+
+
 if __name__ == "__main__":
     with running_as("tunnel"):
-        program = PROGRAMS[str(load(TunnelSwitch).tunnel)]()
-        redis = connect(load(MachineSettings).redis_address)
-        Keeper(program, local_url(load(ServerSettings).bind), redis).run(stop_on_signals())
+        main()

@@ -14,11 +14,12 @@ from roadie.host.tunnel import TUNNEL, TunnelState
 from roadie.host.tunnel.keeper import Keeper
 from roadie.host.tunnel.programs import PROGRAMS
 from roadie.letsdj.announcement import ANNOUNCED, announcement
-from roadie.monitoring.checks import Topic, check_tunnel
+from roadie.monitoring.checks import Topic
+from roadie.monitoring.health import check_tunnel
 from roadie.settings.groups import PollerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.tunnels import Tunnels
-from tests.support import quick_cluster
+from tests.support import PATIENCE, quick_cluster
 
 
 @pytest.fixture(scope="module")
@@ -114,7 +115,30 @@ def test_doctor_tries_the_tunnels_address_and_misses_a_tunnel_that_nothing_runs(
             said = cluster.run("doctor", REQUESTS_CA_BUNDLE=str(tunnels.certificate)).stdout
     assert all(words in said for words in (f"open at {address}", f"Songs play at {address}", "Chrome 142")), said
     assert "other values" not in said
-    assert "roadie up" in services.checks.troubles(Topic.TUNNEL)[0].fix
+    assert "`roadie tunnel`" in services.checks.troubles(Topic.TUNNEL)[0].fix
+
+
+def test_the_role_runs_by_itself_and_is_healthy_while_its_tunnel_is_open(cluster, tunnels, roadie):
+    assert "no tunnel is running" in roadie(cluster, "health", "tunnel").stdout
+    role = cluster.role("tunnel", PATH=str(tunnels.folder), REQUESTS_CA_BUNDLE=str(tunnels.certificate))
+    wait_for(cluster, "is open")
+    assert roadie(cluster, "health", "tunnel").exit_code == 0
+    tunnels.set_mood("offline")
+    wait_for(cluster, "lost its connection")
+    assert roadie(cluster, "health", "tunnel").exit_code == 1
+    role.terminate()
+    assert role.wait(PATIENCE) == 0
+    assert TUNNEL.read(cluster.redis) is None
+
+
+def test_without_a_tunnel_the_role_idles_and_is_healthy(make_cluster, roadie):
+    cluster = make_cluster()
+    role = cluster.role("tunnel")
+    wait_until(lambda: "Idle, since ROADIE_TUNNEL is not set" in cluster.log, "the role to start")
+    assert roadie(cluster, "health", "tunnel").exit_code == 0
+    assert role.poll() is None
+    role.terminate()
+    assert role.wait(PATIENCE) == 0
 
 
 def test_the_poller_announces_only_the_present_address_and_again_when_it_changes(cluster, services):
