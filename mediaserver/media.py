@@ -5,18 +5,26 @@ import io
 import os
 import re
 from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
+from typing import TypeVar
 
 import falcon
 from falcon import Request, Response
 
 from roadie.base.files import open_fresh
-from roadie.model.failures import Failure
+from roadie.base.waiting import on_the_clock
+from roadie.model.failures import Cause, Failure
 from roadie.model.tracks import is_external_id
 from roadie.monitoring.playback import PROBE_ID
 from roadie.services import Services
 from roadie.settings.groups import ServerSettings
 
+T = TypeVar("T")
+
+# A song is worth waiting for while a disk wakes up. A check wants its answer sooner.
+_WAKING_SECONDS, _CHECK_SECONDS = 15, 3
+_DISK_THREADS = ThreadPoolExecutor(32)
 # Browsers and checks ask for a few bytes, to see whether ranges work.
 _GLANCE_BYTES = 4096
 # How an MP4 file begins.
@@ -106,7 +114,7 @@ def send_media(services: Services, req: Request, resp: Response, external_id: st
     if not is_preview:
         services.index.note_request(external_id)
     path = services.previews.path(external_id) if is_preview else services.library.media_path(external_id)
-    file = _open(services, path)
+    file = _in_time(lambda: _open(services, path), on_the_clock(_WAKING_SECONDS))
     try:
         status = os.fstat(file.fileno())
         span = _describe(req, resp, status.st_size, status.st_mtime_ns)
@@ -132,20 +140,29 @@ def _send_probe(services: Services, req: Request, resp: Response) -> None:
 
 
 def _require_mounted(services: Services) -> None:
-    try:
-        services.storage.require_mounted()
-    except Failure as failure:
-        raise falcon.HTTPServiceUnavailable(description=failure.message) from None
+    _in_time(services.storage.require_mounted, _CHECK_SECONDS)
 
 
 def _open(services: Services, path: Path) -> _CountedFile:
     try:
         return _CountedFile(open_fresh(path))
     except OSError as error:
-        _require_mounted(services)
+        services.storage.require_mounted()
         if isinstance(error, FileNotFoundError):
             raise falcon.HTTPNotFound from None
-        raise
+        failure = Failure.of(error)
+        raise (failure if failure.policy.tries > 1 else error) from None
+
+
+def _in_time(use_disk: Callable[[], T], seconds: float) -> T:
+    """In another thread, since a call to a share that is away returns only when the share does."""
+    answer = _DISK_THREADS.submit(use_disk)
+    try:
+        return answer.result(seconds)
+    except (TimeoutError, Failure) as error:
+        answer.cancel()
+        failure = error if isinstance(error, Failure) else Failure(Cause.STORAGE_SILENT)
+        raise falcon.HTTPServiceUnavailable(description=failure.message) from None
 
 
 def _describe(req: Request, resp: Response, size: int, changed_ns: int) -> range | None:

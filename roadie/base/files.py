@@ -32,6 +32,30 @@ def write_atomically(path: Path, data: bytes, drafts: Path | None = None) -> Non
         move_into_place(draft, path)
 
 
+def delete_even_if_open(path: Path) -> None:
+    """SMB deletes an open file only when it is closed, and by its name, which may be a new file's by then."""
+    if path.is_file():
+        with _draft_in(path.parent) as aside, suppress(OSError):  # A full disk may have no room even for a name.
+            path.rename(aside)
+            return
+    path.unlink(missing_ok=True)
+
+
+def replace_even_if_open(source: Path, target: Path) -> None:
+    """To SMB, renaming over a file is deleting it. So the old one steps aside, once the new one lies beside it."""
+    if not target.is_file():
+        return move_into_place(source, target)
+    with _draft_in(target.parent) as new, _draft_in(target.parent) as old:
+        move_into_place(source, new)
+        target.rename(old)
+        try:
+            new.rename(target)
+        except OSError:
+            old.rename(target)
+            raise
+    return flush(target.parent)
+
+
 @contextmanager
 def _draft_in(folder: Path) -> Iterator[Path]:
     draft = folder / f".{secrets.token_hex(8)}.draft"

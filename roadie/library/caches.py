@@ -12,7 +12,7 @@ from redis import Redis, RedisError
 
 from roadie.base.connection import redis_time
 from roadie.base.counters import Batcher
-from roadie.base.files import exists_fresh, move_into_place, read_fresh, write_atomically
+from roadie.base.files import delete_even_if_open, exists_fresh, move_into_place, read_fresh, write_atomically
 from roadie.base.records import Allowance
 from roadie.library.storage import Storage
 from roadie.model.tracks import TRACK_JSON, Track, file_stem, id_of_stem
@@ -93,7 +93,7 @@ class Cache:
 
     def put(self, track: Track, video: Path, ceiling: int) -> None:
         path = self.path(track.external_id)
-        path.unlink(missing_ok=True)  # So that an old video never has the new description.
+        delete_even_if_open(path)  # So that an old video never has the new description.
         write_atomically(path.with_suffix(".json"), TRACK_JSON.dump_json(track), video.parent)
         move_into_place(video, path)
         with suppress(RedisError):  # The next one evicts what this one couldn't.
@@ -102,7 +102,7 @@ class Cache:
 
     def delete(self, external_ids: Collection[str]) -> None:
         for path in map(self.path, external_ids):
-            path.unlink(missing_ok=True)
+            delete_even_if_open(path)
             path.with_suffix(".json").unlink(missing_ok=True)
 
     def stored(self) -> list[Stored]:

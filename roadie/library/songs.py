@@ -12,7 +12,15 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from roadie.base import Trouble
-from roadie.base.files import exists_fresh, flush, move_into_place, read_fresh, stat_fresh, write_atomically
+from roadie.base.files import (
+    delete_even_if_open,
+    exists_fresh,
+    flush,
+    read_fresh,
+    replace_even_if_open,
+    stat_fresh,
+    write_atomically,
+)
 from roadie.base.records import Record
 from roadie.library.storage import Storage
 from roadie.model.failures import Cause, Failure
@@ -25,13 +33,6 @@ class UnreadableTrack(Trouble):
     """The song is there, but its description is missing or damaged."""
 
     remedy = "Run `roadie library verify`."
-
-
-def _unreadable(what: str, error: OSError) -> Trouble:
-    """A share that is down, or a machine that is short of memory, says nothing about the song."""
-    failure = Failure.of(error)
-    may_pass = failure.policy.tries > 1 and error.errno != errno.ELOOP
-    return failure if may_pass else UnreadableTrack(f"{what}: {error.strerror}")
 
 
 class Library:
@@ -61,14 +62,14 @@ class Library:
         except FileNotFoundError:
             return None
         except OSError as error:
-            raise _unreadable(f"{name} can't be opened", error) from None
+            raise self._unreadable(f"{name} can't be opened", error) from None
 
     def description(self, external_id: str) -> Track:
         name = f"{file_stem(external_id)}.json"
         try:
             track = TRACK_JSON.validate_json(read_fresh(self._folder + name))
         except OSError as error:
-            raise _unreadable(f"{name} can't be read", error) from None
+            raise self._unreadable(f"{name} can't be read", error) from None
         except ValueError:
             raise UnreadableTrack(f"{name} is damaged") from None
         if track.external_id != external_id:
@@ -100,7 +101,7 @@ class Library:
         """Move a verified file in. The MP4 comes last, so a song never exists without its description."""
         track = replace(track, size_bytes=media.stat().st_size, added_at=time.time())
         self.describe(track, drafts=media.parent)
-        move_into_place(media, self.media_path(track.external_id))
+        replace_even_if_open(media, self.media_path(track.external_id))
         return track
 
     def describe(self, track: Track, drafts: Path | None = None) -> None:
@@ -119,7 +120,14 @@ class Library:
                 with suppress(OSError):  # Whatever is in it is not ours.
                     path.rmdir()
             else:
-                path.unlink(missing_ok=True)
+                delete_even_if_open(path)
+
+    def _unreadable(self, what: str, error: OSError) -> Trouble:
+        """A share that is down, or a machine that is short of memory, says nothing about the song."""
+        if (failure := Failure.of(error)).policy.tries > 1 and error.errno != errno.ELOOP:
+            return failure
+        self._storage.require_mounted()
+        return UnreadableTrack(f"{what}: {error.strerror}")
 
     def _ids(self, suffix: str) -> list[str]:
         """Raises Failure if the mount is missing, which must never read as an empty library."""

@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
-from roadie.base.files import MEGABYTE, read_fresh, write_atomically
+from roadie.base.files import MEGABYTE, read_fresh, replace_even_if_open, write_atomically
 from roadie.model.failures import Cause, Failure
 from roadie.settings.groups import StorageSettings
 
@@ -102,13 +102,23 @@ class Storage:
             raise Failure(Cause.DISK_FULL, detail=f"{free // MEGABYTE} MB free; {needed}")
 
     def require_writable(self) -> None:
-        """Do as publishing does: write in the scratch folder, then rename into place."""
+        """Do as a fetch does: read a file while it is written, then publish it over one that is playing."""
         self.require_mounted()
         self.require_room(0)
         for folder in (self.library, self.previews):
-            probe = folder / f".checkup-{secrets.token_hex(8)}"
-            write_atomically(probe, b"checkup", drafts=self.scratch)
-            probe.unlink()
+            draft, probe = (it / f".checkup-{secrets.token_hex(8)}" for it in (self.scratch, folder))
+            try:
+                write_atomically(probe, b"old", drafts=self.scratch)
+                with draft.open("wb", buffering=0) as download, draft.open("rb", buffering=0) as merge:
+                    download.write(b"new")
+                    read_early = merge.read()
+                with probe.open("rb"):
+                    replace_even_if_open(draft, probe)
+                if read_early != b"new" or read_fresh(probe) != b"new":
+                    raise Failure(Cause.STORAGE_UNWRITABLE, detail=f"{folder} doesn't show what was just written")
+            finally:
+                for path in (draft, probe):
+                    path.unlink(missing_ok=True)
 
     @contextmanager
     def scratch_folder(self, lease: str) -> Iterator[Path]:

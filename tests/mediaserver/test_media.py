@@ -1,5 +1,6 @@
 """The media server under gunicorn, with Redis down."""
 
+import os
 import random
 import socket
 from contextlib import ExitStack
@@ -153,3 +154,14 @@ def test_a_paused_player_is_freed_in_the_end(server):
         wait_until(lambda: not open_songs(server.processes[-1]), "the abandoned connection to be freed", 20)
         assert sum(map(len, iter(lambda: player.recv(2**20), b""))) < len(BYTES)
     assert "Traceback" not in server.log[log_length:]
+
+
+def test_a_share_that_hangs_is_503_and_holds_up_no_other_song(server):
+    os.mkfifo(hanging := server.data_dir / "library" / f"{file_stem('hanging____')}.mp4")
+    with another_server(server, SANDBOX_CLOCK_SPEED="10") as base_url:
+        answer = requests.get(f"{base_url}/media/hanging____?t={TOKEN}", timeout=20)
+        other = requests.head(f"{base_url}/media/{SONG}?t={TOKEN}", timeout=20)
+        hanging.write_bytes(b"")
+    assert answer.status_code == 503
+    assert "not answering" in answer.text
+    assert other.status_code == 200

@@ -10,7 +10,7 @@ from pathlib import Path
 
 from redis import RedisError
 
-from roadie.base.files import MEGABYTE, read_fresh, write_atomically
+from roadie.base.files import MEGABYTE, delete_even_if_open, read_fresh, write_atomically
 from roadie.model.failures import NEW_COOKIES, POLICIES, Cause, Failure
 from roadie.model.purposes import Pool
 from roadie.monitoring.troubles import Finding, explain
@@ -109,7 +109,8 @@ class _Examination:
                 fix = "Mount the same folder as ROADIE_DATA_DIR on every machine."
                 return Finding("fail", f"{storage.root} is not the storage that the doctor sees.", fix)
             if self._sample:
-                write_atomically(self._services.previews.path(TEST_CLIP_ID), self._sample, drafts=storage.scratch)
+                delete_even_if_open(clip := self._services.previews.path(TEST_CLIP_ID))
+                write_atomically(clip, self._sample, drafts=storage.scratch)
                 self._published_clip = True
         except (Failure, OSError) as error:
             return explain(error)
