@@ -18,6 +18,8 @@ from sandbox.machine import free_address
 from sandbox.youtube import YouTube
 
 ROADIE = [sys.executable, "-P", "-m", "roadie"]
+NOWHERE = {"ROADIE_PUBLIC_DNS_URL": f"http://{free_address()}", "DBUS_SYSTEM_BUS_ADDRESS": "unix:path=/dev/null"}
+"""Keeps Roadie from public DNS, and from the systemd of whoever runs the sandbox."""
 
 
 class StackError(Exception):
@@ -39,6 +41,7 @@ class Installation:
         media, metrics = free_address(), free_address()
         self.environment = {
             **without_own_settings(os.environ),
+            **NOWHERE,
             "ROADIE_API_URL": letsdj.url,
             "ROADIE_SYNC_TOKEN": letsdj.token,
             "ROADIE_BASE_URL": f"http://{media}",

@@ -9,7 +9,7 @@ from playwright.sync_api import sync_playwright
 
 from roadie.services import Services
 from sandbox.cluster import QUICK_SETTINGS, quick_letsdj
-from sandbox.installation import without_own_settings
+from sandbox.installation import NOWHERE, without_own_settings
 from tests.support import (
     LOOPBACK_ONLY,
     QuickCluster,
@@ -34,10 +34,12 @@ signal.signal(signal.SIGINT, signal.default_int_handler)
 
 @pytest.fixture(scope="session", autouse=True)
 def _away_from_the_developers_settings(tmp_path_factory):
-    """No test sees `.env`, a `ROADIE_*` variable or a proxy."""
+    """No test sees `.env`, a `ROADIE_*` variable or a proxy, and none asks public DNS."""
     with pytest.MonkeyPatch.context() as patch:
         for name in os.environ.keys() - without_own_settings(os.environ).keys():
             patch.delenv(name)
+        for name, value in NOWHERE.items():
+            patch.setenv(name, value)
         patch.chdir(tmp_path_factory.mktemp("cwd"))
         # A module's fixtures start before any test has its own.
         patch.setenv("ROADIE_STATE_DIR", str(tmp_path_factory.mktemp("state")))

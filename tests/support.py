@@ -24,7 +24,7 @@ from roadie.monitoring.health import FORUM_STATUS, ForumStatus
 from roadie.settings.groups import Timings, WorkerSettings, load
 from roadie.settings.types import is_loopback
 from sandbox.cluster import QUICK_SETTINGS, Cluster, quick_letsdj, wait_until
-from sandbox.installation import Installation
+from sandbox.installation import NOWHERE, Installation
 from sandbox.youtube import YouTube
 from tests.forked import Forked
 from workers.pool.slots import Slots
@@ -47,7 +47,7 @@ LOOPBACK_ONLY = [
 
 def run_here(installation, *arguments, typed="", **variables):
     """Run one of the owner's commands in this process, which spares Python's start."""
-    environment = installation.environment | {"COLUMNS": "200"} | variables
+    environment = NOWHERE | installation.environment | {"COLUMNS": "200"} | variables
     with (
         mock.patch.dict(os.environ, clear=True),
         # The command would leave the log writing to a stream that the runner has closed.

@@ -97,7 +97,7 @@ def _answered(name: str, meaning: str, answer: Finding, works: bool) -> Metric:
 
 
 def of_playback(playback: Playback | None) -> Iterator[Metric]:
-    if playback is None:
+    if playback is None or not playback.is_known:
         return
     (answer,) = judge_playback(playback)[Topic.PLAYBACK]
     yield _answered("playback_up", "Whether the public address served the poller as a guest.", answer, playback.works)

@@ -9,7 +9,7 @@ from redis import RedisError
 from poller.forum.requests.intake import BATCH_PREFIX
 from roadie.base.text import counted, one_line
 from roadie.base.waiting import Due, backoff, clock_time
-from roadie.host.tunnel import TUNNEL
+from roadie.host.tunnel import AWAITING_DNS, TUNNEL
 from roadie.letsdj.announcement import ANNOUNCED, Announcement, address_and_token
 from roadie.monitoring.checks import Topic, judge_playback
 from roadie.monitoring.playback import PLAYBACK, Playback, try_playback
@@ -72,7 +72,8 @@ class PlaybackProbe:
         """It takes two failures in a row, since the media server may just be starting."""
         if playback.works or self._has_failed:
             if not playback.works and (not self.latest or self.latest.works):
-                log.warning("guests can't play", reason=playback.finding.in_full, remedy=playback.finding.fix)
+                event = "guests can't play" if playback.is_known else "it isn't known whether guests can play"
+                log.warning(event, reason=playback.finding.in_full, remedy=playback.finding.fix)
             elif playback.works and self.latest and not self.latest.works:
                 log.info("guests can play again")
             self.latest = playback
@@ -118,7 +119,8 @@ class Notifier:
 
     def watch_troubles(self) -> None:
         found = self._services.checks.run(*_WATCHED)
-        if playback := self._probe.latest:  # Not the copy in Redis, which may be away.
+        # Not the copy in Redis, which may be away. Every start of a quick tunnel waits for DNS, so that is no news.
+        if (playback := self._probe.latest) and playback.finding.text != AWAITING_DNS:
             found = judge_playback(playback) | found
             if not playback.certificate:  # Not seen, so not renewed either.
                 del found[Topic.CERTIFICATE]

@@ -4,11 +4,12 @@ import ctypes
 import os
 import platform
 import signal
+import subprocess
 import sys
 import threading
 from collections.abc import Iterator
 from contextlib import contextmanager
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from roadie.base import logs
 from roadie.settings.groups import LogSettings, SettingsError, load
@@ -52,3 +53,18 @@ def command(module: str, *arguments: str) -> list[str]:
 
 def become(arguments: list[str]) -> NoReturn:
     os.execv(arguments[0], arguments)
+
+
+@contextmanager
+def tethered(arguments: list[str], **options: Any) -> Iterator[subprocess.Popen[str]]:
+    """Runs a program that ends, with all that it has started, when the block ends or this process is killed."""
+    # Either closes the shell's input. It then kills its group, which the program has joined.
+    with subprocess.Popen(["/bin/sh", "-c", "read _; kill -s KILL 0"], stdin=subprocess.PIPE, process_group=0) as guard:
+        process = subprocess.Popen(
+            arguments, stdin=subprocess.DEVNULL, process_group=guard.pid, errors="replace", **options
+        )
+        try:
+            yield process
+        finally:
+            process.kill()
+            process.wait()

@@ -235,7 +235,9 @@ def judge_playback(playback: Playback | None) -> dict[Topic, list[Finding]]:
     if playback is None:
         return {Topic.PLAYBACK: [_UNTRIED], Topic.CERTIFICATE: []}
     found, certificate, ending = playback.finding, playback.certificate, []
-    if not playback.works:
+    if not playback.is_known:
+        answer = found
+    elif not playback.works:
         answer = replace(found, text=CANT_PLAY + found.text)
     elif certificate:
         answer = replace(found, text=_CAN_PLAY + found.text)

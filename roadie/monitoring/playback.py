@@ -1,7 +1,6 @@
 """Whether a guest's phone can play: the request that it would make, and the judging of the answer."""
 
 import http.client
-import os
 import secrets
 import ssl
 import time
@@ -11,10 +10,9 @@ from dataclasses import dataclass
 from http import HTTPStatus
 from urllib.parse import quote, urlencode, urlsplit
 
-import certifi
-
 from roadie.base.records import Record
-from roadie.monitoring.troubles import Finding
+from roadie.host.guest import CantAsk, NotInDns, connect_as_guest
+from roadie.monitoring.troubles import Finding, explain
 
 PROBE_ID = "roadie.probe"
 """The media server answers for this id without any song."""
@@ -42,10 +40,11 @@ class Certificate:
 class Playback:
     finding: Finding
     certificate: Certificate | None = None
+    is_known: bool = True
 
     @property
     def works(self) -> bool:
-        return self.finding.verdict != "fail"
+        return self.is_known and self.finding.verdict != "fail"
 
 
 # Longer than a try that waits out its timeouts. A dead poller's answer must not stand for long.
@@ -53,18 +52,20 @@ PLAYBACK = Record("roadie:checkup:playback", Playback, seconds=40)
 
 
 def try_playback(base_url: str, token: str, clip_id: str = PROBE_ID) -> Playback:
-    """Not with requests, which drops the certificate, and would go through this machine's proxy."""
     url, certificate = urlsplit(base_url), None
     # No cache on the way has seen this address.
     query = urlencode({"t": token, "preview": 1, "try": secrets.token_hex(4)})
     try:
-        with closing(_connection(url.scheme, url.netloc)) as connection:
-            connection.connect()
+        with closing(connect_as_guest(base_url, _ANSWER_SECONDS)) as connection:
             if isinstance(connection.sock, ssl.SSLSocket):
                 certificate = _certificate(connection.sock)
             connection.request("GET", f"{quote(url.path, '/%')}/media/{clip_id}?{query}", headers=REQUEST_HEADERS)
             with connection.getresponse() as response:
                 headers, body = {name: response.getheader(name, "") for name in _JUDGED}, response.read(ENOUGH_BYTES)
+    except CantAsk as trouble:
+        return Playback(Finding("warn", str(trouble), trouble.remedy), is_known=False)
+    except NotInDns as trouble:
+        return Playback(explain(trouble))
     except ssl.SSLCertVerificationError as error:
         fix = "Renew it, or get one that browsers trust. The proxy's log says why it hasn't."
         return Playback(Finding("fail", f"{base_url} has a bad certificate: {error.verify_message}.", fix))
@@ -72,13 +73,6 @@ def try_playback(base_url: str, token: str, clip_id: str = PROBE_ID) -> Playback
         fix = "Check that `roadie serve` and its proxy or tunnel run, and that the name leads to them."
         return Playback(Finding("fail", f"{base_url} can't be reached from here.", fix, str(error)), certificate)
     return Playback(judge_response(base_url, response.status, headers, body), certificate)
-
-
-def _connection(scheme: str, host: str) -> http.client.HTTPConnection:
-    if scheme == "http":
-        return http.client.HTTPConnection(host, timeout=_ANSWER_SECONDS)
-    context = ssl.create_default_context(cafile=os.environ.get("REQUESTS_CA_BUNDLE") or certifi.where())
-    return http.client.HTTPSConnection(host, timeout=_ANSWER_SECONDS, context=context)
 
 
 def _certificate(connection: ssl.SSLSocket) -> Certificate:

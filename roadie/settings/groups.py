@@ -85,6 +85,9 @@ class TunnelSwitch(Group):
     tunnel: Literal["tailscale", "cloudflare"] | None = Field(
         None, description="The tunnel that gives Roadie a public address: `tailscale` or `cloudflare`."
     )
+    public_dns_url: types.WebAddress = Field(
+        "https://cloudflare-dns.com/dns-query", description="Where a tunnel's name is looked up, by DNS over HTTPS."
+    )
 
 
 class AnnouncementSettings(MediaSettings, TunnelSwitch):

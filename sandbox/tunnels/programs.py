@@ -1,7 +1,8 @@
-"""The two programs: `programs.py FOLDER NAME ARGUMENTS`. Only the standard library, so that they start at once."""
+"""The two programs: `programs.py FOLDER CLOCK_SPEED NAME ARGUMENTS`. Only the standard library, for a quick start."""
 
 import argparse
 import json
+import os
 import socket
 import ssl
 import sys
@@ -12,11 +13,15 @@ from contextlib import suppress
 from pathlib import Path
 from urllib.parse import urlsplit
 
+TAILNET_NAME = "laptop.tail1234.ts.net"
+
 
 def cloudflared(arguments: list[str]) -> None:
     parser = argparse.ArgumentParser(allow_abbrev=False)
     parser.add_argument("command", choices=["tunnel"])
     parser.add_argument("--no-autoupdate", action="store_true")
+    # A quick tunnel falls back from QUIC only if it is told `auto`.
+    parser.add_argument("--protocol", choices=["auto", "quic", "http2"], default="quic")
     for flag in ("--config", "--metrics", "--url"):
         parser.add_argument(flag)
     options = parser.parse_args(arguments)
@@ -32,14 +37,16 @@ def cloudflared(arguments: list[str]) -> None:
     if _mood() == "rate limited":
         log("ERR", 'Error unmarshaling QuickTunnel response: error code: 1015 status_code="429 Too Many Requests"')
         sys.exit("failed to unmarshal quick Tunnel: invalid character 'e' looking for beginning of value")
-    name = _open_edge(options.url, 0)
+    host = f"quick-tunnel-{os.urandom(4).hex()}.trycloudflare.com"
+    name = f"{host}:{_open_relay(options.url, 0, is_public=True)}"
+    _publish(host, after_seconds=55 if _mood() == "slow DNS" else 25)
     log("INF", f"|  https://{name}  |")
 
     def metrics(client: socket.socket) -> None:
         if client.recv(65536).split()[1] == b"/quicktunnel":
             _answer(client, 200, json.dumps({"hostname": name}))
         else:
-            status = 503 if _mood() == "offline" else 200
+            status = 503 if _mood() == "offline" or (_mood(), options.protocol) == ("UDP blocked", "quic") else 200
             _answer(client, status, json.dumps({"status": status, "readyConnections": int(status == 200)}))
 
     _serve(int(options.metrics.rpartition(":")[2]), metrics)
@@ -71,19 +78,30 @@ def _funnel(target: str, mood: str) -> None:
         while _mood() == mood:
             time.sleep(0.05)
     # The address lasts.
-    name = _open_edge(target, int((FOLDER / "port").read_text()))
+    ports = json.loads((FOLDER / "ports").read_text())
+    name = f"{TAILNET_NAME}:{ports['funnel']}"
+    if mood != "relays blocked":
+        _open_relay(target, ports["funnel"], is_public=True)
+    if mood != "no listener":
+        _open_relay(target, ports["listener"], is_public=False)
+    _publish(TAILNET_NAME, after_seconds=0)
     print(f"Available on the internet:\n\nhttps://{name}/\n|-- proxy {target}\n\nPress Ctrl+C to exit.")
     threading.Event().wait()
 
 
-def _open_edge(origin: str, port: int) -> str:
+def _publish(name: str, *, after_seconds: float) -> None:
+    (FOLDER / "next-name").write_text(str(time.time() + after_seconds / CLOCK_SPEED))
+    (FOLDER / "next-name").replace(FOLDER / "names" / name)
+
+
+def _open_relay(origin: str, port: int, *, is_public: bool) -> int:
     tls, target = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER), urlsplit(origin)
     tls.load_cert_chain(FOLDER / "certificate.pem", FOLDER / "key.pem")
 
     def relay(plain: socket.socket) -> None:
         with tls.wrap_socket(plain, server_side=True) as client:
             line, _, rest = client.recv(65536).partition(b"\r\n")
-            if _mood() != "fine":
+            if is_public and _mood() in ("offline", "unpublished"):
                 _answer(client, 530, "error code: 1033")
                 return
             try:
@@ -96,7 +114,7 @@ def _open_edge(origin: str, port: int) -> str:
                 while data := server.recv(65536):
                     client.sendall(data)
 
-    return f"127.0.0.1:{_serve(port, relay)}"
+    return _serve(port, relay)
 
 
 def _serve(port: int, handle: Callable[[socket.socket], None]) -> int:
@@ -123,5 +141,5 @@ def _mood() -> str:
 
 
 if __name__ == "__main__":
-    FOLDER = Path(sys.argv[1])
-    {"cloudflared": cloudflared, "tailscale": tailscale}[sys.argv[2]](sys.argv[3:])
+    FOLDER, CLOCK_SPEED = Path(sys.argv[1]), float(sys.argv[2])
+    {"cloudflared": cloudflared, "tailscale": tailscale}[sys.argv[3]](sys.argv[4:])

@@ -55,16 +55,23 @@ def test_it_knows_its_version(installed):
     assert subprocess.check_output([installed, "--version"], text=True) == f"roadie {version}\n"
 
 
-def test_init_and_up_reach_a_played_song_from_an_empty_folder(installed, tmp_path, letsdj, youtube):
-    tunnels, folder, log = Tunnels(tmp_path / "bin"), tmp_path / "empty", tmp_path / "log"
+@pytest.fixture
+def tunnels(tmp_path, monkeypatch):
+    with Tunnels(tmp_path / "bin", clock_speed=10) as tunnels:
+        monkeypatch.setattr("socket.getaddrinfo", tunnels.getaddrinfo)
+        yield tunnels
+
+
+def test_init_and_up_reach_a_played_song_from_an_empty_folder(installed, tmp_path, tunnels, letsdj, youtube):
+    folder, log = tmp_path / "empty", tmp_path / "log"
     folder.mkdir()
     media, metrics = free_address(), free_address()
     environment = {
         **os.environ,
         **QUICK_SETTINGS,
+        **tunnels.environment,
         "PYTHONPATH": "",
         "PATH": f"{tunnels.folder}{os.pathsep}{os.environ['PATH']}",
-        "REQUESTS_CA_BUNDLE": str(tunnels.certificate),
         "ROADIE_API_URL": letsdj.url,
         "ROADIE_YTDLP_ARGS": youtube.ytdlp_args,
         "ROADIE_BIND": media,

@@ -112,11 +112,11 @@ class _Examination:
         with report.section("lets.dj"):
             self._check_letsdj() if self._has_redis else report.add(_NEEDS_REDIS)
         with report.section("Public address"):
-            failures = report.failures
-            self._check_address()
+            failures, own = report.failures, self._check_address()
             # The poller may reach the address by another way than this machine does.
             if self._has_redis and report.failures == failures:
-                report.add(*self._services.checks.troubles(Topic.PLAYBACK, Topic.CERTIFICATE))
+                troubles = self._services.checks.troubles(Topic.PLAYBACK, Topic.CERTIFICATE)
+                report.add(*(it for it in troubles if it.text != own.text))
         with suppress(SettingsError):
             if load(ForumSwitch).forum_url:
                 with report.section("Forum"):
@@ -157,7 +157,7 @@ class _Examination:
         self._add(Topic.SYNC)
         self._report.add(outside.check_sync(self._services.letsdj, self._announced))
 
-    def _check_address(self) -> None:
+    def _check_address(self) -> Finding:
         """Browsers go where the poller said, whatever this machine's settings say."""
         if self._has_redis:
             self._add(Topic.TUNNEL)
@@ -171,10 +171,13 @@ class _Examination:
             self._report.add(Finding("warn", text, "If you changed a setting, restart the poller."))
         self._announced = self._announced or own
         if self._announced:
-            self._report.add(outside.check_address(self._announced, has_clip=self._has_clip))
-            self._report.add(*outside.check_private_address(str(self._announced["baseUrl"])))
+            found = outside.check_address(self._announced, has_clip=self._has_clip)
+            self._report.add(found, *outside.check_private_address(str(self._announced["baseUrl"])))
         else:
-            self._report.add(Finding("skip", "Neither the poller nor this machine's settings name an address."))
+            self._report.add(
+                found := Finding("skip", "Neither the poller nor this machine's settings name an address.")
+            )
+        return found
 
     def _check_forum(self) -> None:
         self._report.add(outside.check_forum_access())

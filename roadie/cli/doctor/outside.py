@@ -6,6 +6,7 @@ from collections.abc import Iterator
 from ipaddress import ip_address
 from urllib.parse import urlencode, urlsplit
 
+from roadie.host.guest import CLOUDFLARE_NAMES, TAILSCALE_NAMES
 from roadie.host.role import command
 from roadie.letsdj.announcement import Announcement, addition, address_and_token
 from roadie.letsdj.client import LetsDj, Refused, Unavailable
@@ -47,19 +48,18 @@ def check_address(announced: Announcement, *, has_clip: bool) -> Finding:
 
 def check_private_address(base_url: str) -> Iterator[Finding]:
     url = urlsplit(base_url)
-    if url.scheme != "https":
-        return  # No guest can use it at all, which the check of the address says.
-    try:
-        found = [str(entry[4][0]) for entry in socket.getaddrinfo(url.hostname, None)]
-    except (OSError, UnicodeError):
-        return  # Likewise.
-    if not (private := next((it for it in found if not ip_address(it).is_global), None)):
-        return
-    if str(url.hostname).endswith(".ts.net"):
-        text = f"On devices in your tailnet, such as this one, {url.hostname} is a private address. There, {_ASKED}"
+    if url.scheme != "https" or (name := str(url.hostname)).endswith(CLOUDFLARE_NAMES):
+        return  # No guest can use plain HTTP at all, which the check of the address says.
+    if name.endswith(TAILSCALE_NAMES):
+        text = f"On devices in your tailnet, {name} is a private address. There, {_ASKED}"
         yield Finding("warn", text, "Choose Allow on those. Guests who come through Funnel are not asked.")
-    else:
-        text = f"{url.hostname} resolves to the private {private}. On each guest's device, {_ASKED}"
+        return
+    try:
+        found = [str(entry[4][0]) for entry in socket.getaddrinfo(name, None)]
+    except (OSError, UnicodeError):
+        return  # The check of the address says so.
+    if private := next((it for it in found if not ip_address(it).is_global), None):
+        text = f"{name} resolves to the private {private}. On each guest's device, {_ASKED}"
         fix = "Tell guests to choose Allow; or avoid the question with ROADIE_TUNNEL or a public address."
         yield Finding("warn", text, fix)
 

@@ -4,6 +4,8 @@ from dataclasses import dataclass
 
 from roadie.base.records import Record
 
+AWAITING_DNS = "The tunnel is connected, and its name is on its way into DNS."
+
 
 @dataclass(frozen=True, kw_only=True)
 class TunnelState:

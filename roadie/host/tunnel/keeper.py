@@ -5,18 +5,19 @@ import threading
 import time
 from collections import deque
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import ExitStack, closing, contextmanager, suppress
+from http.client import HTTPException
 
-import requests
 import structlog
 from redis import Redis, RedisError
 
 from roadie.base.connection import connect
 from roadie.base.logs import redact
-from roadie.base.waiting import backoff, on_the_clock
-from roadie.host.role import running_as, stop_on_signals
-from roadie.host.tunnel import TUNNEL, TunnelState
-from roadie.host.tunnel.programs import CHECK_CONNECTION, PROGRAMS, Down, Program
+from roadie.base.waiting import Due, backoff, on_the_clock
+from roadie.host.guest import CantAsk, NotInDns, connect_as_guest
+from roadie.host.role import running_as, stop_on_signals, tethered
+from roadie.host.tunnel import AWAITING_DNS, TUNNEL, TunnelState
+from roadie.host.tunnel.programs import CHECK_CONNECTION, PROGRAMS, Cloudflare, Down, Program
 from roadie.settings.groups import MachineSettings, ServerSettings, TunnelSwitch, load
 from roadie.settings.types import local_url
 
@@ -25,7 +26,8 @@ log = structlog.get_logger()
 # In seconds.
 _BETWEEN_LOOKS_WHEN_OPEN = 5
 _LONGEST_BACKOFF = 30
-_BEFORE_ASKING = 4  # A resolver that is asked for a new name too early remembers that there is none.
+_BETWEEN_ASKS = 5
+_LONGEST_WAIT_FOR_DNS = 240
 _BEFORE_RESTART = 60  # Cloudflare forgets the tunnel of a laptop that slept, and cloudflared retries it for ever.
 
 # Tailscale gets its certificate during the first request.
@@ -40,6 +42,8 @@ class Keeper:
         self._redis = redis
         self._second = on_the_clock(1)
         self._failures = 0
+        self._wait_for_dns = program.seconds_until_in_dns
+        self._awaited, self._may_ask = "", Due()
         self._state = TunnelState(trouble="The tunnel has not connected yet.", remedy=CHECK_CONNECTION)
 
     def run(self, stop: threading.Event) -> None:
@@ -62,21 +66,32 @@ class Keeper:
                 try:
                     if address := self._program.address(output()):
                         connected_at = time.monotonic()
-                        self._open(address, stop)
+                        self._open(address)
                     elif self._state.trouble:
                         self._publish(self._state)
                     else:
                         raise Down("The tunnel has lost its connection.", CHECK_CONNECTION)
                 except Down as down:
                     self._report(down)
+                except NotInDns as missing:
+                    self._report(Down(str(missing), missing.remedy))
+                    if isinstance(self._program, Cloudflare):
+                        # The resolver will remember that, so a new name is quicker.
+                        self._wait_for_dns = min(2 * self._wait_for_dns, _LONGEST_WAIT_FOR_DNS)
+                        return
                 if time.monotonic() - connected_at > _BEFORE_RESTART * self._second:
                     return
                 pause = self._second * (1 if self._state.trouble else _BETWEEN_LOOKS_WHEN_OPEN)
 
-    def _open(self, address: str, stop: threading.Event) -> None:
+    def _open(self, address: str) -> None:
+        if address != self._awaited:
+            self._awaited, self._may_ask = address, Due(self._wait_for_dns)
+            self._state = TunnelState(address=self._state.address, trouble=AWAITING_DNS, remedy="Wait a minute.")
         if address != self._state.address:
-            if stop.wait(_BEFORE_ASKING * self._second):
+            if not self._may_ask:
+                self._publish(self._state)
                 return
+            self._may_ask.put_off(_BETWEEN_ASKS)
             _require_answer(address)
         if self._state.trouble:
             log.info("the tunnel is open", address=address)
@@ -99,12 +114,6 @@ class Keeper:
 @contextmanager
 def _running(command: list[str]) -> Iterator[tuple[Callable[[], bool], Callable[[], str]]]:
     """Gives whether the program has ended, and its last lines. They aren't logged, as they hold guests' requests."""
-    try:
-        process = subprocess.Popen(
-            command, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.STDOUT, errors="replace"
-        )
-    except OSError as error:
-        raise Down(f"{command[0]} can't be run.", "Install it again.", str(error.strerror)) from None
     lines: deque[str] = deque(maxlen=_LINES_KEPT)
 
     def read() -> None:
@@ -113,26 +122,31 @@ def _running(command: list[str]) -> Iterator[tuple[Callable[[], bool], Callable[
             for line in process.stdout:
                 lines.append(line)
 
-    reader = threading.Thread(target=read, daemon=True)
-    reader.start()
-    try:
+    with ExitStack() as running:
+        try:
+            process = running.enter_context(tethered(command, stdout=subprocess.PIPE, stderr=subprocess.STDOUT))
+        except OSError as error:
+            raise Down(f"{command[0]} can't be run.", "Install it again.", str(error.strerror)) from None
+        reader = threading.Thread(target=read, daemon=True)
+        reader.start()
         yield (lambda: not reader.is_alive()), (lambda: "".join(lines.copy()))
-    finally:
-        # On SIGTERM, cloudflared would wait half a minute for open requests.
-        process.kill()
-        process.wait()
 
 
 def _require_answer(address: str) -> None:
     try:
-        response = requests.get(f"{address}/healthz", timeout=_ANSWER_SECONDS, allow_redirects=False)
+        with closing(connect_as_guest(address, _ANSWER_SECONDS)) as connection:
+            connection.request("GET", "/healthz", headers={"User-Agent": "Roadie"})
+            response = connection.getresponse()
         # The media server sends this header even with an error, unlike a tunnel's own error page.
-        if "Access-Control-Allow-Origin" in response.headers:
+        if response.getheader("Access-Control-Allow-Origin"):
             return
-        detail = f"status {response.status_code}"
-    except requests.RequestException as error:
+        detail = f"status {response.status}"
+    except CantAsk as trouble:
+        log.warning("the tunnel's address is published untried", reason=str(trouble))
+        return
+    except (OSError, HTTPException) as error:
         detail = type(error).__name__
-    fix = "A new address can take some minutes. After that, check that this network's DNS doesn't block it."
+    fix = "A new address can take some minutes. After that, check that `roadie serve` runs at ROADIE_BIND."
     raise Down(f"The tunnel is connected, but {address} doesn't answer yet.", fix, detail)
 
 

@@ -10,11 +10,14 @@ import re
 import shutil
 import socket
 import subprocess
+from pathlib import Path
 
 import requests
 
 from roadie.base import Trouble
+from roadie.host.role import tethered
 
+MACOS_APP = Path("/Applications/Tailscale.app/Contents/MacOS/Tailscale")
 _ANSWER_SECONDS = 5
 CHECK_CONNECTION = "Check this machine's internet connection. Roadie keeps trying."
 
@@ -26,6 +29,7 @@ class Down(Trouble):
 
 
 class Cloudflare:
+    seconds_until_in_dns = 30  # It takes up to 25, and a resolver that is asked sooner says no for half an hour.
     _metrics = ""
 
     def command(self, origin: str) -> list[str]:
@@ -34,7 +38,8 @@ class Cloudflare:
             self._metrics = f"127.0.0.1:{free.getsockname()[1]}"
         # The rules in an owner's own config.yml would win over --url, and could publish something else.
         options = ["--config", os.devnull, "--no-autoupdate", "--metrics", self._metrics, "--url", origin]
-        return [program, "tunnel", *options]
+        # The default needs UDP, which venues often block, and a quick tunnel never falls back from it.
+        return [program, "tunnel", "--protocol", "http2", *options]
 
     def address(self, output: str) -> str | None:
         with requests.Session() as session:
@@ -54,10 +59,12 @@ class Cloudflare:
 
 
 class Tailscale:
+    seconds_until_in_dns = 4
+
     def command(self, origin: str) -> list[str]:
         self._require_running()
         # Without --bg, the Funnel closes when the program ends.
-        return [self._program(), "funnel", origin]
+        return [*self._program(), "funnel", origin]
 
     def address(self, output: str) -> str | None:
         is_online = self._require_running()
@@ -85,10 +92,10 @@ class Tailscale:
 
     def _require_running(self) -> bool:
         """Whether it is online, too."""
-        command = [self._program(), "status", "--json", "--peers=false"]
+        command = [*self._program(), "status", "--json", "--peers=false"]
         try:
-            answer = subprocess.run(command, capture_output=True, text=True, timeout=_ANSWER_SECONDS, check=True)
-            status = json.loads(answer.stdout)
+            with tethered(command, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as process:
+                status = json.loads(process.communicate(timeout=_ANSWER_SECONDS)[0])
         except (subprocess.SubprocessError, ValueError):
             fix = "Open the Tailscale app, or run `sudo systemctl start tailscaled`."
             raise Down("Tailscale's service is not running.", fix) from None
@@ -104,8 +111,12 @@ class Tailscale:
                 raise Down("Tailscale is switched off.", "Run `sudo tailscale up`, or connect in its app.")
         raise Down("Tailscale has not connected.", CHECK_CONNECTION, status["BackendState"])
 
-    def _program(self) -> str:
-        return _find("tailscale", "https://tailscale.com/download")
+    def _program(self) -> list[str]:
+        """The macOS app puts nothing on the PATH, crashes behind a link, and would open its window."""
+        found = shutil.which("tailscale")
+        is_app = MACOS_APP.exists() and (not found or MACOS_APP.samefile(found))
+        path = str(MACOS_APP) if is_app else _find("tailscale", "https://tailscale.com/download")
+        return ["/usr/bin/env", "TAILSCALE_BE_CLI=1", path]
 
 
 Program = Tailscale | Cloudflare

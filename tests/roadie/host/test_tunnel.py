@@ -1,25 +1,29 @@
 """The tunnel's role against the stand-in programs, and what the poller and the checks make of it."""
 
 import os
+import signal
 import threading
-from contextlib import contextmanager
-from unittest import mock
+from contextlib import contextmanager, suppress
+from urllib.parse import urlsplit
 
 import psutil
 import pytest
 
 from poller.intake import Intake
+from poller.metrics.gauges import of_playback
+from poller.upkeep.notifications import PlaybackProbe
 from poller.upkeep.sync import LibrarySync
-from roadie.host.tunnel import TUNNEL, TunnelState
+from roadie.host.tunnel import TUNNEL, TunnelState, programs
 from roadie.host.tunnel.keeper import Keeper
 from roadie.host.tunnel.programs import PROGRAMS
 from roadie.letsdj.announcement import ANNOUNCED, announcement
 from roadie.monitoring.checks import Topic
 from roadie.monitoring.health import check_tunnel
+from roadie.monitoring.playback import PLAYBACK, try_playback
 from roadie.settings.groups import PollerSettings, load
 from sandbox.cluster import wait_until
 from sandbox.tunnels import Tunnels
-from tests.support import PATIENCE, quick_cluster
+from tests.support import PATIENCE, has_ended, quick_cluster
 
 
 @pytest.fixture(scope="module")
@@ -32,18 +36,33 @@ def cluster(processes):
 
 @pytest.fixture
 def tunnels(tmp_path, monkeypatch):
-    tunnels = Tunnels(tmp_path / "bin")
-    # Nothing else, so that a real program can never be found.
-    monkeypatch.setenv("PATH", str(tunnels.folder))
-    monkeypatch.setenv("REQUESTS_CA_BUNDLE", str(tunnels.certificate))
-    return tunnels
+    with Tunnels(tmp_path / "bin", clock_speed=33) as tunnels:
+        for name, value in tunnels.environment.items():
+            monkeypatch.setenv(name, value)
+        monkeypatch.setattr(programs, "MACOS_APP", tmp_path / "no app")
+        monkeypatch.setattr("socket.getaddrinfo", tunnels.getaddrinfo)
+        yield tunnels
+
+
+@pytest.fixture
+def guests_answer(cluster, services, tunnels):
+    """What `roadie status` says of playing, once the poller has tried an address twice."""
+
+    def answer(address):
+        ANNOUNCED.write(cluster.redis, announcement(load(PollerSettings), address))
+        PLAYBACK.write(cluster.redis, None)
+        probe = PlaybackProbe(services)
+        wait_until(lambda: probe.step() or probe.latest, "the poller's try")
+        [[found]] = services.checks.run(Topic.PLAYBACK).values()
+        return found
+
+    return answer
 
 
 @contextmanager
 def keeping(cluster, name):
     stop, before = threading.Event(), psutil.Process().children()
-    with mock.patch.dict(os.environ, SANDBOX_CLOCK_SPEED="33"):
-        keeper = Keeper(PROGRAMS[name](), cluster.base_url, cluster.redis)
+    keeper = Keeper(PROGRAMS[name](), cluster.base_url, cluster.redis)
     thread = threading.Thread(target=keeper.run, args=(stop,))
     thread.start()
     try:
@@ -66,11 +85,97 @@ def test_an_address_is_published_once_it_answers_and_kept_through_a_drop(cluster
     with keeping(cluster, name):
         assert wait_for(cluster, "doesn't answer yet") is None
         tunnels.set_mood("fine")
-        address = wait_for(cluster, "is open at https://127.0.0.1:")
+        address = wait_for(cluster, "is open at https://")
         tunnels.set_mood("offline")
         assert wait_for(cluster, "lost its connection. Check this machine's internet") == address
         tunnels.set_mood("fine")
         wait_for(cluster, "is open")
+
+
+def test_a_funnel_that_works_only_inside_the_tailnet_is_not_published(cluster, tunnels):
+    tunnels.set_mood("not in DNS")
+    with keeping(cluster, "tailscale"):
+        assert wait_for(cluster, "laptop.tail1234.ts.net is not in public DNS") is None
+        tunnels.set_mood("fine")
+        tunnels.missed.clear()
+        wait_for(cluster, "is open")
+
+
+def test_the_poller_plays_through_funnel_and_not_around_it(cluster, guests_answer, tunnels):
+    with keeping(cluster, "tailscale"):
+        address = wait_for(cluster, "is open")
+        assert guests_answer(address).text == f"Guests can play. Songs play at {address}."
+        tunnels.set_mood("unpublished")
+        assert guests_answer(address).text.startswith(f"Guests can't play. {address} answered 530")
+        tunnels.set_mood("not in DNS")
+        assert guests_answer(address).text.startswith("Guests can't play. laptop.tail1234.ts.net is not in public DNS")
+
+
+@pytest.mark.parametrize(("name", "mood"), [("tailscale", "no listener"), ("cloudflare", "UDP blocked")])
+def test_guests_play_in_spite_of(cluster, guests_answer, tunnels, name, mood):
+    tunnels.set_mood(mood)
+    with keeping(cluster, name):
+        assert guests_answer(wait_for(cluster, "is open")).verdict == "ok"
+    assert tunnels.missed == {}
+
+
+@pytest.mark.parametrize("mood", ["public DNS blocked", "relays blocked"])
+def test_a_machine_that_cannot_ask_as_a_guest_publishes_and_says_so(cluster, guests_answer, tunnels, mood):
+    tunnels.set_mood(mood)
+    with keeping(cluster, "tailscale"):
+        address = wait_for(cluster, "is open")
+        answer = guests_answer(address)
+        assert answer.verdict == "warn"
+        assert answer.text.startswith(f"Roadie can't try {address} as a guest would")
+        assert list(of_playback(PLAYBACK.read(cluster.redis))) == []
+
+        tunnels.set_mood("offline")
+        wait_for(cluster, "lost its connection")
+        assert guests_answer(address).text == "Guests can't play. The tunnel has lost its connection."
+
+
+def test_a_quick_tunnels_name_that_dns_has_missed_is_given_up(cluster, tunnels):
+    tunnels.set_mood("slow DNS")
+    with keeping(cluster, "cloudflare"):
+        address = wait_for(cluster, "is open")
+    assert len(tunnels.missed) <= 1
+    assert urlsplit(address).hostname not in tunnels.missed
+
+
+@pytest.mark.parametrize("on_the_path", ["nothing", "a link", "a script"])
+def test_the_macos_app_is_found_and_ended(cluster, tunnels, monkeypatch, on_the_path):
+    monkeypatch.setattr(programs, "MACOS_APP", tunnels.install_as_on_macos(on_the_path))
+    with keeping(cluster, "tailscale"):
+        wait_for(cluster, "is open")
+        started = [it for it in psutil.Process().children(recursive=True) if is_funnel(it)]
+    assert len(started) == (2 if on_the_path == "a script" else 1)
+    wait_until(lambda: all(map(has_ended, started)), "the Funnel to close", 5)
+
+
+def is_funnel(process):
+    with suppress(psutil.Error):
+        return "funnel" in process.cmdline()
+    return False
+
+
+@pytest.mark.parametrize("kill", [os.kill, os.killpg])
+def test_a_killed_role_leaves_no_funnel_open(cluster, tunnels, kill):
+    tunnels.install_as_on_macos("a script")
+    role = cluster.role("tunnel", ROADIE_TUNNEL="tailscale", **tunnels.environment)
+    wait_for(cluster, "is open")
+    started = psutil.Process(role.pid).children(recursive=True)
+    assert any(map(is_funnel, started))
+    kill(role.pid, signal.SIGKILL)
+    TUNNEL.write(cluster.redis, None)
+    wait_until(lambda: all(map(has_ended, started)), "the Funnel to close", 5)
+
+
+def test_any_other_name_is_left_to_this_machines_resolver(monkeypatch):
+    """A LAN-only host, or one with a local DNS entry, is found only there."""
+    asked = []
+    monkeypatch.setattr("socket.getaddrinfo", lambda name, *_, **__: asked.append(name) or [])
+    assert "can't be reached" in try_playback("https://karaoke.example", "token").finding.text
+    assert asked == ["karaoke.example"]
 
 
 def test_a_quick_tunnel_that_stays_down_is_replaced(cluster, tunnels):
@@ -112,7 +217,7 @@ def test_doctor_tries_the_tunnels_address_and_misses_a_tunnel_that_nothing_runs(
         ANNOUNCED.write(cluster.redis, announcement(load(PollerSettings), address))
         with cluster.letsdj.faults.failing():  # So that it keeps no announcement for the next test.
             # Not in this process, where it would take the stand-in's PATH from under the keeper.
-            said = cluster.run("doctor", REQUESTS_CA_BUNDLE=str(tunnels.certificate)).stdout
+            said = cluster.run("doctor", **tunnels.environment).stdout
     assert all(words in said for words in (f"open at {address}", f"Songs play at {address}", "Chrome 142")), said
     assert "other values" not in said
     assert "`roadie tunnel`" in services.checks.troubles(Topic.TUNNEL)[0].fix
@@ -120,7 +225,7 @@ def test_doctor_tries_the_tunnels_address_and_misses_a_tunnel_that_nothing_runs(
 
 def test_the_role_runs_by_itself_and_is_healthy_while_its_tunnel_is_open(cluster, tunnels, roadie):
     assert "no tunnel is running" in roadie(cluster, "health", "tunnel").stdout
-    role = cluster.role("tunnel", PATH=str(tunnels.folder), REQUESTS_CA_BUNDLE=str(tunnels.certificate))
+    role = cluster.role("tunnel", **tunnels.environment)
     wait_for(cluster, "is open")
     assert roadie(cluster, "health", "tunnel").exit_code == 0
     tunnels.set_mood("offline")
