@@ -5,3 +5,4 @@ search: roadie worker search
 preview: roadie worker preview
 serve: roadie serve
 forum: roadie forum
+tunnel: roadie tunnel

@@ -5,6 +5,9 @@ RUN apt-get update \
     && apt-get install -y --no-install-recommends ffmpeg fonts-noto-core fonts-noto-cjk \
     && rm -rf /var/lib/apt/lists/*
 
+# For ROADIE_TUNNEL=cloudflare.
+COPY --from=cloudflare/cloudflared:latest /usr/local/bin/cloudflared /usr/local/bin/
+
 COPY . /src
 RUN pip install --no-cache-dir /src \
     && install -m 755 /src/deploy/run-role /usr/local/bin/

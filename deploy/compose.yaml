@@ -1,7 +1,7 @@
 # Everything on one machine: see docs/one-machine.md.
 x-role: &role
   extends: {file: common.yaml, service: role}
-  environment:
+  environment: &settings
     ROADIE_REDIS_URL: redis://:${REDIS_PASSWORD:?set it in .env}@redis:6379/0
     # Required here because `roadie init` would save them inside its container, and lose them.
     ROADIE_SYNC_TOKEN: ${ROADIE_SYNC_TOKEN:?set it in .env}
@@ -29,13 +29,22 @@ services:
     <<: *role
     command: [run-role, serve]
     healthcheck: {test: [CMD, roadie, health, serve]}
-    # For a tunnel, or a proxy of your own.
+    # For a tunnel or a proxy of your own.
     ports: ["127.0.0.1:8700:8700"]
 
   forum:
     <<: *role
     command: [run-role, forum]
     healthcheck: {test: [CMD, roadie, health, forum]}
+
+  tunnel:
+    <<: *role
+    command: [run-role, tunnel]
+    healthcheck: {test: [CMD, roadie, health, tunnel]}
+    environment:
+      <<: *settings
+      # A tunnel leads to this address, and the media server is in another container.
+      ROADIE_BIND: serve:8700
 
   fetch:
     <<: *role
@@ -78,10 +87,17 @@ services:
     <<: *companion
     profiles: [https]
     image: caddy:2
+    # The address is checked at start, since Compose would demand it even with this profile off.
     # Caddy would take a trailing slash for a path, and serve nothing but "/".
-    command: [sh, -c, 'ROADIE_BASE_URL="$${ROADIE_BASE_URL%/}" exec caddy run --config /etc/caddy/Caddyfile']
+    command:
+      - sh
+      - -c
+      - >-
+        : "$${ROADIE_BASE_URL:?set it in .env, or take https out of COMPOSE_PROFILES}";
+        export ROADIE_BASE_URL="$${ROADIE_BASE_URL%/}";
+        exec caddy run --config /etc/caddy/Caddyfile
     environment:
-      ROADIE_BASE_URL: ${ROADIE_BASE_URL:?set it in .env}
+      ROADIE_BASE_URL: ${ROADIE_BASE_URL:-}
       CADDY_UPSTREAM: serve:8700
     ports: ["80:80", "443:443"]
     volumes:

@@ -23,7 +23,7 @@ MAIN = {
     "GRAFANA_PASSWORD": "grafana-secret",
 }
 POOLS = ["fetch", "search", "preview"]
-ROLES = [*POOLS, "poller", "serve", "forum"]
+ROLES = [*POOLS, "poller", "serve", "forum", "tunnel"]
 
 
 @pytest.fixture
@@ -99,6 +99,15 @@ def test_only_grafana_needs_its_password_and_has_no_default(compose):
     assert refused.returncode
     assert "set GRAFANA_PASSWORD in .env" in refused.stderr
     assert run_shell_line(services_in(compose(MAIN))["grafana"], "entrypoint", "true").returncode == 0
+
+
+def test_a_tunnel_needs_no_address_and_leads_to_the_media_servers_container(compose):
+    services = services_in(compose(MAIN | {"ROADIE_BASE_URL": "", "ROADIE_TUNNEL": "cloudflare"}))
+
+    assert services["tunnel"]["environment"] == services["serve"]["environment"] | {"ROADIE_BIND": "serve:8700"}
+    refused = run_shell_line(services["caddy"], "command", "true")
+    assert refused.returncode
+    assert "take https out of COMPOSE_PROFILES" in refused.stderr
 
 
 @pytest.mark.parametrize("ending", ["", "/"])
