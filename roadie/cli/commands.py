@@ -197,15 +197,21 @@ def list_songs(query: Annotated[list[str] | None, Argument(metavar="WORD", hidde
 
 @library.command(context_settings=_IDS_ARE_NOT_OPTIONS)
 def remove(
-    songs: Annotated[list[str], Argument(metavar="ID", hidden=True)],
+    songs: Annotated[list[str] | None, Argument(metavar="ID", hidden=True)] = None,
+    everything: Annotated[bool, Option("--all", help="Remove every song, as when you leave Roadie.")] = False,
     yes: Annotated[bool, Option("--yes", help="Don't ask first. Only Roadie may use the sync token.")] = False,
 ) -> None:
     """Remove songs from lets.dj, and delete their files. Each ID is a song's id or its YouTube link. If a download
     is under way, Roadie removes them as soon as it safely can."""
-    from roadie.cli.library import remove_songs
+    from roadie.cli.library import remove_all_songs, remove_songs
 
+    if bool(songs) == everything:
+        raise typer.BadParameter("give either songs or --all")
     with _services() as services:
-        remove_songs(services, songs, confirmed=yes)
+        if songs:
+            remove_songs(services, songs, confirmed=yes)
+        else:
+            remove_all_songs(services, confirmed=yes)
 
 
 @library.command(context_settings=_IDS_ARE_NOT_OPTIONS)

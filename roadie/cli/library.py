@@ -19,6 +19,7 @@ from roadie.letsdj.client import Unavailable
 from roadie.letsdj.sync import Busy, obstacle_of
 from roadie.library.index import IndexSearch, id_in, matching
 from roadie.library.songs import Damage, Library, UnreadableTrack, find_damage
+from roadie.monitoring.playback import PROBE_ID
 from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
 
@@ -67,10 +68,31 @@ def remove_songs(services: Services, songs: list[str], *, confirmed: bool) -> No
     if not confirmed:
         say(_REPLACEMENT_WARNING)
         _confirm(f"Remove {counted(len(names), 'song')} for good?")
-    reason = _remove_or_leave_to_the_poller(services, list(names))
-    waiting = set(filter(services.removals.has, names))
-    kept = {it for it in names.keys() - waiting if services.library.find(it)}
-    if removed := len(names) - len(waiting) - len(kept):
+    _remove_and_report(services, set(names))
+
+
+def remove_all_songs(services: Services, *, confirmed: bool) -> None:
+    services.require("letsdj")
+    services.storage.require_mounted()
+    external_ids = {*services.library.ids(), *services.library.described_ids()}
+    with suppress(RedisError):
+        external_ids |= services.index.ids()  # Or one that has lost its files would be fetched again.
+    if not confirmed:
+        say(_REPLACEMENT_WARNING)
+        _confirm(f"Remove the whole library, {counted(len(external_ids), 'song')}, for good?")
+    if external_ids:
+        _remove_and_report(services, external_ids)
+    else:
+        # lets.dj may still list songs of a library that was lost. Only a removal replaces its copy.
+        services.catalogue.remove([PROBE_ID])
+        say("The library was empty, and now lets.dj lists no songs either.")
+
+
+def _remove_and_report(services: Services, external_ids: set[str]) -> None:
+    reason = _remove_or_leave_to_the_poller(services, sorted(external_ids))
+    waiting = set(filter(services.removals.has, external_ids))
+    kept = {it for it in external_ids - waiting if services.library.find(it)}
+    if removed := len(external_ids) - len(waiting) - len(kept):
         say(f"Removed {counted(removed, 'song')}.")
     if kept:
         say(f"Kept {', '.join(sorted(kept))}, which someone asked for meanwhile.")

@@ -51,6 +51,27 @@ def test_remove_asks_first_and_takes_links_and_ids_that_look_like_options(cluste
     assert len(list(services.storage.library.iterdir())) == 2
 
 
+def test_remove_all_asks_first_and_takes_even_what_has_lost_its_files(cluster, services, roadie):
+    stock(services, "whole______", "no_video___", "no_files___")
+    services.library.media_path("no_video___").unlink()
+    services.library.delete("no_files___")
+
+    assert roadie(cluster, "library", "remove").exit_code == 2
+    assert roadie(cluster, "library", "remove", "--all", "--yes", "whole______").exit_code == 2
+    assert "the whole library, 3 songs" in roadie(cluster, "library", "remove", "--all", typed="n\n").stdout
+    assert "whole______" in cluster.letsdj.tracks
+
+    assert roadie(cluster, "library", "remove", "--all", typed="y\n").exit_code == 0
+    wait_until(lambda: not services.removals.pending(), "the removal")
+    assert (cluster.letsdj.tracks, services.library.described_ids()) == ({}, [])
+
+
+def test_remove_all_clears_letsdj_of_a_library_that_was_lost(cluster, roadie):
+    cluster.letsdj.tracks["forgotten__"] = {"externalId": "forgotten__", "title": "Forgotten"}
+    assert "was empty" in roadie(cluster, "library", "remove", "--all", "--yes").stdout
+    assert cluster.letsdj.tracks == {}
+
+
 def test_a_fetch_that_finishes_during_a_removal_keeps_its_song(cluster, services):
     stock(services, "doomed_____")
     with ThreadPoolExecutor() as pool, cluster.letsdj.faults.holding_syncs() as hold:
