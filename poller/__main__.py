@@ -13,7 +13,7 @@ from poller.sweep import Sweeper
 from poller.upkeep import chores, notifications, preloads, removals, repairs, sync
 from roadie.base.waiting import on_the_clock
 from roadie.host.role import running_as, stop_on_signals
-from roadie.notifications import load_recipients
+from roadie.notifications import PULSE, PULSE_SECONDS, Outbox, load_recipients
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings, load
 
@@ -22,7 +22,7 @@ def main() -> None:
     settings = load(PollerSettings)
     services = Services()
     services.require("letsdj", "storage")
-    outboxes = [notifications.Outbox(recipient) for recipient in load_recipients()]
+    outboxes = [Outbox(recipient) for recipient in load_recipients()]
     stop = stop_on_signals()
     intake = Intake(services, settings)
     lead = Lead(services.storage, "poller", services.timings.lease_seconds)
@@ -42,6 +42,7 @@ def main() -> None:
     loops = [
         polling,
         leading,
+        repeat("pulse", lambda: services.redis.incr(PULSE), on_the_clock(PULSE_SECONDS), stop),
         repeat("sweep", sweeper.step, beat, stop),
         upkeep("library", sync.LibrarySync(services).step, beat),
         upkeep("repairs", repairs.Repairs(services, settings).step, beat),

@@ -13,7 +13,7 @@ log = structlog.get_logger()
 _STOP_SECONDS = 2
 
 
-def repeat(duty: str, step: Callable[[], None], seconds: float, stop: threading.Event) -> threading.Thread:
+def repeat(duty: str, step: Callable[[], object], seconds: float, stop: threading.Event) -> threading.Thread:
     """Each duty has its own thread, so that a hung disk or a slow lets.dj holds up no other."""
     thread = threading.Thread(target=_repeat, args=(duty, step, seconds, stop), name=duty, daemon=True)
     thread.start()
@@ -27,7 +27,7 @@ def finish_briefly(close: Callable[[], None]) -> None:
     closing.join(_STOP_SECONDS)
 
 
-def _repeat(duty: str, step: Callable[[], None], seconds: float, stop: threading.Event) -> None:
+def _repeat(duty: str, step: Callable[[], object], seconds: float, stop: threading.Event) -> None:
     trouble: str | None = None
     while not stop.is_set():
         started_at = time.monotonic()

@@ -1,6 +1,5 @@
 """Tries playback, and tells the owner of trouble that would spoil a party and of lists that have finished."""
 
-from collections import deque
 from contextlib import suppress
 
 import structlog
@@ -8,20 +7,19 @@ from redis import RedisError
 
 from poller.forum.requests.intake import BATCH_PREFIX
 from roadie.base.text import counted, one_line
-from roadie.base.waiting import Due, backoff, clock_time
+from roadie.base.waiting import Due, clock_time
 from roadie.host.tunnel import AWAITING_DNS, TUNNEL
 from roadie.letsdj.announcement import ANNOUNCED, Announcement, address_and_token
 from roadie.monitoring.checks import Topic, judge_playback
 from roadie.monitoring.playback import PLAYBACK, Playback, try_playback
 from roadie.monitoring.troubles import Finding
-from roadie.notifications import Alarms, Change, Recipient
+from roadie.notifications import Alarms, Outbox
 from roadie.preloads.records import Batch
 from roadie.services import Services
 
 log = structlog.get_logger()
 
 _WATCHED = (Topic.REDIS, Topic.STORAGE, Topic.POLLER, Topic.WORKERS, Topic.SYNC, Topic.PAUSE, Topic.COLLECTION)
-_MOST_UNSENT = 10
 
 _AFTER_SUCCESS_SECONDS = 30
 _AFTER_FAILURE_SECONDS = 5
@@ -81,32 +79,6 @@ class PlaybackProbe:
         self._due.put_off(_AFTER_SUCCESS_SECONDS if playback.works else _AFTER_FAILURE_SECONDS)
 
 
-class Outbox:
-    """Keeps what a recipient couldn't be sent, as the trouble may be with this machine's connection."""
-
-    def __init__(self, recipient: Recipient) -> None:
-        self._recipient = recipient
-        self._unsent: deque[str] = deque(maxlen=_MOST_UNSENT)
-        self._failures = 0
-        self._due = Due()
-
-    def add(self, lines: list[str]) -> None:
-        self._unsent.extend(lines)
-
-    def step(self) -> None:
-        if not self._unsent or not self._due:
-            return
-        lines = [self._unsent.popleft() for _ in range(len(self._unsent))]
-        if self._recipient.send("\n\n".join(lines)):
-            self._failures = 0
-            return
-        self._unsent.extendleft(reversed(lines[len(self._unsent) - _MOST_UNSENT :]))
-        if not self._failures:
-            log.warning("a notification can't be sent; it will be tried again", to=self._recipient.name)
-        self._failures += 1
-        self._due.put_off(backoff(self._failures, first=10, longest=600))
-
-
 class Notifier:
     """Its two steps need a loop each, since looking at the lists can hang with the disk."""
 
@@ -125,7 +97,7 @@ class Notifier:
             if not playback.certificate:  # Not seen, so not renewed either.
                 del found[Topic.CERTIFICATE]
         changes = self._alarms.look(found, clock_time())
-        self._tell([_of_change(change) for change in changes])
+        self._tell([change.message for change in changes])
 
     def watch_lists(self) -> None:
         preloads = self._services.preloads
@@ -141,12 +113,6 @@ class Notifier:
     def _tell(self, lines: list[str]) -> None:
         for outbox in self._outboxes:
             outbox.add(lines)
-
-
-def _of_change(change: Change) -> str:
-    """Without the finding's detail, which may name a path or a host."""
-    trouble = change.trouble
-    return f"This is over: “{trouble.text}”" if change.is_over else f"{trouble.text} {trouble.fix}".strip()
 
 
 def _of_list(batch: Batch) -> str | None:

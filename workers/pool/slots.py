@@ -15,7 +15,7 @@ from pathlib import Path
 import structlog
 from redis import RedisError
 
-from roadie.base.waiting import Due
+from roadie.base.waiting import Due, on_the_clock
 from roadie.board.records import Holder, Lease
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
@@ -23,8 +23,9 @@ from roadie.model.own_files import FILE_PREFIX
 from roadie.model.purposes import PURPOSES, Kind, Pool
 from roadie.model.recipes import source_of
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
+from roadie.notifications import PULSE_SECONDS, PollerWatch
 from roadie.services import Services
-from roadie.settings.groups import SettingsError, WorkerSettings
+from roadie.settings.groups import NotifySettings, SettingsError, WorkerSettings, load
 from workers.attempt.attempt import Attempt, Interrupted
 from workers.attempt.heartbeat import LEASE_LOST, Heartbeat
 from workers.pipelines.fetch import fetch, prefetch
@@ -85,12 +86,15 @@ class Slots:
         self._knows_tools = False
         self._stopping = threading.Event()
         self._handles_media = any(it.needs_storage for it in PURPOSES.values() if it.pool in pools)
+        self._notifies = bool(load(NotifySettings).notify_urls)
         self._check_setup()
 
     def start(self) -> None:
         threading.Thread(target=self._keep_checking_in, daemon=True).start()
         if self._handles_media and self._settings.collection:
             threading.Thread(target=self._keep_watching_disks, daemon=True).start()
+        if self._notifies:
+            threading.Thread(target=self._keep_watching_poller, daemon=True).start()
 
     def stop(self) -> None:
         """Attempts hand their work back."""
@@ -221,6 +225,11 @@ class Slots:
             with suppress(RedisError):
                 WATCH.look(self._services.collection, self._settings.collection, publish=Pool.FETCH in self._pools)
             self._stopping.wait(CHECK_IN_SECONDS)
+
+    def _keep_watching_poller(self) -> None:
+        watch = PollerWatch(self._services.redis)
+        while not self._stopping.wait(on_the_clock(PULSE_SECONDS)):
+            watch.look()
 
 
 def _result_of(attempt: Attempt) -> Outcome | Failure:

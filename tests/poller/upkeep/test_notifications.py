@@ -2,13 +2,16 @@
 
 import json
 import math
+import re
 import signal
 import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from unittest import mock
 
 import pytest
+from redis import RedisError
 
 from poller.upkeep import notifications
 from poller.upkeep.notifications import PlaybackProbe
@@ -16,6 +19,7 @@ from roadie.host.tunnel import TUNNEL, TunnelState
 from roadie.letsdj.announcement import ANNOUNCED
 from roadie.model.failures import Cause
 from roadie.monitoring.playback import PLAYBACK, try_playback
+from roadie.notifications import PULSE, PULSE_SECONDS, PollerWatch, load_recipients
 from roadie.preloads.records import Batch, Preload, PreloadState
 from sandbox.cluster import wait_until
 from sandbox.machine import free_address
@@ -32,7 +36,8 @@ class Inbox:
 
         class Hook(Handler):
             def do_POST(self):  # noqa: N802
-                message, status = json.loads(self.read_body())["message"], inbox.status
+                sent, status = json.loads(self.read_body()), inbox.status
+                message = sent.get("message") or sent["text"]
                 if status == 200:
                     inbox.messages.append(message)
                 else:
@@ -167,6 +172,86 @@ def test_a_dead_media_server_leads_the_status_and_holds_up_no_list(cluster, serv
     wait_until(lambda: roadie(cluster, "status").stdout.startswith(unreachable), "the status to say so")
     assert roadie(cluster, "status").stdout.count("can't be reached") == 1
     assert services.checks.holding_up_lists([]) is None
+
+
+@pytest.fixture
+def inbox():
+    inbox = Inbox()
+    inbox.server.start()
+    yield inbox
+    inbox.server.stop()
+
+
+def test_a_long_message_is_sent_whole_in_parts_that_fit_the_service(inbox, monkeypatch):
+    monkeypatch.setenv("ROADIE_NOTIFY_URLS", f"rocket://web/hook@127.0.0.1:{inbox.server.port}")
+    words = [f"word{number}" for number in range(200)]
+    assert load_recipients()[0].send(" ".join(words))
+    assert max(map(len, inbox.messages)) <= 1000  # Rocket.Chat's limit.
+    assert re.findall(r"word\d+", " ".join(inbox.messages)) == words
+
+
+def test_a_service_that_shows_few_lines_gets_every_message(inbox, monkeypatch):
+    monkeypatch.setattr("apprise.plugins.custom_json.NotifyJSON.body_max_line_count", 2)  # As Kodi and Growl have.
+    monkeypatch.setenv("ROADIE_NOTIFY_URLS", inbox.url)
+    assert load_recipients()[0].send("One.\n\nTwo.\n\nThree.")
+    assert inbox.messages == ["One. Two. Three."]
+
+
+def test_one_worker_tells_of_a_dead_poller_and_of_its_return(make_cluster, inbox):
+    cluster = make_cluster(ROADIE_NOTIFY_URLS=inbox.url, SANDBOX_CLOCK_SPEED="30").run_roles("search", "preview")
+    wait_until(lambda: cluster.redis.get(PULSE), "the poller's pulse")
+    cluster.poller.kill()
+    inbox.wait_for("The poller has stopped")
+    cluster.role("poller")
+    inbox.wait_for("This is over: “The poller has stopped")
+    assert "Traceback" not in cluster.log
+
+
+@pytest.fixture
+def watch(make_cluster, inbox, monkeypatch):
+    """Lets three workers look for so many seconds, and gives the first words of what was sent meanwhile."""
+    redis = make_cluster().redis
+    monkeypatch.setenv("ROADIE_NOTIFY_URLS", inbox.url)
+    monkeypatch.setenv("SANDBOX_CLOCK_SPEED", "1e9")
+    watches = [PollerWatch(redis) for _ in range(3)]
+
+    def watch(seconds, *, poller_lives):
+        inbox.messages.clear()
+        for _ in range(seconds // PULSE_SECONDS):
+            if poller_lives:
+                redis.incr(PULSE)
+            for it in watches:
+                it.look()
+        return [message[:12] for message in inbox.messages]
+
+    watch.redis = redis
+    return watch
+
+
+def test_each_death_and_return_is_told_once_and_a_restart_is_not(watch):
+    assert watch(600, poller_lives=False) == []  # None has ever run, or it is of an older release.
+    for _ in range(2):
+        assert watch(10, poller_lives=True) == []
+        assert watch(55, poller_lives=False) == []
+        assert watch(10, poller_lives=True) == []
+        assert watch(600, poller_lives=False) == ["The poller h"]
+        assert watch(600, poller_lives=True) == ["This is over"]
+
+
+def test_an_outage_of_redis_is_not_taken_for_the_pollers_death(watch):
+    watch(10, poller_lives=True)
+    watch(55, poller_lives=False)
+    with mock.patch.object(watch.redis, "mget", side_effect=RedisError):
+        assert watch(600, poller_lives=False) == []
+    assert watch(30, poller_lives=False) == []
+
+
+def test_news_of_a_dead_poller_waits_for_an_address_that_fails(watch, inbox):
+    watch(10, poller_lives=True)
+    inbox.status = 500
+    assert watch(90, poller_lives=False) == []
+    inbox.status = 200
+    assert watch(90, poller_lives=False) == ["The poller h"]
 
 
 def test_apprise_is_not_loaded_without_an_address():
