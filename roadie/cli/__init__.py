@@ -23,6 +23,7 @@ _TOOLS = (commands.add, commands.doctor, commands.status, commands.history, comm
 _ROLES = (roles.poller, roles.worker, roles.serve, roles.forum, roles.tunnel, roles.redis)
 for command in (*_FIRST_STEPS, *_TOOLS, *_ROLES):
     app.command()(command)
+app.command(hidden=True)(commands.update)  # Or a guess at this name would be pointed to yt-dlp's `upgrade`.
 app.add_typer(commands.library, name="library")
 app.add_typer(commands.collection, name="collection")
 
@@ -41,5 +42,5 @@ def _options(
 
 
 def main() -> None:
-    needs_settings = sys.argv[1:] and sys.argv[1] not in ("init", "demo", "--help", "--version")
+    needs_settings = sys.argv[1:] and sys.argv[1] not in ("init", "demo", "update", "--help", "--version")
     app(prog_name="roadie", obj=last_folder.go_there() if needs_settings else None)

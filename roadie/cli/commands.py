@@ -134,6 +134,11 @@ def upgrade(
             time.sleep(_HOUR * (every if _upgrade_once(state_dir) else min(every, 1)))
 
 
+def update() -> None:
+    """Say how to update Roadie itself."""
+    fail("No command updates Roadie itself. Follow “Updating Roadie” in docs/looking-after.md.")
+
+
 def _upgrade_once(state_dir: Path, *, undo: bool = False) -> bool:
     from roadie.host.upgrades import UpgradeFailed, upgrade_ytdlp
 

@@ -1,6 +1,7 @@
 """`roadie init`: the settings file and the library. Answers go into the environment, to be read as any setting is."""
 
 import os
+import re
 import secrets
 import shlex
 import sys
@@ -11,6 +12,7 @@ from pathlib import Path
 from urllib.parse import urlsplit
 
 import typer
+from pydantic import TypeAdapter
 
 from roadie.base import logs
 from roadie.cli.terminal import say, warn
@@ -19,8 +21,9 @@ from roadie.library.storage import Storage
 from roadie.settings import env_file, last_folder
 from roadie.settings.env_file import ENV_FILE
 from roadie.settings.groups import AnnouncementSettings, LetsDjSettings, SettingsError, StorageSettings, Timings, load
-from roadie.settings.types import SHORTEST_PASSWORD, is_loopback
+from roadie.settings.types import SHORTEST_PASSWORD, Folders, is_loopback
 
+_LIBRARY = "roadie-data"
 _CREATED_NOTE = "roadie init created a library in {}"
 
 _ABOUT_TOKEN = """\
@@ -40,6 +43,9 @@ Type "generate" to have one made for you, or choose your own of {SHORTEST_PASSWO
 
 _LOCAL_ENDINGS = ("local", "localhost", "localdomain", "lan", "home", "internal", "arpa")
 
+_SYSTEMD_FOLDER, _SYSTEMD_UNIT = Path("/etc/roadie"), Path("/etc/systemd/system/roadie-poller.service")
+_IMAGES_STATE, _CONTAINER_MARKS = "/state", (Path("/.dockerenv"), Path("/run/.containerenv"))
+
 Answers = dict[str, str]
 
 
@@ -48,7 +54,7 @@ def init() -> None:
     with running_as("init"):
         lines = env_file.read()
         given, saved = env_file.given(lines), {name for name, line in lines.items() if line.value}
-        defaults = {"ROADIE_MEDIA_TOKEN": secrets.token_urlsafe(24), "ROADIE_DATA_DIR": "roadie-data"}
+        defaults = {"ROADIE_MEDIA_TOKEN": secrets.token_urlsafe(24), "ROADIE_DATA_DIR": _LIBRARY}
         for name, default in defaults.items():
             os.environ[name] = given.get(name, default)
         answers = _ask(given) if sys.stdin.isatty() else _do_without_asking(given)
@@ -69,7 +75,16 @@ def init() -> None:
             last_folder.remember()
         except (OSError, ValueError):
             typer.echo("ROADIE_STATE_DIR can't be written, so commands will work only in this folder.", err=True)
-        typer.echo(f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}\nNext: `roadie up`.")
+        typer.echo(f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}\nNext: {_next_step(answers)}.")
+
+
+def _next_step(answers: Answers) -> str:
+    if Path.cwd() == _SYSTEMD_FOLDER and _SYSTEMD_UNIT.exists():
+        return "enable the services with `sudo systemctl enable --now`, as docs/one-machine.md shows"
+    if os.environ.get("ROADIE_STATE_DIR") == _IMAGES_STATE and any(map(Path.exists, _CONTAINER_MARKS)):
+        unsaved = f"set {' and '.join(answers)} in deploy/.env, as this container keeps no answers. Then run "
+        return f"{unsaved if answers else ''}`docker compose up -d`"
+    return "`roadie up`"
 
 
 def _do_without_asking(given: Mapping[str, str]) -> Answers:
@@ -108,7 +123,11 @@ def _ask(given: Mapping[str, str]) -> Answers:
             typer.echo(_ABOUT_PASSWORD)
             answers |= _until_right("Console password", _password, hidden=True, optional=True)
         if "ROADIE_COLLECTION" not in given:
-            answers |= _until_right("A folder of karaoke files that you own", _collection, optional=True)
+            answers |= _until_right(
+                "Folders of your own karaoke files, with : between them", _collection, optional=True
+            )
+    if "ROADIE_DATA_DIR" not in given:
+        answers |= _until_right("A folder for the library, with room for many songs", _library, default=_LIBRARY)
     return answers
 
 
@@ -121,10 +140,11 @@ def _holds(typed: str | None, read: Callable[[str], Answers]) -> bool:
 
 
 def _until_right(
-    question: str, read: Callable[[str], Answers], *, hidden: bool = False, optional: bool = False
+    question: str, read: Callable[[str], Answers], *, hidden: bool = False, optional: bool = False, default: str = ""
 ) -> Answers:
     while True:
-        typed = typer.prompt(question + " (Enter skips)" * optional, "", hide_input=hidden, show_default=False).strip()
+        asked = question + " (Enter skips)" * optional
+        typed = typer.prompt(asked, default, hide_input=hidden, show_default=bool(default)).strip()
         try:
             if typed or optional:
                 return read(typed) if typed else {}
@@ -191,14 +211,22 @@ def _password(typed: str) -> Answers:
     return {"ROADIE_CONSOLE_PASSWORD": typed}
 
 
+def _library(typed: str) -> Answers:
+    _set("ROADIE_DATA_DIR", _unquoted(typed), lambda: _create_library(Storage(load(StorageSettings))))
+    return {"ROADIE_DATA_DIR": str(load(StorageSettings).data_dir)}
+
+
 def _collection(typed: str) -> Answers:
-    spellings = [typed]
+    for spelling in (typed, _unquoted(typed)):
+        with suppress(ValueError, OSError):
+            folders = TypeAdapter[tuple[Path, ...]](Folders).validate_python(spelling)
+            if folders and all(folder.is_dir() and ":" not in str(folder) for folder in folders):
+                return {"ROADIE_COLLECTION": ":".join(map(str, folders))}
+    raise ValueError(f"There is no folder {typed}. If you name several, each must be there, and have no : in its path.")
+
+
+def _unquoted(typed: str) -> str:
+    """A folder dragged into a terminal comes quoted or escaped."""
     with suppress(ValueError):
-        spellings.append(" ".join(shlex.split(typed)))  # A folder dragged into a terminal comes quoted or escaped.
-    for spelling in filter(None, spellings):
-        with suppress(OSError, RuntimeError):
-            if (folder := Path(spelling).expanduser().absolute()).is_dir():
-                if ":" in str(folder):
-                    raise ValueError("ROADIE_COLLECTION puts a : between folders, so a folder's path can't have one.")
-                return {"ROADIE_COLLECTION": str(folder)}
-    raise ValueError(f"There is no folder {typed}.")
+        return " ".join(shlex.split(typed)) if re.search(r"""^['"]|\\""", typed) else typed
+    return typed

@@ -120,6 +120,13 @@ def test_init_reads_and_writes_the_file_as_the_roles_read_it(tmp_path, monkeypat
     assert load(LetsDjSettings).sync_token.get_secret_value() == token
 
 
+def test_update_points_to_the_manual_and_not_to_yt_dlps_upgrade(tmp_path):
+    result = roadie(tmp_path, "update")
+    assert result.returncode == 1
+    assert "“Updating Roadie” in docs/looking-after.md" in result.stderr
+    assert "upgrade" not in result.stderr
+
+
 def test_a_taken_port_is_named(tmp_path):
     with socket.create_server(("127.0.0.1", 0)) as taken:
         bind = f"127.0.0.1:{taken.getsockname()[1]}"

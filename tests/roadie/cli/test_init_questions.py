@@ -1,6 +1,7 @@
 """What `roadie init` asks on a terminal."""
 
 import os
+import sys
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -8,7 +9,7 @@ import pytest
 from dotenv import dotenv_values
 from typer.testing import _NamedTextIOWrapper
 
-from roadie.settings.groups import MediaSettings, load
+from roadie.settings.groups import MediaSettings, WorkerSettings, load
 from tests.support import run_here
 
 
@@ -20,8 +21,8 @@ def init(letsdj, tmp_path, monkeypatch):
         environment={"ROADIE_API_URL": letsdj.url, "ROADIE_STATE_DIR": os.environ["ROADIE_STATE_DIR"]}
     )
 
-    def run(*lines, **variables):
-        result = run_here(here, "init", typed="".join(f"{line}\n" for line in lines), **variables)
+    def run(*lines, library=("",), **variables):
+        result = run_here(here, "init", typed="".join(f"{line}\n" for line in (*lines, *library)), **variables)
         assert result.exit_code == 0, result.output
         return result.output, dotenv_values(".env")
 
@@ -40,7 +41,7 @@ def test_a_refused_token_is_asked_for_again_and_the_check_changes_nothing(init, 
 
 def test_a_second_run_asks_only_for_a_token_that_has_been_revoked(init, letsdj):
     _, first = init(letsdj.token, "cloudflare", "", "")
-    assert init()[1] == first
+    assert init(library=())[1] == first
     letsdj.token = "the-new-token"
     assert init("the-new-token")[1] == first | {"ROADIE_SYNC_TOKEN": "the-new-token"}
 
@@ -94,3 +95,53 @@ def test_a_short_password_that_is_already_set_is_kept(init, letsdj):
     Path(".env").write_text("ROADIE_CONSOLE_PASSWORD=abc\n")
     init(letsdj.token, "cloudflare", "")
     assert load(MediaSettings).console_password.get_secret_value() == "abc"
+
+
+@pytest.mark.parametrize("typed", ["Ann's:~/My Songs", "Ann\\'s:$HOME/My\\ Songs ", "\"Ann's\" : 'My Songs'"])
+def test_several_collection_folders_are_taken_as_the_manual_writes_them(init, letsdj, typed):
+    folders = (Path.cwd() / "Ann's", Path.cwd() / "My Songs")
+    for folder in folders:
+        folder.mkdir()
+    said, _ = init(letsdj.token, "cloudflare", "", "My Songs:Gone", ":", typed, HOME=str(Path.cwd()))
+    assert said.count("There is no folder") == 2
+    assert load(WorkerSettings).collection == folders
+
+
+@pytest.mark.parametrize(
+    ("typed", "meant"),
+    [("", "roadie-data"), ("~/Ann's and Bo's", "Ann's and Bo's"), ("My\\ Disk/songs ", "My Disk/songs")],
+)
+def test_the_library_goes_where_the_owner_says_once_that_can_be_made(init, letsdj, typed, meant):
+    Path("file").touch()
+    said, saved = init(letsdj.token, "cloudflare", "", "", library=("file/below", typed), HOME=str(Path.cwd()))
+    assert "can't create" in said
+    assert saved["ROADIE_DATA_DIR"] == str(Path.cwd() / meant)
+    assert list(Path.cwd().rglob("roadie.json")) == [Path.cwd() / meant / "roadie.json"]
+
+
+def test_a_library_that_is_given_is_not_asked_for(init, letsdj):
+    _, saved = init(letsdj.token, "cloudflare", "", "", library=(), ROADIE_DATA_DIR="given")
+    assert saved["ROADIE_DATA_DIR"] == str(Path.cwd() / "given")
+
+
+@pytest.mark.parametrize(
+    ("signs", "step"),
+    [
+        ({"folder", "unit"}, "enable the services with `sudo systemctl enable --now`"),
+        ({"container", "state"}, "set ROADIE_SYNC_TOKEN and ROADIE_TUNNEL in deploy/.env"),
+        ({"folder", "container"}, "`roadie up`"),
+        ({"unit", "state"}, "`roadie up`"),
+    ],
+)
+def test_the_next_step_fits_the_way_roadie_is_installed(init, letsdj, monkeypatch, signs, step):
+    def path_of(sign):
+        return Path.cwd() if sign in signs else Path.cwd() / "missing"
+
+    module = sys.modules["roadie.cli.init"]
+    monkeypatch.setattr(module, "_SYSTEMD_FOLDER", path_of("folder"))
+    monkeypatch.setattr(module, "_SYSTEMD_UNIT", path_of("unit"))
+    monkeypatch.setattr(module, "_CONTAINER_MARKS", [path_of("container")])
+    if "state" in signs:
+        monkeypatch.setattr(module, "_IMAGES_STATE", os.environ["ROADIE_STATE_DIR"])
+    assert f"Next: {step}" in init(letsdj.token, "cloudflare", "", "", ROADIE_DATA_DIR="data")[0]
+    assert ("Next: `docker compose up -d`." in init()[0]) == ("deploy" in step)
