@@ -1,6 +1,7 @@
 """`roadie poller`."""
 
 import os
+import sys
 import threading
 from collections.abc import Callable
 
@@ -10,7 +11,7 @@ from poller.loops import finish_briefly, repeat
 from poller.metrics.gauges import ClusterCollector
 from poller.metrics.server import MetricsPort, trouble
 from poller.sweep import Sweeper
-from poller.upkeep import chores, notifications, preloads, removals, repairs, sync
+from poller.upkeep import chores, notifications, preloads, removals, repairs, sync, vigil
 from roadie.base.waiting import on_the_clock
 from roadie.host.role import running_as, stop_on_signals
 from roadie.notifications import PULSE, PULSE_SECONDS, Outbox, load_recipients
@@ -59,6 +60,8 @@ def main() -> None:
         loops.append(upkeep("troubles", notifier.watch_troubles, between_looks))
         loops.append(upkeep("finished lists", notifier.watch_lists, between_looks))
         loops += [repeat("notifications", outbox.step, beat, stop) for outbox in outboxes]
+    if "--stay-awake" in sys.argv:
+        repeat("vigil", vigil.Vigil(services).step, on_the_clock(10), stop)
     metrics = MetricsPort(settings.metrics_bind, ClusterCollector(services), lambda: trouble(services, sweeper, loops))
     repeat("metrics", metrics.serve, beat, stop)
     stop.wait()

@@ -115,6 +115,11 @@ class Services:
     def disks_away(self) -> set[Disk]:
         return self.collection.away(self.workers.with_collection())
 
+    def seconds_since_party(self) -> float:
+        """Since the last request or play."""
+        overview = self.board.overview()
+        return overview.now - max(overview.party_at, self.last_used.latest(), self.previews.last_used.latest())
+
     def songbook(self, *, with_files: bool = True) -> Songbook:
         self.storage.require_mounted()
         files = (self.collection.names() if with_files else None) or NameSearch()

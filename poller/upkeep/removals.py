@@ -92,7 +92,4 @@ class Cleanup:
 
     def _may_be_in_use(self) -> bool:
         """We can't see which library songs a room has queued, so any sign of a party counts for hours."""
-        services = self._services
-        overview = services.board.overview()
-        used_at = max(overview.party_at, services.last_used.latest(), services.previews.last_used.latest())
-        return overview.now - used_at < self._settings.library_idle_seconds
+        return self._services.seconds_since_party() < self._settings.library_idle_seconds

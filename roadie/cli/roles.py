@@ -45,7 +45,7 @@ def up() -> None:
             private_redis.wait_until_listening(machine)
         if load(groups.TunnelSwitch).tunnel:
             supervisor.start("tunnel", "roadie.host.tunnel.keeper")
-        supervisor.start("poller", "poller")
+        supervisor.start("poller", "poller", "--stay-awake")
         supervisor.start("serve", "mediaserver")
         _start_pools(supervisor, Pool)
         if load(groups.ForumSwitch).forum_url:
