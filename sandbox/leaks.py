@@ -29,6 +29,8 @@ BOUNDED_KEYS = (
     "roadie:index:tracks",
     "roadie:plays:library",
     "roadie:plays:previews",
+    "roadie:poller:missed",
+    "roadie:poller:pulse",
     "roadie:previews:bytes",
     "roadie:check-ins",
     "roadie:clock-lead",

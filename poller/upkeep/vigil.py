@@ -2,7 +2,7 @@
 
 import sys
 from contextlib import ExitStack, suppress
-from subprocess import DEVNULL
+from subprocess import DEVNULL, Popen
 
 from roadie.base.waiting import Due, on_the_clock
 from roadie.host.role import tethered
@@ -18,14 +18,16 @@ class Vigil:
         self._services = services
         # A machine that slept before the first request would never hear of it.
         self._first_hour_over = Due(_QUIET_SECONDS)
-        self._held: ExitStack | None = None
+        self._was_party_on = False
+        self._held = ExitStack()
+        self._holder: Popen[str] | None = None
 
     def step(self) -> None:
         is_party_on = not self._first_hour_over or self._services.seconds_since_party() < on_the_clock(_QUIET_SECONDS)
-        if is_party_on and not self._held:
-            self._held, command = ExitStack(), _ON_MACOS if sys.platform == "darwin" else _ON_LINUX
+        if is_party_on and not self._was_party_on:
+            command = _ON_MACOS if sys.platform == "darwin" else _ON_LINUX
             with suppress(OSError):  # A machine that lacks the program, or refuses it, is hardly a laptop.
-                self._held.enter_context(tethered(command, stdout=DEVNULL, stderr=DEVNULL))
-        elif self._held and not is_party_on:
+                self._holder = self._held.enter_context(tethered(command, stdout=DEVNULL, stderr=DEVNULL))
+        elif not is_party_on or (self._holder and self._holder.poll() is not None):
             self._held.close()
-            self._held = None
+        self._was_party_on = is_party_on

@@ -8,6 +8,8 @@ import subprocess
 import sys
 from dataclasses import replace
 from functools import partial
+from itertools import count
+from types import SimpleNamespace
 from unittest import mock
 
 import pytest
@@ -15,10 +17,11 @@ from redis import RedisError
 
 from poller.upkeep import notifications
 from poller.upkeep.notifications import PlaybackProbe
-from roadie.host.tunnel import TUNNEL, TunnelState
+from roadie.host.tunnel import AWAITING_DNS, TUNNEL, TunnelState
 from roadie.letsdj.announcement import ANNOUNCED
 from roadie.model.failures import Cause
-from roadie.monitoring.playback import PLAYBACK, try_playback
+from roadie.monitoring.playback import PLAYBACK, Playback, try_playback
+from roadie.monitoring.troubles import Finding
 from roadie.notifications import PULSE, PULSE_SECONDS, PollerWatch, load_recipients
 from roadie.preloads.records import Batch, Preload, PreloadState
 from sandbox.cluster import wait_until
@@ -180,6 +183,16 @@ def inbox():
     inbox.server.start()
     yield inbox
     inbox.server.stop()
+
+
+@pytest.mark.parametrize(("trouble", "is_told"), [(AWAITING_DNS, False), ("It has dropped.", True)])
+def test_a_new_tunnels_wait_for_dns_is_no_news(services, monkeypatch, trouble, is_told):
+    monkeypatch.setattr(notifications, "clock_time", partial(next, count(0, 10)))
+    probe, told = SimpleNamespace(latest=Playback(Finding("fail", trouble))), []
+    notifier = notifications.Notifier(services, probe, [SimpleNamespace(add=told.extend)])
+    for _ in range(6):
+        notifier.watch_troubles()
+    assert any(trouble in message for message in told) == is_told
 
 
 def test_a_long_message_is_sent_whole_in_parts_that_fit_the_service(inbox, monkeypatch):

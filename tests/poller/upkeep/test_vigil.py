@@ -1,6 +1,7 @@
 """Staying awake, with scripts in place of the system's programs."""
 
 import os
+import shutil
 
 import psutil
 import pytest
@@ -51,6 +52,14 @@ def test_a_machine_without_the_program_is_left_alone(services, monkeypatch, tmp_
     Vigil(services).step()
     assert psutil.Process().children() == before
     assert capfd.readouterr() == ("", "")
+
+
+def test_a_program_that_is_refused_is_not_left_a_zombie(services, monkeypatch, tmp_path):
+    for name in ("caffeinate", "systemd-inhibit"):
+        (tmp_path / name).symlink_to(shutil.which("false"))
+    monkeypatch.setenv("PATH", str(tmp_path))
+    before, watch = psutil.Process().children(), Vigil(services)
+    wait_until(lambda: watch.step() or psutil.Process().children() == before, "it to be cleared away", 10)
 
 
 def test_up_keeps_the_machine_awake_until_it_stops(holders, letsdj, youtube):
