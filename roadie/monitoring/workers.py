@@ -137,11 +137,13 @@ class Checkup:
     nonce_name: str | None
     """A file in shared storage's root that holds the id, unless the doctor has no storage to write it in."""
     asks_youtube: bool
+    lease_seconds: float = 0
+    """The owner of slow machines has raised it."""
 
     @property
     def seconds(self) -> int:
         """How long a worker may take over it."""
-        return 120 if self.asks_youtube else 30
+        return max(120 if self.asks_youtube else 30, round(3 * self.lease_seconds))
 
 
 @dataclass(frozen=True)

@@ -32,6 +32,7 @@ _SEARCH_TERM = "karaoke"
 # One video may be blocked, or its address refused, while YouTube as a whole works.
 _VIDEOS_TRIED = 3
 _LONGEST_AD_SECONDS = 30
+_TOO_SLOW = "Check that machine's load, disks and connection. If it is always this slow, raise ROADIE_LEASE_SECONDS."
 _COOKIES: dict[SignIn, Finding] = {
     "signed in": Finding("ok", "The cookies hold a YouTube account, and have not expired."),
     "signed out": Finding("warn", "The cookies hold no YouTube account.", NEW_COOKIES),
@@ -62,9 +63,17 @@ class _Examination:
         self._published_clip = False
 
     def run(self) -> Answer:
-        deadline = threading.Timer(self._checkup.seconds, self._runner.interrupt)
-        deadline.daemon = True
         findings: list[Finding] = []
+        in_time: list[Finding] = []
+
+        def give_up() -> None:
+            """Whatever fails after this does so only because it was interrupted."""
+            text = f"The checkup did not end within {self._checkup.seconds} s."
+            in_time.extend([*findings, Finding("fail", text, _TOO_SLOW)])
+            self._runner.interrupt()
+
+        deadline = threading.Timer(self._checkup.seconds, give_up)
+        deadline.daemon = True
         try:
             with closing(self._runner), tempfile.TemporaryDirectory(prefix="roadie-checkup-") as folder:
                 self._runner.refresh()
@@ -76,7 +85,8 @@ class _Examination:
             findings.append(Finding("fail", f"The checkup broke off: {error}", "Check the worker's memory and TMPDIR."))
         finally:
             deadline.cancel()
-        return Answer(tuple(Finding(it.verdict, it.in_full, it.fix) for it in findings), self._published_clip)
+        said = tuple(Finding(it.verdict, it.in_full, it.fix) for it in in_time or findings)
+        return Answer(said, self._published_clip)
 
     def _examine(self, folder: Path) -> Iterator[Finding]:
         yield from check_tools(self._runner)

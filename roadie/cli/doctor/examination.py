@@ -142,7 +142,8 @@ class _Examination:
         self._add(Topic.WORKERS)
         self._add(Topic.DIFFERENCES)
         names, fixes = [worker.name for worker in self._services.workers.alive()], set()
-        for name, answer in ask_workers(Checkups(self._services.redis), names, self._storage, youtube=youtube):
+        checkups, lease_seconds = Checkups(self._services.redis), self._services.timings.lease_seconds
+        for name, answer in ask_workers(checkups, names, self._storage, youtube=youtube, lease_seconds=lease_seconds):
             self._report.heading(f"Worker {name}")
             self._report.add(*answer.findings)
             self._has_clip |= answer.published_clip

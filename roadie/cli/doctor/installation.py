@@ -81,12 +81,12 @@ def judge_redis(info: Mapping[str, Any]) -> Iterator[Finding]:
 
 
 def ask_workers(
-    checkups: Checkups, names: Sequence[str], storage: Storage | None, *, youtube: bool
+    checkups: Checkups, names: Sequence[str], storage: Storage | None, *, youtube: bool, lease_seconds: float
 ) -> Iterator[tuple[str, Answer]]:
     """They all work on it at once."""
     checkup_id = secrets.token_hex(8)
     nonce = storage.root / f".checkup-{checkup_id}" if storage else None
-    checkup = Checkup(checkup_id, nonce.name if nonce else None, youtube)
+    checkup = Checkup(checkup_id, nonce.name if nonce else None, youtube, lease_seconds)
     with ExitStack() as afterwards:
         if nonce:
             write_atomically(nonce, checkup_id.encode())

@@ -32,6 +32,20 @@ def test_a_worker_reports_what_its_machine_lacks(services, monkeypatch, tmp_path
     assert not any(tmp_path.iterdir())
 
 
+def test_a_checkup_that_runs_out_of_time_blames_no_program(services, monkeypatch):
+    monkeypatch.setattr(Checkup, "seconds", 0)
+    checkups, checkup = Checkups(services.redis), Checkup("1", None, asks_youtube=False)
+    monkeypatch.setattr(Checkups, "take", lambda *_: checkup)
+    answer_any_checkup(services, load(WorkerSettings), Worker(Pool.FETCH, "nas", "holder", 1, "1.0"))
+
+    (finding,) = wait_until(lambda: checkups.answer_of(checkup, "fetch@nas"), "the answer").findings
+    assert (finding.verdict, finding.text) == ("fail", "The checkup did not end within 0 s.")
+
+
+def test_machines_that_need_a_long_lease_get_longer_for_a_checkup():
+    assert [Checkup("1", None, False, lease_seconds).seconds for lease_seconds in (8, 45)] == [30, 135]
+
+
 @pytest.mark.parametrize(
     ("version", "verdict"), [("2027.03.01", "ok"), ("2027.03.01.232701", "ok"), ("2026.12.12", "warn")]
 )
