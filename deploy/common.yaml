@@ -1,12 +1,9 @@
 # What compose.yaml and compose.worker.yaml extend. It is not run by itself.
 services:
   container:
-    build:
-      context: ..
-      dockerfile: deploy/Dockerfile
-      args:
-        PUID: ${PUID:-1000}
-        PGID: ${PGID:-1000}
+    # `upgrade` builds it for all of them.
+    image: roadie
+    pull_policy: never
     # Workers load the upgraded yt-dlp from here.
     volumes: ["state:/state"]
     # Passes on signals, and reaps the children of a killed runner.
@@ -19,6 +16,12 @@ services:
 
   upgrade:
     extends: {service: container}
+    build:
+      context: ..
+      dockerfile: deploy/Dockerfile
+      args:
+        PUID: ${PUID:-1000}
+        PGID: ${PGID:-1000}
     command: [run-role, upgrade, --every, "24"]
     environment:
       ROADIE_LOG_FORMAT: ${ROADIE_LOG_FORMAT:-text}

@@ -66,6 +66,8 @@ def assert_are_roles(services, names):
         assert mounts(service).keys() - {"/no-collection"} == {"/data", "/state"}
         assert mounts(service)["/state"] == mounts(services["upgrade"])["/state"]
         assert "grafana-secret" not in str(service)
+        assert service["image"] == services["upgrade"]["image"]
+    assert [name for name, service in services.items() if "build" in service] == ["upgrade"]
     for name in POOLS:
         assert not services[name].keys() & {"container_name", "hostname", "ports"}, "--scale would break"
 

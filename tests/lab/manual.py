@@ -6,18 +6,22 @@ from pathlib import Path
 CHECKOUT = Path(__file__).parents[2]
 
 
-def block(page: str, words: str) -> str:
-    """The one fenced block in docs/PAGE.md that has these words."""
-    blocks = re.findall(r"^```\w*\n(.*?)^```$", (CHECKOUT / "docs" / f"{page}.md").read_text(), re.M | re.S)
+def page(name: str) -> str:
+    return (CHECKOUT / "docs" / f"{name}.md").read_text()
+
+
+def block(name: str, words: str) -> str:
+    """The one fenced block on that page that has these words."""
+    blocks = re.findall(r"^```\w*\n(.*?)^```$", page(name), re.M | re.S)
     found = [text for text in blocks if words in text]
     if len(found) != 1:
-        raise LookupError(f"docs/{page}.md has {len(found)} blocks with {words!r}, where the lab expects one.")
+        raise LookupError(f"docs/{name}.md has {len(found)} blocks with {words!r}, where the lab expects one.")
     return found[0]
 
 
-def line(page: str, words: str) -> str:
+def line(name: str, words: str) -> str:
     """One command from a block that offers several."""
-    return next(text for text in block(page, words).splitlines() if words in text)
+    return next(text for text in block(name, words).splitlines() if words in text)
 
 
 def packages_named_in(*files: str) -> list[str]:
