@@ -158,4 +158,4 @@ class Services:
                 return status.outcome
             time.sleep(0.02)
         self.board.cancel([job.id])
-        return Outcome.failed(Failure(Cause.TIMEOUT, f"No {job.pool} worker answered in time."))
+        return Outcome.failed(Failure(Cause.TIMEOUT, f"No {job.purpose.pool} worker answered in time."))

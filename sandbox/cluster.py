@@ -86,7 +86,7 @@ class Cluster(Installation):
         return self.spawn([*prefix, *self.command(*arguments)], **settings)
 
     def run_roles(self, *names: str) -> Self:
-        """Start the poller and any of "fetch", "search", "preview" and "serve", and wait until they are ready."""
+        """Start the poller, and "serve" or any pools, and wait until they are ready."""
         polls, slots = len(self.letsdj.polls), self.slots()
         self.poller = self.role("poller")
         self.roles = {name: self.role(name) if name == "serve" else self.role("worker", name) for name in names}

@@ -18,8 +18,9 @@ from sandbox.machine import free_address
 from sandbox.youtube import YouTube
 
 ROADIE = [sys.executable, "-P", "-m", "roadie"]
-NOWHERE = {"ROADIE_PUBLIC_DNS_URL": f"http://{free_address()}", "DBUS_SYSTEM_BUS_ADDRESS": "unix:path=/dev/null"}
-"""Keeps Roadie from public DNS, and from the systemd of whoever runs the sandbox."""
+NOWHERE = dict.fromkeys(("ROADIE_PUBLIC_DNS_URL", "ROADIE_LYRICS_URL"), f"http://{free_address()}")
+NOWHERE["DBUS_SYSTEM_BUS_ADDRESS"] = "unix:path=/dev/null"
+"""Keeps Roadie from public DNS and LRCLIB, and from the systemd of whoever runs the sandbox."""
 
 
 class StackError(Exception):

@@ -36,7 +36,7 @@ BOUNDED_KEYS = (
     "roadie:clock-lead",
     "roadie:index:outdated",
     "roadie:pace:youtube:per-hour",
-    *(f"roadie:celery:{pool}" for pool in ("fetch", "search", "preview")),
+    *(f"roadie:celery:{pool}" for pool in ("fetch", "search", "preview", "voice")),
 )
 """These stay, and don't grow with the number of jobs."""
 

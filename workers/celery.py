@@ -21,7 +21,7 @@ from redis.exceptions import NoPermissionError
 from roadie.board.tickets import broker_settings, task_name
 from roadie.host.role import running_as
 from roadie.model.failures import Failure
-from roadie.model.purposes import Pool
+from roadie.model.purposes import NEEDED_POOLS, Pool
 from roadie.services import Services
 from roadie.settings import last_folder
 from roadie.settings.groups import MachineSettings, WorkerSettings, load
@@ -139,7 +139,9 @@ for pool in Pool:
 def _before_a_worker_starts(conf: Any, options: dict[str, Any], **_: object) -> None:
     with running_as("worker"):
         settings = load(WorkerSettings)
-    conf.worker_concurrency = sum(getattr(settings, f"{pool}_concurrency", 0) for pool in options.get("queues") or Pool)
+    conf.worker_concurrency = sum(
+        getattr(settings, f"{pool}_concurrency", 0) for pool in options.get("queues") or NEEDED_POOLS
+    )
     # Our tickets carry no pickles, which is what Celery's warning about root is for.
     warnings.simplefilter("ignore", SecurityWarning)
 

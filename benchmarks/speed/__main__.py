@@ -5,11 +5,10 @@ from benchmarks.speed.footprint import idle, large, library
 from benchmarks.speed.jobs import burst, encoding, scaling, single
 from benchmarks.speed.link import link, prefetch
 from benchmarks.speed.serving import serving
+from benchmarks.speed.voice import voice
 
-PARTS = {
-    part.__name__: part
-    for part in (single, burst, encoding, link, prefetch, scaling, serving, idle, library, large, conversions, files)
-}
+_JOBS = (single, burst, encoding, link, prefetch, scaling, conversions, voice)
+PARTS = {part.__name__: part for part in (*_JOBS, serving, idle, library, large, files)}
 
 parser = argparse.ArgumentParser(description="Run it while nothing else does. All parts take about 25 minutes.")
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of: {', '.join(PARTS)}")

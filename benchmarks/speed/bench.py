@@ -3,8 +3,10 @@
 import secrets
 import time
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
+
+import psutil
 
 from sandbox.demo import Stack
 from sandbox.letsdj import LetsDj
@@ -48,6 +50,15 @@ def seconds(job: Job, since: float | None = None) -> float:
     if outcome["state"] != "done" or job.claimed_at is None or job.ended_at is None:
         raise RuntimeError(f"{job} ended as {outcome}")
     return job.ended_at - (since or job.claimed_at)
+
+
+def memory(stack: Stack) -> int:
+    """Of all its processes, with shared pages counted once."""
+    total, up = 0, psutil.Process(stack.pid)
+    for process in (up, *up.children(recursive=True)):
+        with suppress(psutil.NoSuchProcess):
+            total += process.memory_full_info().pss
+    return total
 
 
 @contextmanager

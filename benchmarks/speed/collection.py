@@ -9,9 +9,7 @@ from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
 
-import psutil
-
-from benchmarks.speed.bench import Row, party, ratio, seconds
+from benchmarks.speed.bench import Row, memory, party, ratio, seconds
 from roadie.model.keys import key_id
 from roadie.model.tracks import file_stem
 from sandbox.cluster import wait_until
@@ -64,7 +62,7 @@ def _timed(*arguments: str | Path) -> float:
 def files() -> Iterator[Row]:
     with TemporaryDirectory() as folder, YouTube() as youtube, party(youtube) as stack:
         terms = _write_files(Path(folder))
-        search_before, memory_before = _search_seconds(stack, terms), _memory(stack)
+        search_before, memory_before = _search_seconds(stack, terms), memory(stack)
         stack.stop()
         stack.environment["ROADIE_COLLECTION"] = folder
         stack.start()
@@ -75,12 +73,12 @@ def files() -> Iterator[Row]:
         again = _scan(stack, _FILES)
         time.sleep(3)
         more = [after - before for after, before in zip(_search_seconds(stack, terms), search_before, strict=True)]
-        memory = _memory(stack) - memory_before
+        more_memory = memory(stack) - memory_before
     yield Row("First scan of 100,000 files", first, "s", 60)
     yield Row("Scan with no change", again, "s", 10)
     each = ", ".join(f"{1000 * it:.0f}" for it in more)
     yield Row("Slowest search with 100,000 files", 1000 * max(more), "ms more", 30, detail=each)
-    yield Row("Memory for 100,000 files", memory / 1e6, "MB more", 100)
+    yield Row("Memory for 100,000 files", more_memory / 1e6, "MB more", 100)
 
 
 def _write_files(folder: Path) -> list[str]:
@@ -123,8 +121,3 @@ def _search_seconds(stack: Stack, terms: list[str]) -> list[float]:
     for job in jobs:
         seconds(job)
     return [min(seconds(stack.letsdj.search(term)) for _ in range(2)) for term in terms]
-
-
-def _memory(stack: Stack) -> int:
-    up = psutil.Process(stack.pid)
-    return sum(process.memory_full_info().pss for process in (up, *up.children(recursive=True)))

@@ -18,13 +18,13 @@ def clip(youtube: YouTube) -> float:
     return _run(youtube, *_download(360), "--download-sections", "*60-90")
 
 
-def fetch(youtube: YouTube) -> float:
-    return _run(youtube, *_download(720))
+def fetch(youtube: YouTube, video_id: str = "", *options: str) -> float:
+    return _run(youtube, *_download(720, video_id), *options)
 
 
-def _download(height: int) -> list[str]:
+def _download(height: int, video_id: str = "") -> list[str]:
     formats = f"bv[vcodec^=avc1][height<={height}]+ba[ext=m4a]"
-    return ["-f", formats, "--merge-output-format", "mp4", f"https://www.youtube.com/watch?v={new_id()}"]
+    return ["-f", formats, "--merge-output-format", "mp4", f"https://www.youtube.com/watch?v={video_id or new_id()}"]
 
 
 def _run(youtube: YouTube, *arguments: str) -> float:

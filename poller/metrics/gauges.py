@@ -58,12 +58,12 @@ class ClusterCollector(Collector):
     def _read_redis(self) -> list[Metric]:
         services = self._services
         overview, paused_seconds = services.board.overview(), services.youtube_pace.paused_seconds()
-        totals = services.index.totals()
+        totals, pools = services.index.totals(), services.workers.pools(overview)
         return [
             *of_playback(PLAYBACK.read(services.redis)),
-            *of_board(overview),
+            *of_board(overview, pools),
             single("paused_seconds", "How much longer previews and preloads are paused.", paused_seconds),
-            *of_workers(services.workers.alive(), overview),
+            *of_workers(services.workers.alive(), overview, pools),
             single("library_songs", "Songs in the library.", totals.songs),
             single("library_bytes", "The size of all songs.", totals.size_bytes),
             *of_forum(FORUM_STATUS.read(services.redis), overview.now),
@@ -106,14 +106,14 @@ def of_playback(playback: Playback | None) -> Iterator[Metric]:
         yield single("certificate_lifetime_seconds", "The certificate's whole term.", certificate.lifetime_seconds)
 
 
-def of_board(overview: Overview) -> Iterator[Metric]:
+def of_board(overview: Overview, pools: list[Pool]) -> Iterator[Metric]:
     by_state = {
         "waiting": _labelled("queue_depth", "Work that waits for a slot.", "kind", "preload"),
         "running": _labelled("running_work", "Work that holds a slot.", "kind", "preload"),
         "resting": _labelled("resting_work", "Work that waits out the pause before a retry.", "kind", "preload"),
     }
     oldest = _labelled("oldest_wait_seconds", "The longest present wait for a slot.", "kind", "preload")
-    for pool, is_background in product(Pool, (False, True)):
+    for pool, is_background in product(pools, (False, True)):
         labels = [pool, str(is_background).lower()]
         works = [work for work in overview.works if work.pool is pool and work.tier.is_background == is_background]
         for state, family in by_state.items():
@@ -126,10 +126,10 @@ def of_board(overview: Overview) -> Iterator[Metric]:
     yield single("unsent_outcomes", "Outcomes that lets.dj has yet to accept.", overview.unsent_outcomes)
 
 
-def of_workers(workers: list[Worker], overview: Overview) -> Iterator[Metric]:
-    pools = _labelled("workers", "Living workers.", "kind")
-    for pool in Pool:
-        pools.add_metric([pool], sum(worker.pool is pool for worker in workers))
+def of_workers(workers: list[Worker], overview: Overview, pools: list[Pool]) -> Iterator[Metric]:
+    living = _labelled("workers", "Living workers.", "kind")
+    for pool in pools:
+        living.add_metric([pool], sum(worker.pool is pool for worker in workers))
 
     slots = _labelled("worker_slots", "Each worker's busy and free slots.", "worker", "kind", "state")
     tools = _labelled("worker_info", "Each worker's tools.", "worker", "kind", "ytdlp_version", "js_runtime")
@@ -142,7 +142,7 @@ def of_workers(workers: list[Worker], overview: Overview) -> Iterator[Metric]:
         tools.add_metric([*labels, worker.ytdlp_version, worker.js_runtime or ""], 1)
         if released := release_date(worker.ytdlp_version):
             ages.add_metric(labels, overview.now - released.timestamp())
-    yield from (pools, slots, tools, ages)
+    yield from (living, slots, tools, ages)
 
 
 def of_forum(status: ForumStatus | None, now: float) -> Iterator[Metric]:

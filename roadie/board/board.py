@@ -131,6 +131,9 @@ class Board:
     def postpone(self, lease: Lease, seconds: float = 0) -> None:
         self._run("give_back", **_lease_fields(lease), rest_ms=_milliseconds(seconds), tier=lease.tier)
 
+    def move(self, lease: Lease, pool: Pool) -> None:
+        self._run("give_back", **_lease_fields(lease), rest_ms=0, pool=pool)
+
     def wait_for(self, lease: Lease, job: Job) -> None:
         """The work goes on once this job is done, and fails if it does."""
         needed = _job_fields(job) | {"id": FOR_OTHER_WORK + lease.work, "reported": None}
@@ -219,7 +222,7 @@ def _job_fields(job: Job) -> dict[str, object]:
         "publishes": purpose.pipeline == "fetch",
     }
     fields: dict[str, object] = {name: 1 for name, is_set in flags.items() if is_set}
-    fields |= {"id": job.id, "subject": job.subject, "work": job.work, "pool": job.pool, "kind": purpose.kind}
+    fields |= {"id": job.id, "subject": job.subject, "work": job.work, "pool": purpose.pool, "kind": purpose.kind}
     fields |= {"purpose": purpose.name, "pipeline": purpose.pipeline, "by": purpose.by}
     # As text, since Lua would round a large position.
     fields |= {"tier": purpose.tier, "position": repr(job.position)}

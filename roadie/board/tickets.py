@@ -16,7 +16,7 @@ from kombu.exceptions import OperationalError
 from redis import Redis, RedisError
 
 from roadie.base.connection import TIMEOUT_SECONDS
-from roadie.model.purposes import Pool
+from roadie.model.purposes import NEEDED_POOLS, Pool
 
 _KEY_PREFIX = "roadie:celery:"
 if sys.platform == "darwin":
@@ -49,7 +49,7 @@ def broker_settings(redis_address: str) -> dict[str, object]:
             "socket_timeout": TIMEOUT_SECONDS,
             "socket_connect_timeout": TIMEOUT_SECONDS,
         },
-        "task_queues": [Queue(pool.value, routing_key=pool.value) for pool in Pool],
+        "task_queues": [Queue(pool.value, routing_key=pool.value) for pool in NEEDED_POOLS],
         "task_ignore_result": True,
         "task_publish_retry": False,
     }

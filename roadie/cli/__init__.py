@@ -6,7 +6,7 @@ from typing import Annotated
 
 import typer
 
-from roadie.cli import commands, roles
+from roadie.cli import commands, roles, voice
 from roadie.cli.init import init
 from roadie.settings import last_folder
 
@@ -26,6 +26,7 @@ for command in (*_FIRST_STEPS, *_TOOLS, *_ROLES):
 app.command(hidden=True)(commands.update)  # Or a guess at this name would be pointed to yt-dlp's `upgrade`.
 app.add_typer(commands.library, name="library")
 app.add_typer(commands.collection, name="collection")
+app.add_typer(voice.commands, name="voice")
 
 
 def _show_version(asked: bool) -> None:

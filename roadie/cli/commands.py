@@ -26,7 +26,7 @@ _IDS_ARE_NOT_OPTIONS = {"ignore_unknown_options": True}
 _HOUR = 3600
 _LONGEST_INTERVAL_HOURS = 365 * 24
 
-Role = Literal["poller", "serve", "fetch", "search", "preview", "forum", "tunnel"]
+Role = Literal["poller", "serve", "fetch", "search", "preview", "voice", "forum", "tunnel"]
 
 
 @contextmanager

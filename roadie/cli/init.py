@@ -15,6 +15,7 @@ import typer
 from pydantic import TypeAdapter
 
 from roadie.base import logs
+from roadie.cli import voice
 from roadie.cli.terminal import say, warn
 from roadie.host.role import running_as
 from roadie.library.storage import Storage
@@ -75,6 +76,8 @@ def init() -> None:
             last_folder.remember()
         except (OSError, ValueError):
             typer.echo("ROADIE_STATE_DIR can't be written, so commands will work only in this folder.", err=True)
+        if "ROADIE_SYNC_TOKEN" in answers.keys() - given.keys():
+            voice.offer()
         typer.echo(f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}\nNext: {_next_step(answers)}.")
 
 

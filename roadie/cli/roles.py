@@ -8,10 +8,10 @@ from typing import Annotated
 import structlog
 import typer
 
-from roadie.host import private_redis
+from roadie.host import private_redis, voice_model
 from roadie.host.role import become, command, running_as, stop_on_signals
 from roadie.host.supervisor import FORKS, Supervisor
-from roadie.model.purposes import Pool
+from roadie.model.purposes import NEEDED_POOLS, Pool
 from roadie.settings import groups
 from roadie.settings.groups import load
 
@@ -37,7 +37,7 @@ def up() -> None:
             log.warning(f"{name} is not a setting, so it is ignored." + (f" Did you mean {meant}?" if meant else ""))
         for group in (*_SHARED, groups.PollerSettings, groups.ServerSettings, groups.WorkerSettings, groups.Timings):
             load(group)
-        machine = load(groups.MachineSettings)
+        machine, pools = load(groups.MachineSettings), Pool if voice_model.find() else NEEDED_POOLS
         supervisor = _supervisor()
         if not machine.redis_url:
             private_redis.require_free(machine)
@@ -47,7 +47,7 @@ def up() -> None:
             supervisor.start("tunnel", "roadie.host.tunnel.keeper")
         supervisor.start("poller", "poller", "--stay-awake")
         supervisor.start("serve", "mediaserver")
-        _start_pools(supervisor, Pool)
+        _start_pools(supervisor, pools)
         if load(groups.ForumSwitch).forum_url:
             supervisor.start("forum", "poller.forum", essential=False)
         # Not a thread, which could hold a lock just as a role is forked anew.
@@ -61,7 +61,8 @@ def poller() -> None:
 
 
 def worker(pools: Annotated[list[Pool], typer.Argument(metavar="KIND", hidden=True)]) -> None:
-    """Run workers, which carry out the jobs. It starts one for each KIND that you name: fetch, search or preview."""
+    """Run workers, which carry out the jobs. It starts one for each KIND that you name: fetch, search, preview
+    or voice."""
     if len(set(pools)) == 1:
         become(command("workers", pools[0]))
     with running_as("worker"):
@@ -110,7 +111,7 @@ def _start_pools(supervisor: Supervisor, pools: Iterable[Pool]) -> None:
         supervisor.start("runners", "workers.runner.parent", theirs, str(load(groups.MachineSettings).state_dir))
         parent = [ours]
     for pool in pools:
-        supervisor.start(pool, "workers", pool, *parent)
+        supervisor.start(pool, "workers", pool, *parent, essential=pool in NEEDED_POOLS)
 
 
 def _supervisor() -> Supervisor:

@@ -1,8 +1,10 @@
 """The body of the sync call. Its definition isn't published, so every assumption about it stands here."""
 
 from collections.abc import Iterable
+from typing import cast
 
 from roadie.base.records import Record
+from roadie.model.purposes import Kind
 from roadie.model.tracks import Track
 from roadie.settings.groups import AnnouncementSettings
 
@@ -44,3 +46,8 @@ def replacement(announced: Announcement, tracks: Iterable[Track]) -> dict[str, o
 
 def address_and_token(announced: Announcement) -> tuple[str, str]:
     return str(announced["baseUrl"]), str(announced["mediaToken"])
+
+
+def time_limit(announced: Announcement, kind: Kind) -> int:
+    """In seconds, for a fetch or a preview."""
+    return cast(dict[str, int], announced["limits"])[f"{kind}TimeoutSeconds"]

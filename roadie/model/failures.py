@@ -42,6 +42,10 @@ class Cause(StrEnum):
     MACHINE = auto()
     FFMPEG = auto()
     CANT_DRAW = auto()
+    NO_WORKER = auto()
+    TOO_SLOW = auto()
+    WRONG_WORDS = auto()
+    LYRICS_SILENT = auto()
     SYNC_REFUSED = auto()
     TIMEOUT = auto()
     CRASHED = auto()
@@ -56,7 +60,7 @@ class Cause(StrEnum):
 _THE_SONGS = {
     *(Cause.BAD_REQUEST, Cause.NO_MATCH, Cause.PRIVATE, Cause.REMOVED, Cause.REGION, Cause.COPYRIGHT),
     *(Cause.RESTRICTED_MODE, Cause.AGE_GATE, Cause.MEMBERS_ONLY, Cause.NOT_STARTED, Cause.LIVE),
-    *(Cause.TOO_LONG, Cause.TOO_LARGE, Cause.NO_STREAM, Cause.DAMAGED),
+    *(Cause.TOO_LONG, Cause.TOO_LARGE, Cause.NO_STREAM, Cause.DAMAGED, Cause.WRONG_WORDS),
 }
 
 
@@ -157,6 +161,27 @@ POLICIES = {
     Cause.CANT_DRAW: Policy(
         "The provider's converter, ffmpeg, can't draw this song's words.",
         "Install an ffmpeg that has libass (on macOS, `ffmpeg-full`) and a font for that script, such as Noto.",
+    ),
+    # Together, the tries outlast a restart of the worker.
+    Cause.NO_WORKER: Policy(
+        "The provider can't remove voices just now. Choose another version, or try again later.",
+        "Start `roadie worker voice`, or read its log.",
+        tries=4,
+        wait=2,
+    ),
+    Cause.TOO_SLOW: Policy(
+        "The provider can't remove this voice in time.",
+        "Preload the song, run the voice worker on a faster machine, or raise ROADIE_FETCH_TIMEOUT_SECONDS.",
+    ),
+    Cause.WRONG_WORDS: Policy(
+        "The words that the provider found don't fit this recording. Search again to get it without words.",
+        "Choose another version. If the song's name is wrong, correct it in the console.",
+    ),
+    Cause.LYRICS_SILENT: Policy(
+        "The provider can't get this song's words just now. Try again later.",
+        "Check the voice worker's internet connection, and ROADIE_LYRICS_URL.",
+        tries=4,
+        wait=4,
     ),
     Cause.FILE_MISSING: Policy(
         "The provider can't reach this song's file just now.",

@@ -13,9 +13,10 @@ from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
 from roadie.model.keys import MOST_SEMITONES, TOO_FAR, split_key
 from roadie.model.links import youtube_link
-from roadie.model.purposes import Kind, Pool, Purpose
-from roadie.model.recipes import is_song_id, steps_of
+from roadie.model.purposes import Kind, Purpose
+from roadie.model.recipes import is_song_id
 from roadie.model.tracks import Track
+from roadie.model.voices import split_voice
 
 MAX_TERM_LENGTH = 300
 MAX_RESULTS = 50
@@ -48,20 +49,16 @@ class Job:
     timeout_seconds: float | None = None
 
     @property
-    def pool(self) -> Pool:
-        steps = () if self.purpose.kind is Kind.SEARCH else steps_of(self.subject)
-        return (steps and steps[-1].pool) or self.purpose.pool
-
-    @property
     def work(self) -> str:
         """Jobs with the same name here share one piece of work."""
         if self.purpose.kind is not Kind.SEARCH:
             return f"{self.purpose.kind if self.purpose.is_speculative else self.purpose.pipeline}:{self.subject}"
-        words, semitones = split_key(self.subject)
+        term, voice = split_voice(self.subject)
+        words, semitones = split_key(term)
         link = youtube_link(words)  # Letter case matters in a link, unlike in words.
         asked = f"{link.kind}\n{link.id}" if link else fold(self.subject)
         # A list's line gets other answers than a guest, and reads a playlist to its end.
-        question = f"{self.purpose is purposes.LINE} {semitones} {asked}"
+        question = f"{self.purpose is purposes.LINE} {semitones} {voice} {asked}"
         return f"search:{hashlib.sha256(question.encode()).hexdigest()[:24]}"
 
     @classmethod
@@ -119,7 +116,7 @@ def check_subject(kind: Kind, subject: object) -> str:
         raise Failure(Cause.BAD_REQUEST, f"The search is too long: the limit is {MAX_TERM_LENGTH} characters.")
     if not (term := one_line(subject)):
         raise Failure(Cause.BAD_REQUEST, "The search is empty: type a song or an artist.")
-    if abs(split_key(term)[1]) > MOST_SEMITONES:
+    if abs(split_key(split_voice(term)[0])[1]) > MOST_SEMITONES:
         raise Failure(Cause.BAD_REQUEST, TOO_FAR)
     return term
 

@@ -19,6 +19,11 @@ class Pool(StrEnum):
     FETCH = auto()
     SEARCH = auto()
     PREVIEW = auto()
+    VOICE = auto()
+
+
+NEEDED_POOLS = (Pool.FETCH, Pool.SEARCH, Pool.PREVIEW)
+"""Roadie works without any other."""
 
 
 class Tier(IntEnum):
@@ -43,7 +48,7 @@ class Purpose:
     name: str
     kind: Kind
     pool: Pool
-    """Unless the song's last step has a pool of its own."""
+    """Where its work begins. A step that has a pool of its own moves the work there."""
     tier: Tier
     pipeline: Literal["fetch", "search", "preview", "prefetch", "scan", "sounds"]
     by: Literal["party", "owner"] | None = None

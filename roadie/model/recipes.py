@@ -5,10 +5,11 @@ from functools import reduce
 
 from roadie.model.keys import KEYS
 from roadie.model.own_files import FILE_PREFIX
-from roadie.model.tracks import Step, Track, is_external_id, is_youtube_id, without_remark
+from roadie.model.tracks import Step, Track, is_external_id, is_youtube_id
+from roadie.model.voices import VOICES
 
 # In the order in which they are taken. A song has at most one of each kind.
-_KINDS_OF_STEP: list[list[Step]] = [list(KEYS.values())]
+_KINDS_OF_STEP: list[list[Step]] = [list(VOICES.values()), list(KEYS.values())]
 _STEPS = {step.name: step for kind in _KINDS_OF_STEP for step in kind}
 
 
@@ -46,7 +47,7 @@ def is_song_id(text: str) -> bool:
 def as_source(track: Track) -> Track:
     """Its id and name without its steps."""
     steps = reversed(steps_of(track.external_id))
-    title = reduce(lambda title, step: without_remark(title, step.remark), steps, track.title)
+    title = reduce(lambda title, step: step.title_before(title), steps, track.title)
     return replace(track, external_id=source_of(track.external_id), title=title)
 
 

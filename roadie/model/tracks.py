@@ -110,6 +110,8 @@ class Step:
     name: str
     """It begins the new song's id, as in "key.down2"."""
     remark: str
+    replaces: str = ""
+    """A remark of the song before, which is no longer true."""
     asked_as: str
     """The words at the end of a search that ask for it."""
     pool: Pool | None = None
@@ -118,5 +120,12 @@ class Step:
         return f"{self.name}-{external_id.replace('.', '-')}"
 
     def applied_to(self, track: Track) -> Track:
-        title, recipe = with_remark(track.title, self.remark), track.recipe and track.recipe.then(self.name)
+        title = with_remark(without_remark(track.title, self.replaces), self.remark)
+        recipe = track.recipe and track.recipe.then(self.name)
         return replace(track, external_id=self.id_after(track.external_id), title=title, recipe=recipe)
+
+    def title_before(self, title: str) -> str:
+        title = without_remark(title, self.remark)
+        # A title that speaks of its vocals still has the remark that it had.
+        is_whole = not self.replaces or "vocal" in split_remarks(title)[1].casefold()
+        return title if is_whole else with_remark(title, self.replaces)

@@ -10,9 +10,9 @@ from typing import NamedTuple
 from roadie.model.name_search import folded, song_of
 from roadie.model.recipes import last_step, source_of
 from roadie.model.tracks import Track, split_remarks
+from roadie.model.voices import GUIDE_VOCAL, ORIGINAL, REMARKS, Voice
 
-GUIDE_VOCAL, ORIGINAL = "Guide Vocal", "Original, with vocals"
-_SINGER = re.compile(f"{GUIDE_VOCAL}|{ORIGINAL}")
+_SINGER = re.compile(f"(?:{GUIDE_VOCAL}|{ORIGINAL}|{REMARKS[Voice.LOW]})(?!.*{REMARKS[Voice.OFF]})")
 _VARIANT = re.compile(r"(?<!Original )Key\b|\b(?:Piano|Acoustic|Guitar|Live|Remix|Slow|Fast|Spanish|Duet)[,\]]")
 
 
@@ -46,6 +46,10 @@ class Version:
     channel: str = ""
     can_play: bool = True
 
+    @property
+    def id(self) -> str:
+        return self.track.external_id
+
     @cached_property
     def song(self) -> str:
         """Discs differ in their spaces, and in whether they credit a band or a partner."""
@@ -54,7 +58,7 @@ class Version:
 
     @cached_property
     def is_made(self) -> bool:
-        return last_step(self.track.external_id) is not None
+        return last_step(self.id) is not None
 
 
 class Preferences:
@@ -69,7 +73,7 @@ class Preferences:
         place = next((place for place, brand in enumerate(self._discs) if brand.search(title)), last + 1)
         if version.channel and _squashed(version.channel) in self._channels:
             place = last
-        return source_of(version.track.external_id) not in self._marked, place
+        return source_of(version.id) not in self._marked, place
 
 
 def _squashed(name: str) -> str:

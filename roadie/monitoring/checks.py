@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import replace
 from enum import StrEnum, auto
-from typing import get_args
+from typing import Literal, get_args
 
 from redis import Redis, RedisError
 
@@ -18,7 +18,7 @@ from roadie.library.collection import Collection
 from roadie.library.index import ADOPTED_PER_HOUR, Index
 from roadie.library.storage import Storage
 from roadie.model.failures import POLICIES, Cause
-from roadie.model.purposes import Pool
+from roadie.model.purposes import NEEDED_POOLS, Pool
 from roadie.monitoring.health import check_tunnel
 from roadie.monitoring.playback import PLAYBACK, Playback
 from roadie.monitoring.troubles import TROUBLES, Act, Finding, explain
@@ -109,13 +109,15 @@ class Checks:
         found = self.troubles(Topic.POLLER) or [*self.check_workers(pools), *self.troubles(Topic.PAUSE)]
         return next((it for it in found if it.is_trouble), None)
 
-    def check_workers(self, pools: Iterable[Pool] = Pool) -> Iterator[Finding]:
-        workers = Workers(self._redis).processes()
-        slots = {pool: sum(worker.slots for worker in workers if worker.pool is pool) for pool in pools}
+    def check_workers(self, pools: Iterable[Pool] = ()) -> Iterator[Finding]:
+        workers = Workers(self._redis)
+        living, pools = workers.processes(), pools or workers.pools(self._board.overview())
+        slots = {pool: sum(worker.slots for worker in living if worker.pool is pool) for pool in pools}
         if missing := [pool for pool, count in slots.items() if not count]:
             fix = f"Start `roadie worker {' '.join(missing)}`, or `roadie up`."
             stops = tuple(_POOLS_ACT[pool] for pool in missing if pool in _POOLS_ACT)
-            yield Finding("fail", f"No {' or '.join(missing)} worker is running.", fix, stops=stops)
+            verdict: Literal["warn", "fail"] = "warn" if set(missing).isdisjoint(NEEDED_POOLS) else "fail"
+            yield Finding(verdict, f"No {' or '.join(missing)} worker is running.", fix, stops=stops)
         yield from (Finding("ok", f"{counted(n, f'{pool} job')} can run at once.") for pool, n in slots.items() if n)
 
     def _check_redis(self) -> list[Finding]:

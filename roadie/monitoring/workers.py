@@ -12,7 +12,7 @@ from redis import Redis, ResponseError
 from roadie.base.connection import redis_time
 from roadie.base.records import Record
 from roadie.board.records import Overview, Work
-from roadie.model.purposes import Pool
+from roadie.model.purposes import NEEDED_POOLS, Pool
 from roadie.monitoring.troubles import Finding
 from roadie.settings.env_file import PREFIX
 from roadie.settings.groups import WorkerSettings
@@ -21,11 +21,14 @@ _KEY = "roadie:check-ins"
 # Unless the worker has checked in since it was read, as all do after an outage.
 _FORGET = "if redis.call('HGET', KEYS[1], ARGV[1]) == ARGV[2] then redis.call('HDEL', KEYS[1], ARGV[1]) end"
 
+# An optional pool that has had a worker in the last day, unless that was stopped on purpose.
+_EXPECTED, _EXPECTED_SECONDS = "roadie:check-ins:{}", 86400
 CHECK_IN_SECONDS = 3
 _GONE_AFTER_SECONDS = 10
 
 _SHAPING = {
     Pool.FETCH: ("max_height", "even_loudness", "loudness_lufs", "max_song_seconds", "max_song_mb"),
+    Pool.VOICE: ("even_loudness", "loudness_lufs"),
     Pool.SEARCH: ("search_word", "prefer_discs", "prefer_channels", "block_channels", "max_song_seconds"),
 }
 
@@ -98,9 +101,17 @@ class Workers:
 
     def check_in(self, worker: Worker) -> None:
         self._redis.hset(_KEY, f"{worker.pool} {worker.holder}", _CHECK_IN.dump_json((redis_time(self._redis), worker)))
+        if worker.pool not in NEEDED_POOLS:
+            self._redis.set(_EXPECTED.format(worker.pool), 1, ex=_EXPECTED_SECONDS)
 
     def check_out(self, worker: Worker) -> None:
         self._redis.hdel(_KEY, f"{worker.pool} {worker.holder}")
+        self._redis.delete(_EXPECTED.format(worker.pool))
+
+    def pools(self, overview: Overview) -> list[Pool]:
+        """Those that should have a worker."""
+        wanted = {*NEEDED_POOLS, *(work.pool for work in overview.works)}
+        return [pool for pool in Pool if pool in wanted or self._redis.exists(_EXPECTED.format(pool))]
 
     def processes(self, pool: Pool | None = None) -> list[Worker]:
         now, living = redis_time(self._redis), []

@@ -8,8 +8,8 @@ from charset_normalizer import from_bytes
 
 from roadie.base import Trouble
 from roadie.base.text import counted, one_line, visible
-from roadie.model.keys import split_key, with_key
 from roadie.model.links import ForeignLink, Link, find_links, parse_link
+from roadie.model.voices import split_wishes
 from roadie.preloads.chats import chat_entries
 from roadie.preloads.columns import Choice, Layout
 from roadie.preloads.lines import (
@@ -155,7 +155,7 @@ def _reading(entries: Iterable[Entry], layout: Layout | None = None) -> Reading:
 
 
 def _left_out(text: str, wishes: list[Wish]) -> str:
-    words = split_key(text)[0]
+    words = split_wishes(text)[0]
     if without_foreign_links(words) != words:
         return "Left out a link to another site"
     if find_links(words) and re.search(r"[^\W\d]", re.sub(r"\S*youtu\S*| and ", "", words)):
@@ -170,7 +170,7 @@ def _where(lines: list[int]) -> str:
 
 def _identity(wish: Wish, entry: Entry) -> object:
     if wish.link:
-        return wish.link, split_key(wish.text)[1]
+        return wish.link, split_wishes(wish.text)[1]
     # Two rows that lack a title may mean two songs, so each is reported.
     return wish.line if entry.lacks_title else (wish.text.casefold(), entry.others)
 
@@ -184,12 +184,12 @@ def _tell_dropped(dropped: dict[Dropped, list[int]], noun: str) -> str:
 def _line_wishes(entry: Entry) -> list[Wish]:
     text = one_line(visible(entry.text))[:_MAX_LINE_LENGTH]
     if len(links := find_links(text)) > 1:
-        return [Wish(entry.line, with_key(link.url, split_key(text)[1]), link, None) for link in links]
+        return [Wish(entry.line, link.url + split_wishes(text)[1], link, None) for link in links]
     return [_wish(entry, text)] if any(map(str.isalnum, text)) else []
 
 
 def _wish(entry: Entry, text: str) -> Wish:
-    words = split_key(text)[0]
+    words = split_wishes(text)[0]
     words, key = without_foreign_links(words), text[len(words) :]
     try:
         link = parse_link(words) or video_in_name(words)

@@ -10,12 +10,13 @@ from roadie.base.text import song_name
 from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome
-from roadie.model.keys import MOST_SEMITONES, TOO_FAR, key_id, split_key, with_key
+from roadie.model.keys import MOST_SEMITONES, TOO_FAR, key_id, split_key
 from roadie.model.links import Link
 from roadie.model.own_files import FILE_PREFIX
 from roadie.model.purposes import Pool
 from roadie.model.recipes import source_of
 from roadie.model.tracks import Track
+from roadie.model.voices import split_voice, split_wishes
 from roadie.preloads.lists import Wish
 
 # For each batch and each step: enough to keep the connection busy, and few enough that a short batch isn't held up
@@ -64,13 +65,15 @@ class Preload:
 
     @classmethod
     def of(cls, key: str, wish: Wish) -> Self:
-        semitones = split_key(wish.text)[1]
+        text, voice = split_voice(wish.text)
+        semitones = split_key(text)[1]
         if problem := wish.problem or (TOO_FAR if abs(semitones) > MOST_SEMITONES else None):
             return cls(key, wish.line, wish.text, PreloadState.FAILED, cause=Cause.BAD_REQUEST, error=problem)
-        if wish.link and wish.link.kind == "video":
+        if wish.link and wish.link.kind == "video" and not voice:  # Which step it takes depends on the video.
             song_id = key_id(wish.link.id, semitones)
             return cls(key, wish.line, wish.text, PreloadState.FETCHING, external_id=song_id)
-        return cls(key, wish.line, wish.text, PreloadState.SEARCHING, playlist_id=wish.link.id if wish.link else None)
+        playlist_id = wish.link.id if wish.link and wish.link.kind == "playlist" else None
+        return cls(key, wish.line, wish.text, PreloadState.SEARCHING, playlist_id=playlist_id)
 
     @property
     def is_open(self) -> bool:
@@ -245,5 +248,5 @@ def job_for(batch: Batch, preload: Preload) -> Job:
         return Job(purposes.PRELOAD, preload.external_id, id=batch.job_id(preload))
     words = preload.text
     if preload.playlist_id:
-        words = with_key(Link("playlist", preload.playlist_id).url, split_key(preload.text)[1])
+        words = Link("playlist", preload.playlist_id).url + split_wishes(preload.text)[1]
     return Job(purposes.LINE, words, id=batch.job_id(preload))

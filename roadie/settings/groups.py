@@ -142,6 +142,7 @@ class WorkerSettings(PreferenceSettings):
     fetch_concurrency: PositiveInt = Field(3, description="How many jobs each fetch worker runs at once.")
     search_concurrency: PositiveInt = Field(2, description="How many jobs each search worker runs at once.")
     preview_concurrency: PositiveInt = Field(2, description="How many jobs each preview worker runs at once.")
+    voice_concurrency: PositiveInt = Field(1, description="How many jobs each voice worker runs, in 1 GB each.")
     ytdlp_args: types.CommandLine = Field(
         "", description="Options for yt-dlp, such as cookies or a proxy, written as on its command line."
     )
@@ -168,6 +169,15 @@ class WorkerSettings(PreferenceSettings):
     @property
     def target_lufs(self) -> float | None:
         return self.loudness_lufs if self.even_loudness else None
+
+
+class VoiceSettings(Group):
+    voice_model: types.Folder | None = Field(
+        None, description="A folder with a model that removes voices, instead of the one from `roadie voice install`."
+    )
+    lyrics_url: types.WebAddressOrNone = Field(
+        "https://lrclib.net", description="The LRCLIB server that has songs' timed words. With `none`, none are drawn."
+    )
 
 
 class ServerSettings(MediaSettings):

@@ -153,6 +153,7 @@ def _paths(value: object) -> object:
 Names = Annotated[tuple[str, ...], HAS_SPACES, BeforeValidator(_names)]
 Ids = Annotated[frozenset[int], BeforeValidator(_ids)]
 WebAddress = Annotated[str, AfterValidator(_web_address)]
+WebAddressOrNone = Annotated[str, AfterValidator(lambda it: "" if it.casefold() == "none" else _web_address(it))]
 PublicAddress = Annotated[WebAddress, AfterValidator(_public_address)]
 RedisAddress = Annotated[str, HOLDS_SECRET, AfterValidator(_redis_address)]
 CommandLine = Annotated[str, HAS_SPACES, AfterValidator(_command_line)]

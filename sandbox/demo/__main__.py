@@ -16,6 +16,8 @@ from sandbox.demo.page import party_page
 from sandbox.demo.stack import Stack
 from sandbox.installation import StackError
 from sandbox.letsdj import LetsDj
+from sandbox.lrclib import Lrclib
+from sandbox.voice import write_model
 from sandbox.youtube import YouTube
 
 STOP_SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
@@ -58,7 +60,12 @@ def _run(options: argparse.Namespace, running: ExitStack) -> int:
     print("Starting Roadie and the stand-ins…", flush=True)
     youtube = None if options.youtube else running.enter_context(YouTube())
     write_samples(Path(files := running.enter_context(TemporaryDirectory(prefix="roadie-collection-"))))
-    stack = running.enter_context(Stack(letsdj, youtube, {"ROADIE_COLLECTION": files}))
+    settings = {"ROADIE_COLLECTION": files}
+    if youtube:  # The tiny model knows only the stand-in's singer.
+        write_model(Path(model := running.enter_context(TemporaryDirectory(prefix="roadie-model-"))))
+        lrclib = running.enter_context(Lrclib(youtube.videos.song_seconds))
+        settings |= {"ROADIE_VOICE_MODEL": model, "ROADIE_LYRICS_URL": lrclib.url}
+    stack = running.enter_context(Stack(letsdj, youtube, settings))
     if options.check:
         return _check(stack)
     print(

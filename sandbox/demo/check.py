@@ -8,11 +8,13 @@ from collections.abc import Callable
 
 import requests
 
+from sandbox.cluster import wait_until
 from sandbox.letsdj import Job, LetsDj
 from sandbox.letsdj.rules import CANCEL_GRACE_SECONDS
 from sandbox.youtube import catalogue
 
 SONG = catalogue.song("Mai Lan", "Diễm Xưa")
+UNSUNG = catalogue.song("Ilse Varga", "Winter Kitchen")
 JOB_SECONDS = 90
 ORIGIN = "https://party.example"
 # Longer than the grace, so that a provider that works on is caught reporting.
@@ -37,6 +39,7 @@ class ScriptedParty:
             "empty search": self.empty_search,
             "preview": self.preview,
             "fetch": self.fetch,
+            "no karaoke version": self.made_version,
             "ranges and CORS": self.ranges,
             "wrong token": self.wrong_token,
             "private video": self.private_video,
@@ -74,6 +77,15 @@ class ScriptedParty:
         _done(self.letsdj.fetch(self.song_id))
         _expect(self.song_id in self.letsdj.tracks, "it was not synced")
         return f"{_probe(self.letsdj.media_url(self.song_id))}, synced"
+
+    def made_version(self) -> str:
+        def first_result() -> str:
+            return str(self.letsdj.candidates(_done(self.letsdj.search(UNSUNG.request)))[0]["externalId"])
+
+        # The voice worker is the last to start, since it tries its model first.
+        wait_until(lambda: first_result().startswith("voice."), "a made version to be offered", JOB_SECONDS)
+        _done(self.letsdj.preview(made := first_result()))
+        return f"{_probe(self.letsdj.media_url(made, preview=True))}, previewed without its singer"
 
     def ranges(self) -> str:
         url = self.letsdj.media_url(self.song_id)

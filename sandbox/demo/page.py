@@ -14,7 +14,13 @@ from sandbox.serving import Handler, Server
 
 LOOPBACK = "http://127.0.0.1:*"
 # Each finds something in the stand-in YouTube's catalogue.
-SUGGESTIONS = ("Marlow Finch - Paper Lanterns", "slow river lower key", "diem xua", "Winter Kitchen by Ilse Varga")
+SUGGESTIONS = (
+    "Marlow Finch - Paper Lanterns",
+    "slow river lower key",
+    "diem xua",
+    "Winter Kitchen by Ilse Varga",
+    "gravel choir",
+)
 FILES = {
     "/": ("index.html", "text/html"),
     "/party.css": ("party.css", "text/css"),

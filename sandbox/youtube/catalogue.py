@@ -18,6 +18,7 @@ CUTS = {
     "russian": ("{title} — {artist} | Караоке", "Караоке Жаворонок"),
     "original": ("{artist} - {title} (Official Video)", "{artist}"),
     "lyrics": ("{artist} - {title} (Lyrics)", "Cloud Nine Words"),
+    "recording": ("{title}", "{artist} - Topic"),
     "reaction": ("FIRST TIME HEARING {artist} - {title} REACTION", "Sofa Critics"),
 }
 _NOT_KARAOKE = ("original", "lyrics", "reaction")
@@ -72,6 +73,11 @@ SONGS = (
     # No karaoke cut, though another artist's song of that name has some.
     Song("Ilse Varga", "Winter Kitchen", _NOT_KARAOKE),
     Song("Neon Orchard", "Winter Kitchen"),
+    # Nor a lyric video.
+    Song("Tobias Wrenfield", "Gravel Choir", ("original", "recording")),
+    Song("Lê Hạ Vy", "Bến Cũ Đợi Người", ("recording",)),
+    Song("顾远舟", "旧码头", ("recording",)),
+    Song("ليلى السراج", "نجمة البحر", ("recording",)),
 )
 
 
@@ -88,6 +94,8 @@ def _video(song: Song, cut: str) -> Video:
 
 
 VIDEOS = {song.id(cut): _video(song, cut) for song in SONGS for cut in song.cuts}
+SUNG = {video for song in SONGS if set(song.cuts) <= {*_NOT_KARAOKE, "recording"} for video in song.ids}
+"""These have the singer of `sandbox.voice` in their sound."""
 
 
 def song(artist: str, title: str) -> Song:

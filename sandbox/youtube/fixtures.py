@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from sandbox.machine import users_folder
+from sandbox.voice import SUNG_SOUND
 
 CLIP_SECONDS = 5
 FFMPEG = "ffmpeg -v error -nostdin -y"
@@ -40,6 +41,7 @@ def recipe(seconds: int, clips: str) -> list[list[str]]:
         [
             f"{tone},volume=11dB {aac} aac.m4a",
             f"{tone} {aac} quiet.m4a",
+            f"{FFMPEG} -filter_complex {SUNG_SOUND} {aac} sung.m4a",
             f"{tone},volume=19dB {aac} loud.m4a",
             f"{tone},volume=11dB -t {seconds} -c:a libopus -compression_level 0 -b:a 128k -dash 1 opus.webm",
             "openssl req -x509 -newkey rsa:2048 -nodes -days 3650 -subj /CN=stand-in -keyout key.pem -out cert.pem",

@@ -7,7 +7,7 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
-from sandbox.youtube.catalogue import VIDEOS, Video
+from sandbox.youtube.catalogue import SUNG, VIDEOS, Video
 from sandbox.youtube.moods import Mood
 from sandbox.youtube.quirks import AD_SECONDS, HUGE_BYTES, ODD_TITLE, REFUSALS
 
@@ -45,6 +45,7 @@ STREAMS = {
 _USUAL_ITAGS = (136, 134, 247, 140, 251)
 _ITAGS = {"vp9only____": (247, 251), "noaudio____": (136, 134, 247)}
 _FILES = {("quiet______", 140): "quiet.m4a", ("loud_______", 140): "loud.m4a"}
+_FILES |= {(video_id, 140): "sung.m4a" for video_id in SUNG}
 
 
 class Videos:
@@ -61,7 +62,7 @@ class Videos:
         self._visits: dict[str, Counter[str]] = {}
         self._expired_through = {"expired403_": 1}
         names = [*(stream.file for stream in STREAMS.values()), *_FILES.values()]
-        self._files = {name: (folder / name).read_bytes() for name in names}
+        self._files = {name: (folder / name).read_bytes() for name in set(names)}
 
     def title(self, video_id: str) -> str:
         return self._video(video_id).title

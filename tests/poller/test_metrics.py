@@ -139,5 +139,5 @@ def test_a_hung_probe_holds_one_thread_however_often_it_is_asked():
 )
 def test_the_age_of_ytdlp_comes_from_its_version(version, days):
     overview = Overview(now=10 * 86400, unsent_outcomes=0, party_at=0)
-    *_, ages = gauges.of_workers([Worker(Pool.FETCH, "nas", "holder", 1, "1.0", version)], overview)
+    *_, ages = gauges.of_workers([Worker(Pool.FETCH, "nas", "holder", 1, "1.0", version)], overview, [])
     assert [sample.value / 86400 for sample in ages.samples] == days

@@ -43,7 +43,7 @@ def test_a_minus_outside_quotes_leaves_a_word_out():
 
 @pytest.mark.parametrize(
     ("term", "title"),
-    list(zip(SUGGESTIONS, ["Paper Lanterns", "Slow River", "Diễm Xưa", "Winter Kitchen"], strict=True)),
+    list(zip(SUGGESTIONS, ["Paper Lanterns", "Slow River", "Diễm Xưa", "Winter Kitchen", "Gravel Choir"], strict=True)),
 )
 def test_the_demo_suggests_songs_that_are_there(term, title):
-    assert title in VIDEOS[rank(VIDEOS, term)[2]].title
+    assert title in VIDEOS[rank(VIDEOS, term)[1]].title

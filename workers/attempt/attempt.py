@@ -13,7 +13,7 @@ from roadie.base.files import MEGABYTE
 from roadie.board.records import Demand, Lease
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Phase, Progress
-from roadie.model.purposes import Kind
+from roadie.model.purposes import Kind, Pool
 from roadie.services import Services
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.heartbeat import Heartbeat
@@ -147,6 +147,19 @@ class Attempt:
         """Give up the slot until this job is done. The work fails if that one does."""
         self.end_with(lambda: self.services.board.wait_for(self.lease, job))
         raise Interrupted
+
+    def require_worker(self, pool: Pool | None) -> None:
+        if pool not in (None, self.lease.pool) and not self.despite_outages(
+            lambda: self.services.workers.processes(pool)
+        ):
+            raise Failure(Cause.NO_WORKER)
+
+    def move_to(self, pool: Pool | None) -> None:
+        """It returns only if the work is in that pool already, or needs none."""
+        self.require_worker(pool)
+        if pool and pool is not self.lease.pool:
+            self.end_with(lambda: self.services.board.move(self.lease, pool))
+            raise Interrupted
 
     def leave_to_others(self) -> None:
         """This machine can't do the work. It returns only if every other worker has said the same."""

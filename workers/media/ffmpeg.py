@@ -33,6 +33,8 @@ COPY_PICTURE = ("-c:v", "copy")
 COPY_SOUND = ("-c:a", "copy")
 # 8-bit 4:2:0 with even sides is what every phone and television decodes.
 H264 = ("-c:v", "libx264", "-preset", "superfast", "-crf", "23", "-pix_fmt", "yuv420p")
+# Flat colours pack well at the quickest settings.
+FLAT_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-qp", "26", "-pix_fmt", "yuv420p", "-threads", "1")
 ENCODE_PICTURE = (*H264, "-vf", "crop=trunc(iw/2)*2:trunc(ih/2)*2")
 ENCODE_SOUND = ("-c:a", "aac", "-aac_coder", "fast", "-b:a", "192k")
 AS_WEB_MP4 = ("-map_metadata", "-1", "-movflags", "+faststart", "-f", "mp4")

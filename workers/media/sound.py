@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack
 from dataclasses import dataclass
@@ -19,6 +19,8 @@ TOLERANCE_LU = 3
 PEAK_CEILING_DB = -2
 # A limited peak has sharp edges, on which the encoder overshoots further.
 _LIMITER = f"alimiter=limit={10 ** (-4 / 20):.3f}:level=false"
+# It looks ahead, and so is late. Its own option against that is too new for Ubuntu 22.04.
+_LIMITER += ",atrim=start=0.00497,asetpts=PTS-0.00497/TB"
 # Anything quieter is hiss, or silence.
 _QUIETEST_LUFS = -55
 # As it will be played. Mono stays mono, which a browser sends to both speakers at its full level.
@@ -30,7 +32,8 @@ _FRAME_SAMPLES = 1024
 _OVERLAP_FRAMES = 16
 _SHORTEST_PART_SECONDS = 15
 _MOST_PARTS = 4
-_HERTZ = 44100
+HERTZ = 44100
+HALF_DB = 6.02
 
 
 @dataclass(frozen=True)
@@ -84,7 +87,7 @@ def encode_in_parts(sound: Path, filters: Sequence[str], seconds: float, parts: 
     Each part begins and ends some frames beyond its share. By then the coders have settled on the same windows, so
     their frames join without a click.
     """
-    share = int(seconds * _HERTZ / _FRAME_SAMPLES / parts)
+    share = int(seconds * HERTZ / _FRAME_SAMPLES / parts)
     paths = [sound.with_name(f"part{place}.aac") for place in range(parts)]
     with ExitStack() as stack:
         programs = []
@@ -92,7 +95,7 @@ def encode_in_parts(sound: Path, filters: Sequence[str], seconds: float, parts: 
             trim = f"atrim=start_sample={max(place * share - _OVERLAP_FRAMES, 0) * _FRAME_SAMPLES}"
             if place < parts - 1:
                 trim += f":end_sample={((place + 1) * share + _OVERLAP_FRAMES) * _FRAME_SAMPLES}"
-            options = sound_options([*filters, f"aresample=osr={_HERTZ}", trim], is_aac=False)
+            options = sound_options([*filters, f"aresample=osr={HERTZ}", trim], is_aac=False)
             programs.append(stack.enter_context(ffmpeg.started(*QUIETLY, "-i", sound, "-map", "0:a:0", *options, path)))
         for program in programs:
             program.finish()
@@ -111,30 +114,39 @@ def _frames(adts: bytes) -> Iterator[bytes]:
         start += length
 
 
-def shift(tools: Toolbox, song: Path, semitones: int, folder: Path) -> Path:
-    """Into another key, with the same picture, length and timing. `song` is verified and level already."""
+def lengths_of(song: Path) -> Lengths:
+    """Of one that has been verified."""
     streams = ffmpeg.probe("-show_entries", "stream=codec_type,duration", song)["streams"]
     seconds = {stream["codec_type"]: float(stream["duration"]) for stream in streams}
-    shifted = folder / "shifted.mp4"
-    lengths = Lengths(max(seconds.values()), seconds["video"], seconds["audio"])
+    return Lengths(max(seconds.values()), seconds["video"], seconds["audio"])
+
+
+def with_sound(picture: Callable[[], Path], sound: Path, loudness: Loudness, lufs: float, target: Path) -> Path:
+    """A picture with a new sound, at exactly this level. The picture may still be in the making."""
+    gain = correction(loudness, lufs, tolerance=0)
+    options = sound_options(gain, is_aac=False)
+    if (parts := parts_for(loudness.seconds)) > 1:
+        sound, options = encode_in_parts(sound, gain, loudness.seconds, parts), COPY_SOUND
+    inputs = ("-i", picture(), "-i", sound, "-map", "0:v:0", "-map", "1:a:0")
+    ffmpeg.run(*inputs, *COPY_PICTURE, *options, *AS_WEB_MP4, target)
+    return target
+
+
+def shift(tools: Toolbox, song: Path, semitones: int, folder: Path) -> Path:
+    """Into another key, with the same picture, length and timing. `song` is verified and level already."""
+    lengths = lengths_of(song)
     # Either filter may leave the sound a few milliseconds short or long, and its peaks higher.
-    filters = f"volume=0.5,{_pitch_filter(semitones)},apad,atrim=duration={seconds['audio']}"
+    filters = f"volume=0.5,{_pitch_filter(semitones)},apad,atrim=duration={lengths.audio}"
     with ffmpeg.verifier(tools, lengths) as verified, ThreadPoolExecutor(1) as background:
         before, sound = background.submit(measure, song), folder / "shifted.wav"
-        ffmpeg.convert(tools, seconds["audio"], ("-i", song, "-map", "0:a:0", "-af", filters, sound))
+        ffmpeg.convert(tools, lengths.audio, ("-i", song, "-map", "0:a:0", "-af", filters, sound))
         # The ear is less keen at lower pitches, so another key has another loudness.
-        gain = correction(measure(sound), before.result().lufs, tolerance=0)
-        options = sound_options(gain, is_aac=False)
-        if (parts := parts_for(seconds["audio"])) > 1:
-            sound, options = encode_in_parts(sound, gain, seconds["audio"], parts), COPY_SOUND
-        inputs = ("-i", song, "-i", sound, "-map", "0:v:0", "-map", "1:a:0")
-        ffmpeg.run(*inputs, *COPY_PICTURE, *options, *AS_WEB_MP4, shifted)
-        return verified(shifted)
+        return verified(with_sound(lambda: song, sound, measure(sound), before.result().lufs, folder / "shifted.mp4"))
 
 
 def _pitch_filter(semitones: int) -> str:
     ratio = 2 ** (semitones / 12)
     if ffmpeg.has_filter("rubberband"):
         return f"rubberband=pitch={ratio:.8f}:channels=together"
-    rate = round(_HERTZ * ratio)
-    return f"aresample={_HERTZ},asetrate={rate},aresample={_HERTZ},atempo={_HERTZ / rate:.8f}"
+    rate = round(HERTZ * ratio)
+    return f"aresample={HERTZ},asetrate={rate},aresample={HERTZ},atempo={HERTZ / rate:.8f}"

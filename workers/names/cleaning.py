@@ -48,7 +48,9 @@ _PERSON = re.compile(
     |shawn|steve|stevie|taylor|tim|tina|tom|tony|vicente|willie""")
     + r"(?: [a-z'’.]+){1,2}(?:$|,)"
 )
-_OWN_CHANNEL = re.compile(r"official|oficial|vevo")
+_OWN_CHANNEL = re.compile(r"official|oficial|vevo|topic$")
+# YouTube makes such a channel for each artist, and its titles are only the songs' own.
+OF_RECORDS = " - Topic"
 
 _MAX_MARK_LENGTH = 24
 _MAX_REMARKS = 2
@@ -183,6 +185,8 @@ def clean_name(raw_title: str, channel: str | None) -> Name:
 
     brand = find_brand(title, channel)
     song, artist = _song_and_artist(anatomy, title, channel, brand)
+    if channel.endswith(OF_RECORDS) and not is_backing(f"{title} {channel}"):
+        song, artist = anatomy.parts[0].text, channel.removesuffix(OF_RECORDS)
     song, artist = _unquote(song), artist and _unquote(artist)
     is_sure = not artist or anatomy.credit or f"by {artist}" in title or owns(artist, channel)
     is_guess = not is_sure and (brand is None or brand.song_first is None)

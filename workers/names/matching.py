@@ -12,7 +12,8 @@ from rapidfuzz import fuzz
 
 from roadie.model.name_search import in_latin_letters, plain_words
 from roadie.model.tracks import with_remark
-from roadie.model.versions import GUIDE_VOCAL, ORIGINAL, Misfit
+from roadie.model.versions import Misfit
+from roadie.model.voices import GUIDE_VOCAL, LYRIC_VIDEO, ORIGINAL
 from workers.names.cleaning import Name, clean_name, owns
 from workers.names.comparing import Likeness, Reading, Words, compare, readings
 from workers.names.parts import ANY_BRAND, BACKING_TRACK, KARAOKE, is_all_labels, split_labels, unknown_words
@@ -40,9 +41,13 @@ _NEAR_PERCENT = 75
 
 _KARAOKE = re.compile(any_word(f"{KARAOKE}|{ANY_BRAND}"))
 _BACKING_TRACK = re.compile(any_word(BACKING_TRACK))
+_WITH_WORDS = r"""
+    (?<!no )(?<!without )(?:lyrics?|letras?|paroles|testo|lirik|songtext|tekst|sozleri|loi bai hat|vietsub)
+    |歌[詞词]|가사|текст|στίχοι|كلمات|מילים|เนื้อเพลง"""
+_LYRIC_VIDEO = re.compile(any_word(_WITH_WORDS))
 _ORIGINAL = re.compile(
     any_word(
-        r"off?icial|officiel|ufficiale|music video|m/?v|audio|lyrics?|letra|remastered|visuali[sz]er|topic$|\w*vevo"
+        rf"off?icial|officiel|ufficiale|music video|m/?v|audio|remastered|visuali[sz]er|topic$|\w*vevo|{_WITH_WORDS}"
     )
 )
 _NOT_ONE_SONG = re.compile(
@@ -203,7 +208,7 @@ def _judge_cut(likeness: Likeness, asked: list[str], rank: Rank) -> Misfit:
     asked_part, part = _part(asked), _part(plain_words(likeness.remainder))
     is_other_part = part not in (None, asked_part or "1")
     is_medley = not all(is_all_labels("".join(it)) for it in _JOINED_SONG.findall(likeness.remainder))
-    may_have_singer = bool(_VOICE.search(fold(_unread_asides(likeness))))
+    may_have_singer = ORIGINAL in likeness.remainder or bool(_VOICE.search(fold(_unread_asides(likeness))))
     blemishes = len(missing) + len(unasked - {"Original Key"}) + (part != asked_part)
     has_singer = may_have_singer or GUIDE_VOCAL in unasked or rank >= Rank.OTHER
     return Misfit(has_singer, rank, len(faults) + is_other_part + is_medley, blemishes)
@@ -246,8 +251,14 @@ def is_original(raw_title: str, channel: str | None, artist: str | None) -> bool
 
 
 def with_singer_noted(name: Name, raw_title: str, channel: str | None) -> Name:
-    is_record = is_original(raw_title, channel, name.artist)
-    return Name(with_remark(name.title, ORIGINAL), name.artist) if is_record else name
+    if not is_original(raw_title, channel, name.artist):
+        return name
+    remark = f"{LYRIC_VIDEO}, {ORIGINAL}" if mentions_lyrics(raw_title) else ORIGINAL
+    return Name(with_remark(name.title, remark), name.artist)
+
+
+def mentions_lyrics(raw_title: str) -> bool:
+    return bool(_LYRIC_VIDEO.search(fold(tidy(raw_title))))
 
 
 def with_karaoke_word(term: str, word: str) -> str:

@@ -7,7 +7,7 @@ from functools import lru_cache
 
 from roadie.model.own_files import Sound
 from roadie.model.tracks import split_remarks, with_remark
-from roadie.model.versions import GUIDE_VOCAL, ORIGINAL
+from roadie.model.voices import GUIDE_VOCAL, ORIGINAL
 from roadie.preloads.lines import video_in_name, without_video_id
 from workers.names.cleaning import Name, clean_name, sounds_like_a_song, sounds_like_an_artist
 from workers.names.parts import describes_upload, find_brand, has_label, is_all_labels, is_backing

@@ -5,7 +5,7 @@ import unicodedata
 from functools import lru_cache
 
 from roadie.base.text import one_line
-from roadie.model.versions import GUIDE_VOCAL
+from roadie.model.voices import GUIDE_VOCAL
 
 # YouTube allows 100 characters. The cut bounds the time that any pattern here can take.
 MAX_LENGTH = 300

@@ -14,7 +14,7 @@ from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import Busy
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Phase
-from roadie.model.recipes import last_step
+from roadie.model.recipes import last_step, steps_of
 from roadie.model.tracks import Track
 from workers.attempt.attempt import Attempt
 from workers.sources.registry import apply_step, source_for
@@ -22,7 +22,7 @@ from workers.sources.registry import apply_step, source_for
 log = structlog.get_logger()
 
 _SYNC_RETRY_SECONDS = 0.05
-_PLAIN_SOUND_BYTES_PER_SECOND = 200_000
+_PLAIN_SOUND_BYTES_PER_SECOND = 400_000  # Before a step, and after it.
 
 
 def fetch(attempt: Attempt) -> Outcome:
@@ -96,9 +96,11 @@ def _listed(attempt: Attempt) -> Track | None:
 def _make(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
     if not (last := last_step(external_id)):
         return source_for(attempt, external_id).make_song(attempt, external_id, folder)
-    before, song = _song_before(attempt, last[0], folder)
+    before_id, step = last
+    attempt.require_worker(step.pool)  # Before anything is downloaded for it.
+    before, song = _song_before(attempt, before_id, folder)
     attempt.make_room(song.stat().st_size + (before.duration_seconds or 0) * _PLAIN_SOUND_BYTES_PER_SECOND)
-    return last[1].applied_to(before), apply_step(attempt, last[1], song, folder)
+    return step.applied_to(before), apply_step(attempt, step, before, song, folder)
 
 
 def _song_before(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
@@ -111,6 +113,8 @@ def _song_before(attempt: Attempt, external_id: str, folder: Path) -> tuple[Trac
     if not services.removals.was_asked(external_id) and (track or not services.library.find(attempt.lease.subject)):
         attempt.wait_for(Job(attempt.purpose, external_id))
     # It is made only for this step, and stays out of the library.
+    for step in steps_of(attempt.lease.subject):
+        attempt.move_to(step.pool)
     (aside := folder / "before").mkdir()
     return _make(attempt, external_id, aside)
 

@@ -1,10 +1,11 @@
 """The search pipeline: a guest gets a row for each song, and a list's line only what it may mean."""
 
 from collections import Counter
-from collections.abc import Callable
-from contextlib import suppress
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, replace
 from itertools import chain, zip_longest
+from typing import Literal
 
 import structlog
 from redis import RedisError
@@ -16,9 +17,10 @@ from roadie.model.keys import KEYS, USUAL_CHANGES, in_key, key_id, split_key
 from roadie.model.links import ForeignLink, parse_link
 from roadie.model.name_search import Fit, NameSearch, bare_name, folded
 from roadie.model.purposes import Kind
-from roadie.model.recipes import as_source, named_after
+from roadie.model.recipes import as_source, named_after, source_of
 from roadie.model.tracks import split_remarks
 from roadie.model.versions import Misfit, Place, Preferences, Version, by_song, ranked
+from roadie.model.voices import GUIDE_VOCAL, Voice, split_voice
 from workers.attempt.attempt import Attempt
 from workers.names import match
 from workers.names.comparing import find_songs
@@ -26,6 +28,7 @@ from workers.names.parts import unknown_words
 from workers.names.spelling import squash
 from workers.sources.registry import SOURCES
 from workers.sources.source import Result, Source
+from workers.voice.offers import Offers, can_make, sings_with_words
 
 log = structlog.get_logger()
 
@@ -49,24 +52,34 @@ class Answer:
 
 
 def search(attempt: Attempt) -> Outcome:
-    words, semitones = split_key(term := check_subject(Kind.SEARCH, attempt.lease.subject))
-    is_for_a_list = attempt.purpose is purposes.LINE
-    results = _gather(attempt, words, semitones)
+    services, is_for_a_list = attempt.services, attempt.purpose is purposes.LINE
+    term, asked = split_voice(whole := check_subject(Kind.SEARCH, attempt.lease.subject))
+    term, voice = (term, asked) if asked and can_make(services) else (whole, None)
+    words, semitones = split_key(term)
+    wish = " guide vocals" * (voice is Voice.LOW)  # There may be a real one.
+    results = _gather(attempt, words + wish, semitones)
     if semitones and any(_is_titled_like_the_end_of(term, it) for it in results):
         words, semitones = term, 0
     is_unsure = False
     if any(it.is_linked for it in results):
-        versions = [_in_key(it, semitones) for it in _versions(attempt, results, {})]
-    elif is_for_a_list:
-        versions, is_unsure = _for_a_list(_answer(attempt, words, semitones, results))
+        versions, is_unsure = _versions(attempt, results, {}), is_for_a_list and asked is not voice
+        if voice:
+            named = [] if versions[1:] else [it.id for it in versions]
+            versions = Offers(services, versions, named).as_asked(voice, even_real_ones=True)
+        versions = [_in_key(it, semitones) for it in versions]
     else:
-        versions = _for_a_guest(attempt, _answer(attempt, words, semitones, results))
+        answer = _answer(attempt, words + wish, semitones, results)
+        if (lacks := _lacks_a_real_version(answer, words, results, voice) and can_make(services)) or voice:
+            if lacks and not any(sings_with_words(it.track) for it in answer.named):
+                results += _lyric_videos(attempt, words)
+            answer = _answer(attempt, words + wish, semitones, results, making=voice or "the best")
+        versions, is_unsure = _for_a_list(answer) if is_for_a_list else (_for_a_guest(attempt, answer), False)
     tracks = [it.track for it in versions]
     with suppress(RedisError):
-        index = attempt.services.index
+        index = services.index
         sources = index.named(list(map(as_source, tracks)))
         tracks = index.named(list(map(named_after, sources, tracks)))
-        attempt.services.titles.note({*sources, *tracks})
+        services.titles.note([*tracks, *(it for it in sources if it not in tracks)])
     is_miss = not is_for_a_list and not any(_answers(words, it) for it in results)
     return Outcome("done", results=tuple(tracks), is_unsure=is_unsure, is_miss=is_miss)
 
@@ -85,6 +98,34 @@ def _answers(words: str, result: Result) -> bool:
     return bool(name.songs(" ".join(unknown_words(words)) or words) or match(words, [result.candidate], word="").sure)
 
 
+def _lacks_a_real_version(answer: Answer, words: str, results: list[Result], voice: Voice | None) -> bool:
+    if voice is Voice.LOW:
+        return not any(GUIDE_VOCAL in it.track.title for it in answer.named)
+    if answer.named:
+        return all(it.misfit.has_singer for it in answer.named)
+    usable = {source_of(it.id) for it in chain(*answer.others) if not it.misfit.has_singer}
+    return not any(_answers(words, it) for it in results if it.id in usable)
+
+
+def _lyric_videos(attempt: Attempt, words: str) -> list[Result]:
+    """And whatever else of the song comes with them, such as its recording."""
+    found = []
+    for source in SOURCES:
+        with _if_it_answers(attempt):
+            found += source.search(attempt, words, attempt.settings.search_results, "lyrics")
+    return [it for it in _offered(attempt, found) if _answers(words, it)]
+
+
+@contextmanager
+def _if_it_answers(attempt: Attempt) -> Iterator[None]:
+    try:
+        with attempt.runner.patience(lambda: _PATIENCE_SECONDS):
+            yield
+    except Failure as failure:
+        attempt.sleep(0)  # A cancellation kills the runner too.
+        log.warning("a source failed or was slow; answering without it", reason=str(failure))
+
+
 def _gather(attempt: Attempt, words: str, semitones: int) -> list[Result]:
     """From the library, then from each source. A link, or a list's sure match, spares asking the rest."""
     is_for_a_list, results = attempt.purpose is purposes.LINE, _offered(attempt, _from_library(attempt, words))
@@ -100,12 +141,8 @@ def _gather(attempt: Attempt, words: str, semitones: int) -> list[Result]:
         elif not results:
             results = _enough_from(attempt, source, words, semitones)
         else:
-            try:
-                with attempt.runner.patience(lambda: _PATIENCE_SECONDS):
-                    results += _enough_from(attempt, source, words, semitones)
-            except Failure as failure:
-                attempt.sleep(0)  # A cancellation kills the runner too.
-                log.warning("a source failed or was slow; answering without it", reason=str(failure))
+            with _if_it_answers(attempt):
+                results += _enough_from(attempt, source, words, semitones)
     return results
 
 
@@ -137,7 +174,7 @@ def _enough_from(attempt: Attempt, source: Source, words: str, semitones: int) -
         results = _offered(attempt, found)
         if len(found) < count or found[0].fit is not None:
             break
-        hidden = _among(attempt.services.index.present, [key_id(it.track.external_id, semitones) for it in results])
+        hidden = _among(attempt.services.index.present, [key_id(it.id, semitones) for it in results])
         if (missing := wanted + len(hidden) - len(results)) <= 0:
             break
         count = len(found) + 2 * missing
@@ -146,13 +183,17 @@ def _enough_from(attempt: Attempt, source: Source, words: str, semitones: int) -
 
 def _offered(attempt: Attempt, results: list[Result]) -> list[Result]:
     blocked = set(map(squash, attempt.settings.block_channels)) - {""}
-    dead = _among(attempt.services.unplayable.among, [it.track.external_id for it in results if not it.is_linked])
-    return [
-        it for it in results if squash(it.candidate.channel or "") not in blocked and it.track.external_id not in dead
-    ]
+    dead = _among(attempt.services.unplayable.among, [it.id for it in results if not it.is_linked])
+    return [it for it in results if squash(it.candidate.channel or "") not in blocked and it.id not in dead]
 
 
-def _answer(attempt: Attempt, words: str, semitones: int, results: list[Result]) -> Answer:
+def _answer(
+    attempt: Attempt,
+    words: str,
+    semitones: int,
+    results: list[Result],
+    making: Voice | Literal["the best"] | None = None,
+) -> Answer:
     fits = Counter(it.fit for it in results)
     is_an_artist = fits[Fit.ARTIST] > fits[Fit.TITLE]
     is_browsing = is_an_artist or fits[Fit.FOLDER] > fits[Fit.TITLE]
@@ -161,30 +202,40 @@ def _answer(attempt: Attempt, words: str, semitones: int, results: list[Result])
     compared = at_home[:_MOST_COMPARED] + [it for it in results if it.fit is None]
     found = match(words, [it.candidate for it in compared], word=attempt.settings.added_word)
     in_order = [compared[place] for place in found.order]
-    ids = [it.track.external_id for it in compared]
+    ids = [it.id for it in compared]
 
     titled = [] if is_browsing else [compared[place] for place in found.order if place in found.misfits]
     misfits = {ids[place]: misfit for place, misfit in reversed(found.misfits.items())}
     versions = _versions(attempt, [*titled, *at_home, *in_order], misfits)
     named_ids = set() if is_browsing else {ids[place] for place in found.named}
-    sure = set() if is_browsing else {it.track.external_id for it in in_order[: found.sure]}
-    near = {it.track.external_id for it in in_order[: found.near]}
+    sure = set() if is_browsing else {it.id for it in in_order[: found.sure]}
+    near = {it.id for it in in_order[: found.near]}
 
-    settings, marked = (
-        attempt.settings,
-        _among(attempt.services.index.preferred, [it.track.external_id for it in versions]),
-    )
+    services, settings = attempt.services, attempt.settings
+    marked = _among(services.index.preferred, [it.id for it in versions])
     preferences = Preferences(settings.prefer_discs, settings.prefer_channels, marked)
+    if making:
+        # Of a title that several artists have sung, and none has as karaoke, the first is likely meant.
+        if titled and not named_ids and all(it.has_singer for it in misfits.values()):
+            named_ids = {it.id for it in versions if it.song == versions[0].song}
+        if making != "the best":
+            versions = Offers(services, versions, named_ids).as_asked(making)
+        elif all(it.misfit.has_singer for it in versions if it.id in named_ids):
+            versions = [*Offers(services, versions, named_ids).best(), *versions]
+        # Only the owner can say that a made version will do, unless they have before.
+        made = {it.id: it for it in versions if source_of(it.id) in named_ids}
+        sure |= {key for key, it in made.items() if it.is_made and it.place is Place.LIBRARY and found.named}
+        named_ids, near = named_ids | made.keys(), near | made.keys()
     change = 0 if semitones else USUAL_CHANGES.get(found.wish, 0)
 
     def as_asked(song: list[Version]) -> list[Version]:
         made = _made_as_wished(song, change, preferences) if change else []
-        if made and song[0].track.external_id not in misfits:
+        if made and song[0].id not in misfits:
             return [*made, *song]
         return ranked([*(_in_key(it, semitones) for it in song), *made], preferences)
 
-    named = as_asked([it for it in versions if it.track.external_id in named_ids])
-    others = by_song((it for it in versions if it.track.external_id not in named_ids), preferences)
+    named = as_asked([it for it in versions if it.id in named_ids])
+    others = by_song((it for it in versions if it.id not in named_ids), preferences)
     shift = semitones or change
     return Answer(
         named=named,
@@ -192,7 +243,7 @@ def _answer(attempt: Attempt, words: str, semitones: int, results: list[Result])
         sure={
             *sure,
             *(key_id(it, semitones) for it in sure),
-            *(it.track.external_id for it in named if change and it.is_made),
+            *(it.id for it in named if change and it.is_made and not making),
         },
         near={*near, *(key_id(it, shift) for it in near)},
     )
@@ -200,13 +251,13 @@ def _answer(attempt: Attempt, words: str, semitones: int, results: list[Result])
 
 def _versions(attempt: Attempt, results: list[Result], misfits: dict[str, Misfit]) -> list[Version]:
     """Each once. A video that the owner has as a file is offered as that file, unless it is in the library."""
-    owned = _among(attempt.services.index.present, [it.track.external_id for it in results])
-    channels = {it.track.external_id: it.candidate.channel for it in results if it.candidate.channel}
-    copies = {it.copy_of: it.track.external_id for it in results if it.copy_of}
+    owned = _among(attempt.services.index.present, [it.id for it in results])
+    channels = {it.id: it.candidate.channel for it in results if it.candidate.channel}
+    copies = {it.copy_of: it.id for it in results if it.copy_of}
     doubles = {video if video not in owned or file in owned else file for video, file in copies.items()}
     versions: dict[str, Version] = {}
     for it in results:
-        if (key := it.track.external_id) not in versions and key not in doubles:
+        if (key := it.id) not in versions and key not in doubles:
             place = Place.LIBRARY if key in owned else Place.YOUTUBE if it.fit is None else Place.FILES
             misfit = misfits.get(key) or Misfit.of(it.track, it.candidate.kind)
             versions[key] = Version(it.track, place, misfit, channels.get(key, ""))
@@ -225,37 +276,37 @@ def _in_key(version: Version, semitones: int) -> Version:
 def _made_as_wished(named: list[Version], semitones: int, preferences: Preferences) -> list[Version]:
     """The best plain version in another key, for someone who asked only for a lower or a higher one."""
     plain = [replace(it, misfit=Misfit.of(it.track, it.misfit.kind)) for it in named]
-    return [_in_key(it, semitones) for it in ranked(plain, preferences)[:1] if not any(it.misfit)]
+    return [_in_key(it, semitones) for it in ranked(plain, preferences)[:1] if it.is_made or not any(it.misfit)]
 
 
 def _for_a_list(answer: Answer) -> tuple[list[Version], bool]:
     """The versions to take or to choose from, and whether it is unsure."""
-    if sure := [it for it in chain(answer.named, *answer.others) if it.track.external_id in answer.sure]:
+    if sure := [it for it in chain(answer.named, *answer.others) if it.id in answer.sure]:
         return sure[:_CHOICES], False
-    near = [it for it in (*answer.named, *_in_turns(answer.others)) if it.track.external_id in answer.near]
+    near = [it for it in (*answer.named, *_in_turns(answer.others)) if it.id in answer.near]
     return near[:_CHOICES], bool(near)
 
 
 def _for_a_guest(attempt: Attempt, answer: Answer) -> list[Version]:
     named, others = answer.named, answer.others
     every = list(chain(named, *others))
-    hidden = {it.track.external_id for it in every if it.place is Place.LIBRARY and not it.is_made}
-    hidden |= _among(attempt.services.index.present, [it.track.external_id for it in every if it.is_made])
+    hidden = {it.id for it in every if it.place is Place.LIBRARY and not it.is_made}
+    hidden |= _among(attempt.services.index.present, [it.id for it in every if it.is_made])
 
     def shown(song: list[Version]) -> list[Version]:
-        return [it for it in song if it.track.external_id not in hidden]
+        return [it for it in song if it.id not in hidden]
 
     # A version that lets.dj will hide takes no turn, so the song's next one comes with it.
     openings = [song[: song.index(shown(song)[0]) + 1] if shown(song) else song for song in others]
     rest = [song[len(opening) :] for song, opening in zip(others, openings, strict=True)]
     rows = [*named, *chain(*openings), *_in_turns(rest)]
-    videos = [it.track.external_id for it in shown(rows) if it.place is Place.YOUTUBE]
+    videos = [it.id for it in shown(rows) if it.place is Place.YOUTUBE]
     extra = set(videos[attempt.settings.search_results :])
-    if named and not any(named[0].misfit) and not any(Misfit.of(named[0].track)):
+    if named and (named[0].is_made or not any(named[0].misfit)) and not any(Misfit.of(named[0].track)):
         rows[len(named) : len(named)] = [_in_key(named[0], change) for change in USUAL_CHANGES.values()]
-    rows = [it for it in rows if it.track.external_id not in extra]
-    extra = {it.track.external_id for it in shown(rows)[MAX_RESULTS:]}
-    return [it for it in rows if it.track.external_id not in extra]
+    rows = [it for it in rows if it.id not in extra]
+    extra = {it.id for it in shown(rows)[MAX_RESULTS:]}
+    return [it for it in rows if it.id not in extra]
 
 
 def _in_turns(songs: list[list[Version]]) -> list[Version]:

@@ -16,7 +16,7 @@ from roadie.model.purposes import Pool
 from roadie.monitoring.troubles import Finding, explain
 from roadie.monitoring.workers import TEST_CLIP_ID, Answer, Checkup, Checkups, Worker, release_date
 from roadie.services import Services
-from roadie.settings.groups import WorkerSettings
+from roadie.settings.groups import VoiceSettings, WorkerSettings, load
 from workers.media.clips import CLIP_HEIGHT, SAMPLE_SECONDS, Window, make_sample
 from workers.media.ffmpeg import has_filter
 from workers.runner.handle import Runner
@@ -26,6 +26,7 @@ from workers.sources.youtube.clip import make_clip
 from workers.sources.youtube.source import pass_on_warnings
 from workers.sources.youtube.streams import Video, choose
 from workers.sources.youtube.warm import SignIn
+from workers.voice.step import describe_speed
 
 _OLD_AFTER_DAYS = 60
 _SEARCH_TERM = "karaoke"
@@ -57,6 +58,7 @@ class _Examination:
         self._services = services
         self._settings = settings
         self._checkup = checkup
+        self._pool = pool
         self._handles_media = pool is not Pool.SEARCH
         self._runner = Runner(settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir)
         self._sample: bytes | None = None
@@ -93,7 +95,9 @@ class _Examination:
         if self._handles_media:
             yield self._check_ffmpeg(folder)
             yield self._check_storage()
-            if self._settings.collection or self._services.workers.with_collection():
+            if self._pool is Pool.VOICE:
+                yield from self._check_voice()
+            elif self._settings.collection or self._services.workers.with_collection():
                 yield self._check_collection()
         if self._checkup.asks_youtube:
             yield from check_youtube(self._runner, self._settings, folder if self._handles_media else None)
@@ -127,6 +131,11 @@ class _Examination:
         if not self._checkup.nonce_name:
             return Finding("ok", "It writes to its storage, which the doctor could not compare with its own.")
         return Finding("ok", "It sees the same storage, and writes to it.")
+
+    def _check_voice(self) -> Iterator[Finding]:
+        yield Finding("ok", describe_speed())
+        if load(VoiceSettings).lyrics_url and not has_filter("subtitles"):
+            yield Finding("warn", "This ffmpeg can't draw words.", POLICIES[Cause.CANT_DRAW].remedy)
 
     def _check_collection(self) -> Finding:
         folders = self._settings.collection

@@ -20,12 +20,12 @@ from roadie.board.records import Holder, Lease
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.model.own_files import FILE_PREFIX
-from roadie.model.purposes import PURPOSES, Kind, Pool
+from roadie.model.purposes import Pool
 from roadie.model.recipes import source_of
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
 from roadie.notifications import PULSE_SECONDS, PollerWatch
 from roadie.services import Services
-from roadie.settings.groups import NotifySettings, SettingsError, WorkerSettings, load
+from roadie.settings.groups import NotifySettings, SettingsError, VoiceSettings, WorkerSettings, load
 from workers.attempt.attempt import Attempt, Interrupted
 from workers.attempt.heartbeat import LEASE_LOST, Heartbeat
 from workers.pipelines.fetch import fetch, prefetch
@@ -37,6 +37,7 @@ from workers.sources.files.disks import WATCH
 from workers.sources.files.source import scan, sounds
 from workers.sources.youtube import questions
 from workers.sources.youtube.warm import warm_up
+from workers.voice.step import try_model
 
 log = structlog.get_logger()
 
@@ -85,7 +86,7 @@ class Slots:
         self._tools: tuple[str, str | None] = ("", None)
         self._knows_tools = False
         self._stopping = threading.Event()
-        self._handles_media = any(it.needs_storage for it in PURPOSES.values() if it.pool in pools)
+        self._handles_media = pools != [Pool.SEARCH]
         self._notifies = bool(load(NotifySettings).notify_urls)
         self._check_setup()
 
@@ -178,6 +179,9 @@ class Slots:
                 self._slots[0].runner.call(warm_up)
             except Failure as failure:
                 raise SettingsError(f"ROADIE_YTDLP_ARGS is wrong: {failure.detail}") from None
+        load(VoiceSettings)
+        if Pool.VOICE in self._pools:
+            try_model(self._slots[0].runner)
 
     def _described(self) -> list[Worker]:
         settings, host = self._settings, socket.gethostname()
@@ -247,7 +251,7 @@ def _note_whether_playable(services: Services, lease: Lease, result: Outcome | F
     with suppress(RedisError):
         if isinstance(result, Outcome):
             services.unplayable.forget([result.track.external_id] if result.track else [])
-        elif result.cause.is_the_songs and lease.purpose.kind is not Kind.SEARCH:
+        elif result.cause.is_the_songs and result.cause is not Cause.WRONG_WORDS and lease.pool is not Pool.SEARCH:
             # A song that could not be made again still plays.
             for source_id in {source_of(lease.subject)} - services.index.present([source_of(lease.subject)]):
                 # A limit can be raised, but a damaged file stays as it is.

@@ -21,6 +21,10 @@ class Result:
     fit: Fit | None = None
     """For a song that was found by its name at home: in the library, or among the owner's files."""
 
+    @property
+    def id(self) -> str:
+        return self.track.external_id
+
     @classmethod
     def at_home(cls, track: Track, fit: Fit, copy_of: str | None = None) -> "Result":
         name = Name(track.title, track.artist)
@@ -34,8 +38,11 @@ class Source(Protocol):
     def has(self, attempt: Attempt, external_id: str) -> bool:
         """Whether it is the one to make this song."""
 
-    def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
-        """Fewer than `count` only if there are no more. The owner's files are not held to it."""
+    def search(self, attempt: Attempt, term: str, count: int, word: str | None = None) -> list[Result]:
+        """Fewer than `count` only if there are no more. The owner's files are not held to it.
+
+        `word` says which kind of video is wanted, in place of the owner's word for karaoke.
+        """
 
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]: ...
 

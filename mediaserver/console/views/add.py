@@ -139,7 +139,7 @@ class Add(View):
 def ask_worker(services: Services, purpose: Purpose, subject: str) -> Outcome:
     """Raises Failure."""
     job = Job(purpose, check_subject(purpose.kind, subject), timeout_seconds=_TIMEOUT_SECONDS)
-    if (found := next(services.checks.check_workers([job.pool]))).is_trouble:
+    if (found := next(services.checks.check_workers([job.purpose.pool]))).is_trouble:
         raise Failure(Cause.TIMEOUT, found.text)
     if (outcome := services.ask(job)).cause:
         raise Failure(outcome.cause, outcome.error or "")

@@ -333,6 +333,13 @@ local function takeable()
   return counts
 end
 
+-- The download that this work waits for, at whatever remove. Its progress is then this work's too.
+local function awaited_download(work)
+  local needed = work.state == 'resting' and work.needs and load(job_key(work.needs))
+  local other = needed and load(work_key(needed.work))
+  return other and (other.phase == 'downloading' and other or awaited_download(other))
+end
+
 -- How often each cause has failed the work.
 local function failures_of(work)
   local counts = {}

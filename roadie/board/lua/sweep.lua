@@ -36,7 +36,7 @@ for _, id in ipairs(redis.call('ZRANGE', DEADLINES, 0, -1)) do
     local work = load(work_key(job.work))
     local silent_ms = now - (job.told_at or job.claimed_at)
     local owes_retrying = work.state ~= 'running' and work.restarts ~= job.told_restarts and not job.forgotten
-    if silent_ms >= args.keepalive_ms or owes_retrying then table.insert(due, id) end
+    if silent_ms >= args.keepalive_ms or owes_retrying or awaited_download(work) then table.insert(due, id) end
     if work.state == 'running' then table.insert(running, id) else waiting[id] = silent_ms / 1000 end
   end
 end

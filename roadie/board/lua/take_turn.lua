@@ -19,7 +19,8 @@ elseif args.lease then
 end
 
 save(job_key(args.id), {turn = args.caller, turn_until = now + args.turn_ms})
+local shown = awaited_download(work) or work
 return {job_id = args.id, outcome = job.outcome, sends = number(job.sends),
         told = {restarts = number(job.told_restarts), phase = job.told_phase, percent = tonumber(job.told_percent),
                 forgotten = job.forgotten ~= nil},
-        progress = {restarts = number(work.restarts), phase = work.phase, percent = tonumber(work.percent)}}
+        progress = {restarts = number(work.restarts), phase = shown.phase, percent = tonumber(shown.percent)}}

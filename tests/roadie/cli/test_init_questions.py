@@ -4,11 +4,13 @@ import os
 import sys
 from pathlib import Path
 from types import SimpleNamespace
+from unittest.mock import Mock
 
 import pytest
 from dotenv import dotenv_values
 from typer.testing import _NamedTextIOWrapper
 
+from roadie.host import voice_model
 from roadie.settings.groups import MediaSettings, WorkerSettings, load
 from tests.support import run_here
 
@@ -21,8 +23,8 @@ def init(letsdj, tmp_path, monkeypatch):
         environment={"ROADIE_API_URL": letsdj.url, "ROADIE_STATE_DIR": os.environ["ROADIE_STATE_DIR"]}
     )
 
-    def run(*lines, library=("",), **variables):
-        result = run_here(here, "init", typed="".join(f"{line}\n" for line in (*lines, *library)), **variables)
+    def run(*lines, library=("",), voice="", **variables):
+        result = run_here(here, "init", typed="".join(f"{line}\n" for line in (*lines, *library, voice)), **variables)
         assert result.exit_code == 0, result.output
         return result.output, dotenv_values(".env")
 
@@ -145,3 +147,14 @@ def test_the_next_step_fits_the_way_roadie_is_installed(init, letsdj, monkeypatc
         monkeypatch.setattr(module, "_IMAGES_STATE", os.environ["ROADIE_STATE_DIR"])
     assert f"Next: {step}" in init(letsdj.token, "cloudflare", "", "", ROADIE_DATA_DIR="data")[0]
     assert ("Next: `docker compose up -d`." in init()[0]) == ("deploy" in step)
+
+
+@pytest.mark.parametrize(("answer", "downloads"), [("", 0), ("y", 1)])
+def test_the_voice_model_is_offered_and_a_failed_download_loses_no_setting(
+    init, letsdj, monkeypatch, answer, downloads
+):
+    monkeypatch.setattr(voice_model, "install", download := Mock(side_effect=voice_model.InstallFailed("No line.")))
+    said, saved = init(letsdj.token, "tailscale", "", "", voice=answer)
+    assert download.call_count == downloads
+    assert "later, with `roadie voice install`" in said
+    assert saved["ROADIE_TUNNEL"] == "tailscale"

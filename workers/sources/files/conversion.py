@@ -9,7 +9,7 @@ from roadie.model.own_files import File, Sound
 from roadie.model.soundness import Lengths, falls_short
 from workers.media import ffmpeg
 from workers.media.clips import CLIP_HEIGHT, CLIP_SECONDS, Window, window_for
-from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, H264, Arguments
+from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, FLAT_H264, H264, Arguments
 from workers.media.sound import AS_PLAYED, correction, measure_input
 from workers.runner.messages import Toolbox
 from workers.sources.files import zips
@@ -20,8 +20,6 @@ GRAPHICS_BYTES_PER_SECOND = 7200
 
 _PACKET_BYTES, _GRAPHICS_PACKET, _CLEAR, _SCROLL, _ROLL = 24, 9, 1, 20, 24
 _MOST_FRAMES_PER_SECOND = 30
-# Flat colours pack well at the quickest limits.
-_FLAT_H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-qp", "26", "-pix_fmt", "yuv420p", "-threads", "1")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -135,7 +133,7 @@ def _encode_picture(streams: Streams, window: Window, height: int) -> Arguments:
         # Read from the start even for a preview, since the palette is loaded only once.
         cut = f"trim=start={window.start}:duration={window.seconds},setpts=PTS-STARTPTS"
         doubled = "scale=600:432:flags=neighbor"  # Or halving the colours' resolution would smear the letters.
-        return "-vf", f"fps=15:start_time=0,{held},{cut},{doubled}", "-r", "15", *_FLAT_H264
+        return "-vf", f"fps=15:start_time=0,{held},{cut},{doubled}", "-r", "15", *FLAT_H264
     frames, _, seconds = streams.picture.get("avg_frame_rate", "0/0").partition("/")
     rate = int(frames) / int(seconds) if int(frames) and int(seconds) else 25
     rate = rate if rate <= _MOST_FRAMES_PER_SECOND else min(rate / 2, _MOST_FRAMES_PER_SECOND)

@@ -62,8 +62,8 @@ class Files:
             return external_id.startswith(FILE_PREFIX) or bool(attempt.services.collection.behind([external_id]))
         return False
 
-    def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
-        if youtube_link(term):
+    def search(self, attempt: Attempt, term: str, count: int, word: str | None = None) -> list[Result]:
+        if word or youtube_link(term):
             return []
         if attempt.purpose is purposes.LINE:  # A line is settled for good, so it waits for the whole index.
             attempt.despite_outages(partial(_last_scan, attempt))

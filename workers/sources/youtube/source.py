@@ -51,7 +51,7 @@ class YouTube:
     def has(self, attempt: Attempt, external_id: str) -> bool:
         return is_youtube_id(external_id)
 
-    def search(self, attempt: Attempt, term: str, count: int) -> list[Result]:
+    def search(self, attempt: Attempt, term: str, count: int, word: str | None = None) -> list[Result]:
         match youtube_link(term):
             case Link("video", video_id):
                 video = find_video(attempt, video_id)
@@ -62,7 +62,7 @@ class YouTube:
                 return [
                     replace(it, is_linked=True) for it in _results(attempt, _list_playlist(attempt, playlist_id, count))
                 ]
-        query = with_karaoke_word(questions.without_exclusions(term), attempt.settings.added_word)
+        query = with_karaoke_word(questions.without_exclusions(term), word or attempt.settings.added_word)
         return _results(attempt, find_songs(attempt, query, count), term)
 
     def make_song(self, attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
