@@ -15,6 +15,9 @@ T = TypeVar("T")
 PATIENCE = 900
 """In seconds. An emulated processor is some twenty times slower than a real one."""
 
+# QEMU translates code anew at each new address, and any other clock costs a call to an emulated device.
+_FOR_SPEED = "norandmaps tsc=reliable mitigations=off init_on_alloc=0 audit=0"
+
 
 class CommandFailed(Exception):
     pass
@@ -50,7 +53,7 @@ class Guest:
 
     def power_on(self) -> None:
         self._boots += 1
-        kernel = f"root=/dev/vda rw console=ttyS0 net.ifnames=0 mitigations=off systemd.hostname={self.name}"
+        kernel = f"root=/dev/vda rw console=ttyS0 net.ifnames=0 systemd.hostname={self.name} {_FOR_SPEED}"
         network = f"tap,ifname={self.name},script=no,downscript=no,model=virtio,mac={hardware_address(self.name)}"
         command = ["qemu-system-x86_64", "-accel", "tcg,thread=multi", "-cpu", "qemu64,+ssse3,+sse4.1,+sse4.2,+popcnt"]
         command += ["-smp", "1", "-m", "3G", "-nodefaults", "-display", "none", "-device", "virtio-rng-pci"]

@@ -12,7 +12,8 @@ from tests.lab.setup import Setup, Step
 
 _SETTINGS = "/etc/roadie/.env"
 _WORKERS_MEDIA_SERVER = f"http://{ADDRESSES['worker']}:8700"
-_QUICK_SECONDS = 15
+# The media server gives a sleeping disk 15 s to wake.
+_REFUSAL_SECONDS = 25
 
 
 class Systemd(Setup):
@@ -96,7 +97,7 @@ class Systemd(Setup):
         status = self.party.ask(self.song, server=_WORKERS_MEDIA_SERVER).status_code
         seconds = time.monotonic() - started
         assert status == 503, f"The worker's media server answered {status}."
-        assert seconds < _QUICK_SECONDS, f"The worker's media server took {seconds:.0f} s to refuse."
+        assert seconds < _REFUSAL_SECONDS, f"The worker's media server took {seconds:.0f} s to refuse."
         # A poller syncs every song when it starts.
         self.worker.run("sudo systemctl restart --no-block roadie-poller")
         return f"{super().while_the_share_is_away()}, the worker's media server said 503 in {seconds:.1f} s"
