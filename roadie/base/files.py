@@ -47,11 +47,14 @@ def replace_even_if_open(source: Path, target: Path) -> None:
         return move_into_place(source, target)
     with _draft_in(target.parent) as new, _draft_in(target.parent) as old:
         move_into_place(source, new)
-        target.rename(old)
+        # On SMB, a file that is open here still seems to be there after another machine has deleted it.
+        with suppress(FileNotFoundError):
+            target.rename(old)
         try:
             new.rename(target)
         except OSError:
-            old.rename(target)
+            with suppress(FileNotFoundError):
+                old.rename(target)
             raise
     return flush(target.parent)
 

@@ -62,6 +62,15 @@ def test_a_new_song_outlives_the_reader_of_the_old_one(storage, is_removed_first
     assert len(list(storage.library.iterdir())) == 2
 
 
+def test_a_song_is_published_though_its_removed_copy_seems_to_be_there(storage, monkeypatch):
+    """While a file is open on SMB, its machine doesn't see that another has deleted it."""
+    media, is_file = Library(storage).media_path(SONG), Path.is_file
+    monkeypatch.setattr(Path, "is_file", lambda path: path == media or is_file(path))
+    publish(storage, b"new")
+    assert media.read_bytes() == b"new"
+    assert len(list(storage.library.iterdir())) == 2
+
+
 def test_the_old_song_stays_if_the_new_one_cannot_take_its_place(storage, monkeypatch):
     publish(storage, b"old")
     rename = os.rename
