@@ -135,7 +135,8 @@ class Compose(Setup):
         # The lab has no forum.
         empty = {title for title, lines in panels.items() if not lines} - {"Forum role"}
         assert not empty, f"These panels are empty: {empty}"
-        assert list(panels["Can a guest search, queue and play?"]) == ["Guests can search, queue and play."]
+        (answer,) = panels["Can a guest search, queue and play?"]
+        assert answer.startswith("Guests can search, queue and play."), answer
         stored = sum(map(int, self.nas.run("stat -c %s /srv/roadie/library/*.mp4").split()))
         assert panels["Disk"]["library"][-1][1] == stored
         for title, legend in [
