@@ -1,7 +1,10 @@
 """Ways to get songs into a library, and to take its disk away."""
 
+import time
 from contextlib import contextmanager
 
+from roadie.model import purposes
+from roadie.model.jobs import Job
 from roadie.model.tracks import Track
 from roadie.preloads.lists import read_lines
 from sandbox.cluster import wait_until
@@ -49,3 +52,7 @@ def downloading(services, video_id):
         return work and work.phase == "downloading"
 
     wait_until(is_downloading, f"{video_id} to be downloading")
+
+
+def prefetch_of(external_id):
+    return Job(purposes.PREFETCH, external_id, -time.time(), f"prefetch-{external_id}", 600)

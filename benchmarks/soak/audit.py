@@ -21,7 +21,13 @@ from sandbox.youtube import YouTube
 
 # Only a fetch downloads this stream. A preview takes a smaller picture.
 _SONG_ITAG = 136
-_ATTEMPT_CUT_SHORT = ("attempt failed; it will be retried", "work failed", "work stopped", "lease expired")
+_ATTEMPT_CUT_SHORT = (
+    "attempt failed; it will be retried",
+    "work failed",
+    "work stopped",
+    "lease expired",
+    "prefetch failed",
+)
 _BEFORE_DOWNLOAD = (None, "starting")
 
 

@@ -12,6 +12,7 @@ from prometheus_client.core import CounterMetricFamily, HistogramMetricFamily
 from poller.forum.requests.intake import Decline
 from roadie.base.counters import BUCKET_SECONDS, Count
 from roadie.letsdj.client import Call
+from roadie.library.caches import Reason
 from roadie.model.failures import POLICIES, Cause
 from roadie.model.jobs import Phase
 from roadie.model.purposes import Kind
@@ -28,7 +29,7 @@ class _Series:
     """Label values that are exported before their first event, which `increase` would otherwise miss."""
 
     def values_of(self, count: Count) -> tuple[str, ...]:
-        return tuple(count.labels[label] for label in self.labels)
+        return tuple(count.labels.get(label, "") for label in self.labels)
 
     def totals(self, counts: list[Count]) -> Counter[tuple[str, ...]]:
         totals = Counter(dict.fromkeys(self.from_zero, 0))
@@ -80,7 +81,10 @@ _COUNTERS = (
         reason=["network", "server", "rate_limit", "not_json", "token", "refused"],
     ),
     _every("downloaded_bytes", "Bytes from YouTube.", kind=[Kind.FETCH, Kind.PREVIEW]),
-    _every("prefetch_bytes", "Bytes spent on prefetches, and those that were then queued.", result=["spent", "queued"]),
+    _every(
+        "prefetches", "Songs made ahead, and those that were then queued.", reason=Reason, result=["made", "queued"]
+    ),
+    _every("prefetch_bytes", "Their bytes, with those of unfinished ones.", reason=Reason, result=["spent", "queued"]),
     _every("served_bytes", "Bytes sent to players.", kind=["song", "preview"]),
     _every(
         "cache_lookups",

@@ -47,25 +47,24 @@ class Allowance:
         self._redis = redis
         self._key = key
 
-    def spend(self, name: str, amount: int = 1, *, most: float = math.inf, once: bool = False) -> str | None:
+    def spend(
+        self, name: str, amount: int = 1, *, most: float = math.inf, once: bool = False, instead_of: str | None = None
+    ) -> str | None:
         """Its entry, unless the hour's total would pass `most`. With `once`, a name that has paid goes free."""
         now = redis_time(self._redis)
         entry = f"{name} {'' if once else now} {amount}"
         # It is counted first, so that two workers can't both squeeze in.
         with self._redis.pipeline() as together:
             together.zremrangebyscore(self._key, "-inf", now - HOUR)
+            together.zrem(self._key, instead_of or "")
             together.zadd(self._key, {entry: now}, nx=True)
             together.expire(self._key, HOUR)
             together.zrange(self._key, 0, -1)
-            _, is_new, _, entries = together.execute()
+            *_, is_new, _, entries = together.execute()
         if is_new and sum(map(_amount, entries)) > most:
             self._redis.zrem(self._key, entry)
             return None
         return entry
-
-    def correct(self, entry: str, amount: int) -> None:
-        self.spend(entry.split()[0], amount)
-        self._redis.zrem(self._key, entry)
 
     def refund(self, name: str) -> int:
         entries = [entry for entry, _ in self._redis.zscan_iter(self._key, f"{name} *")]

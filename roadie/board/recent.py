@@ -14,6 +14,7 @@ from redis import Redis, RedisError
 from roadie.base.connection import redis_time
 from roadie.base.counters import Batcher
 from roadie.base.records import Allowance, Record
+from roadie.model.purposes import Purpose
 from roadie.model.tracks import TRACK_JSON, Track
 
 STREAM = "roadie:board:events"
@@ -31,6 +32,7 @@ _SECONDS = 6 * 3600
 _UNPLAYABLE = "roadie:unplayable:{}"
 _UNPLAYABLE_FILES = "roadie:unplayable:files"
 _UNPLAYABLE_SECONDS = 3600
+_EVENING_SECONDS = 8 * 3600
 
 
 class Events:
@@ -139,21 +141,27 @@ class Pace:
         self._asked = Allowance(redis, f"roadie:pace:{source}:asked")
         self._per_hour = Record(f"roadie:pace:{source}:per-hour", int)
         self._paused_until = Record(f"roadie:pace:{source}:paused-until", float, seconds=86400)
+        self._was_limited = Record(f"roadie:pace:{source}:was-limited", bool, seconds=_EVENING_SECONDS)
 
     def limit(self, per_hour: int) -> None:
         self._per_hour.write(self._redis, per_hour)
 
     def pause(self, seconds: float) -> None:
         self._paused_until.write(self._redis, redis_time(self._redis) + seconds)
+        self._was_limited.write(self._redis, True)
 
     def paused_seconds(self) -> float:
         return max(until - redis_time(self._redis), 0) if (until := self._paused_until.read(self._redis)) else 0
 
-    def ask(self, song: str | None, *, can_wait: bool) -> float:
+    def ask(self, song: str | None, purpose: Purpose) -> float:
         """Count a song that the source is about to be asked for, and return 0; or return the seconds to wait."""
-        if can_wait and (seconds := self.paused_seconds()):
+        if purpose.is_speculative and self._was_limited.exists(self._redis):
+            return _EVENING_SECONDS
+        if purpose.is_paced and (seconds := self.paused_seconds()):
             return seconds
-        most = (can_wait and self._per_hour.read(self._redis)) or math.inf
+        most = (purpose.is_paced and self._per_hour.read(self._redis)) or math.inf
+        if purpose.is_speculative:  # It leaves the other half to what someone has asked for.
+            most /= 2
         if song and not self._asked.spend(song, most=most, once=True):
             return max(self.outlook().seconds_until_more, 0.1)
         return 0

@@ -5,6 +5,7 @@ from collections import Counter
 from collections.abc import Collection, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from enum import StrEnum, auto
 from pathlib import Path
 from typing import Literal
 
@@ -142,8 +143,15 @@ class Previews(Cache):
         return self.last_used.times()
 
 
+class Reason(StrEnum):
+    """For a prefetch."""
+
+    PREVIEWED = auto()
+    GUESSED = auto()
+
+
 class Prefetched(Cache):
-    """Songs that were fetched after a preview, in case a guest queues them. Nothing here is synced or served."""
+    """Songs that were made ahead, in case a guest queues them. Nothing here is synced or served."""
 
     def __init__(self, storage: Storage, redis: Redis) -> None:
         super().__init__(storage.prefetched, redis)

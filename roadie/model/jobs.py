@@ -2,7 +2,6 @@
 
 import hashlib
 import secrets
-import time
 import unicodedata
 from dataclasses import dataclass, field
 from enum import StrEnum, auto
@@ -21,7 +20,6 @@ from roadie.model.voices import split_voice
 MAX_TERM_LENGTH = 300
 MAX_RESULTS = 50
 
-_PREFETCH_SECONDS = 600
 
 RETRYING = "retrying"
 
@@ -60,11 +58,6 @@ class Job:
         # A list's line gets other answers than a guest, and reads a playlist to its end.
         question = f"{self.purpose is purposes.LINE} {semitones} {voice} {asked}"
         return f"search:{hashlib.sha256(question.encode()).hexdigest()[:24]}"
-
-    @classmethod
-    def prefetch(cls, external_id: str) -> Self:
-        """The newest goes first."""
-        return cls(purposes.PREFETCH, external_id, -time.time(), f"prefetch-{external_id}", _PREFETCH_SECONDS)
 
 
 @dataclass(frozen=True)

@@ -17,6 +17,7 @@ from sandbox.collection import write_video
 from sandbox.victims import ffmpegs_of
 from sandbox.youtube.moods import HEADSET, TV, Mood
 from tests.faults.rig import song
+from tests.songs import prefetch_of
 from tests.support import DONE, PATIENCE, probe
 from workers.pool import slots
 
@@ -90,7 +91,7 @@ def test_containers_with_their_own_host_names_are_one_machine(monkeypatch):
 
 
 def test_status_names_each_purpose(cluster, services, roadie):
-    waiting = [Job(purposes.SCAN, "your files"), Job.prefetch(song("heard")), Job(purposes.PRELOAD, song("listed"))]
+    waiting = [Job(purposes.SCAN, "your files"), prefetch_of(song("heard")), Job(purposes.PRELOAD, song("listed"))]
     services.board.add([*waiting, Job(purposes.REPAIR, song("lost"))])
     fetches = json.loads(roadie(cluster, "status", "--json").stdout)["queues"][0]
     assert fetches["preloads"] == 1

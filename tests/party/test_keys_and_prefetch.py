@@ -1,9 +1,16 @@
 """Songs in another key, and songs that are fetched while a guest listens to their preview."""
 
+import re
+import time
+
 import pytest
 import requests
 
+from roadie.model import purposes
+from roadie.model.jobs import Job
+from roadie.model.keys import key_id
 from sandbox.cluster import wait_until
+from sandbox.collection import write_zip
 from sandbox.youtube import catalogue
 from sandbox.youtube.moods import Mood
 from tests.songs import downloading, running_fetches
@@ -11,8 +18,9 @@ from tests.support import DONE, PATIENCE, quick_cluster
 
 
 @pytest.fixture(scope="module")
-def shared_party(processes):
-    with quick_cluster(ROADIE_PREFETCH_MB_PER_HOUR="500") as cluster:
+def shared_party(processes, tmp_path_factory):
+    write_zip((files := tmp_path_factory.mktemp("files")) / "Okra Velvet - Heard Out", 4)
+    with quick_cluster(ROADIE_PREFETCH_MB_PER_HOUR="500", ROADIE_COLLECTION=str(files)) as cluster:
         yield cluster.run_roles("fetch", "search", "preview", "serve")
 
 
@@ -20,6 +28,17 @@ def shared_party(processes):
 def cluster(party):
     yield party
     party.youtube.mbit = 400
+    party.redis.delete("roadie:pace:youtube:was-limited", "roadie:pace:youtube:asked")
+
+
+def at_rest(services):
+    time.sleep(0.3)  # A search settles for a tenth of a second on the sandbox's clock.
+    wait_until(lambda: not services.board.overview().works, "the prefetches to end")
+
+
+def prefetches(cluster):
+    metrics = requests.get(cluster.metrics_url, timeout=10).text
+    return set(re.findall(r'^roadie_prefetches_total{reason="(\w+)",result="(\w+)"} [1-9]', metrics, re.MULTILINE))
 
 
 def test_a_search_in_a_key_is_previewed_and_fetched_from_one_download(cluster, services):
@@ -79,7 +98,7 @@ def test_a_prefetch_gives_way_and_is_not_tried_again(cluster, services):
     assert job.wait(PATIENCE) == DONE
     wait_until(lambda: not services.board.overview().works, "the prefetch to be dropped")
     assert (services.prefetched.has("passed_over"), cluster.youtube.stats["watch:passed_over"]) == (False, 1)
-    assert services.prefetched.spent.refund("passed_over") <= cluster.youtube.stats["bytes:passed_over"]
+    assert services.prefetched.spent.refund("previewed:passed_over") <= cluster.youtube.stats["bytes:passed_over"]
 
 
 def test_a_pause_ends_the_prefetch_that_is_under_way(cluster, services, monkeypatch):
@@ -92,6 +111,75 @@ def test_a_pause_ends_the_prefetch_that_is_under_way(cluster, services, monkeypa
     cluster.youtube.mbit = 400
     wait_until(lambda: not services.board.overview().works, "the prefetch to be dropped")
     assert not services.prefetched.has("cut_by_429_")
+
+    monkeypatch.undo()
+    wait_until(lambda: not services.youtube_pace.paused_seconds(), "the pause to end")
+    first = cluster.letsdj.search("Otis Penhallow - Umbrella Weather").wait(PATIENCE)["results"][0]["externalId"]
+    at_rest(services)
+    assert cluster.youtube.stats[f"watch:{first}"] == 0, "guessing should have stopped for the evening"
+
+
+def test_a_sure_search_has_its_first_result_and_that_ones_preview_ready(cluster, services):
+    letsdj, stats = cluster.letsdj, cluster.youtube.stats
+    song, *others = (it["externalId"] for it in letsdj.search("Mai Lan - Diễm Xưa").wait(PATIENCE)["results"])
+    wait_until(lambda: services.prefetched.has(song), "the guess")
+    assert song not in letsdj.tracks
+    assert not any(stats[f"watch:{it}"] for it in others)
+
+    before = stats[f"bytes:{song}"]
+    assert letsdj.preview(song).wait(PATIENCE) == letsdj.fetch(song).wait(PATIENCE) == DONE
+    assert (stats[f"bytes:{song}"], stats[f"watch:{song}"]) == (before, 1)
+    wait_until(lambda: {("guessed", "made"), ("guessed", "queued")} <= prefetches(cluster), "the metrics")
+
+
+def test_no_guess_follows_an_unsure_search_or_the_owners_or_one_past_half_the_pace(cluster, services):
+    watched = {it for it in cluster.youtube.stats if it.startswith("watch:")}
+    for term in ("Harbour Lights", "no such song at all"):
+        cluster.letsdj.search(term).wait(PATIENCE)
+        at_rest(services)
+    services.ask(Job(purposes.OWNERS_SEARCH, "Ada Thornbury - Midnight Ferry", timeout_seconds=PATIENCE))
+    at_rest(services)
+    for number in range(75):
+        services.youtube_pace.ask(f"video{number}", purposes.FETCH)
+    cluster.letsdj.search("Ada Thornbury - Midnight Ferry").wait(PATIENCE)
+    at_rest(services)
+    assert {it for it, count in cluster.youtube.stats.items() if it.startswith("watch:") and count} <= watched
+
+
+def test_a_song_that_is_previewed_again_is_prefetched_again(cluster, services):
+    for song in ("first_heard", "then_other_"):
+        cluster.youtube.mbit = 4
+        assert cluster.letsdj.preview(song).wait(PATIENCE) == DONE
+        cluster.youtube.mbit = 1
+        downloading(services, song)
+    assert not services.prefetched.has("first_heard")
+    assert cluster.letsdj.preview("first_heard").wait(PATIENCE) == DONE
+    downloading(services, "first_heard")
+    cluster.youtube.mbit = 400
+    wait_until(lambda: services.prefetched.has("first_heard"), "the second prefetch")
+
+
+def test_a_previewed_key_of_a_file_waits_unseen_with_its_original(cluster, services):
+    wait_until(lambda: services.collection.count(), "the scan")
+    [original] = services.collection.find("heard out")
+    lower = key_id(original, -1)
+    assert cluster.letsdj.preview(lower).wait(PATIENCE) == DONE
+    wait_until(lambda: services.prefetched.has(lower), "the prefetch")
+    assert {original, lower}.isdisjoint(services.library.ids())
+
+    made_ahead = [services.prefetched.path(it).stat().st_ino for it in (original, lower)]
+    assert cluster.letsdj.fetch(lower).wait(PATIENCE) == DONE
+    assert [services.library.media_path(it).stat().st_ino for it in (original, lower)] == made_ahead
+    assert cluster.letsdj.tracks[lower]["title"] == "Heard Out [Key -1]"
+
+
+def test_a_key_that_is_queued_while_its_original_is_prefetched_downloads_it_once(cluster, services):
+    cluster.youtube.mbit = 4
+    assert cluster.letsdj.preview("key.up2-in_a_hurry_").wait(PATIENCE) == DONE
+    downloading(services, "in_a_hurry_")
+    assert cluster.letsdj.fetch("key.up2-in_a_hurry_").wait(PATIENCE) == DONE
+    assert cluster.youtube.downloads["in_a_hurry_", 136] == 1
+    assert "in_a_hurry_" in cluster.letsdj.tracks
 
 
 def test_the_hours_bytes_bound_what_nobody_queues(cluster, services):

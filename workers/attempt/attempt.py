@@ -2,14 +2,11 @@
 
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 from typing import NoReturn, TypeVar
 
-from redis import RedisError
-
 from roadie.base.connection import despite_outages
-from roadie.base.files import MEGABYTE
 from roadie.board.records import Demand, Lease
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Phase, Progress
@@ -43,8 +40,13 @@ class Attempt:
         self.runner = runner
         self._heartbeat = heartbeat
         self._phase_began_at = time.monotonic()
-        self._charge: str | None = None
+        self._bytes_before = 0
+        self.before_download: Callable[[int], None] = lambda _size: None
         runner.on_progress = self._on_progress
+
+    @property
+    def downloaded_bytes(self) -> int:
+        return self._heartbeat.done_bytes
 
     def enter(self, phase: Phase | None) -> None:
         now = time.monotonic()
@@ -70,8 +72,6 @@ class Attempt:
                 if Failure.of(error).cause is Cause.STORAGE_MISSING:
                     raise Failure(Cause.MACHINE, "A file went missing on the provider's machine.", str(error)) from None
                 raise
-            finally:
-                self._settle_charge()
 
     def make_room(self, size: int, *, in_library: bool = True) -> None:
         """Raises Failure if the disk is too full even without what nobody has queued."""
@@ -97,11 +97,8 @@ class Attempt:
 
     def wait_for_link(self, size: int = 0) -> None:
         self._pass_gate(Demand.WAITING)
-        if self.purpose.is_speculative:
-            spent, most = self.services.prefetched.spent, self.settings.prefetch_mb_per_hour * MEGABYTE
-            self._charge = self.despite_outages(lambda: spent.spend(self.lease.subject, size, most=most))
-            if not self._charge:
-                self.postpone()
+        self.before_download(size)
+        self._bytes_before = self.downloaded_bytes
         self._heartbeat.demand = Demand.TRANSFERRING
         self.enter(Phase.DOWNLOADING)
 
@@ -172,13 +169,6 @@ class Attempt:
         while not self._heartbeat.admitted.wait(0.02):
             self.sleep(0)
 
-    def _settle_charge(self) -> None:
-        """A guess that was dropped costs only the bytes that it had."""
-        if self._charge:
-            self.services.counters.add("prefetch_bytes", self._heartbeat.done_bytes, result="spent")
-            with suppress(RedisError):
-                self.services.prefetched.spent.correct(self._charge, self._heartbeat.done_bytes)
-
     def _on_progress(self, news: News) -> None:
         if isinstance(news, Phase):
             self.now_needs(Demand.FINISHING)
@@ -190,9 +180,9 @@ class Attempt:
             self._on_transfer(news)
 
     def _on_transfer(self, transferred: Transferred) -> None:
-        if (new_bytes := transferred.done_bytes - self._heartbeat.done_bytes) > 0:
+        if (new_bytes := self._bytes_before + transferred.done_bytes - self.downloaded_bytes) > 0:
             self.services.counters.add("downloaded_bytes", new_bytes, kind=self.purpose.kind)
-            self._heartbeat.done_bytes = transferred.done_bytes
+            self._heartbeat.done_bytes += new_bytes
         if transferred.finished:
             self.now_needs(Demand.FINISHING)
             self.enter(Phase.CONVERTING)

@@ -8,6 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
+from roadie.host.role import command
 from roadie.model.failures import Cause, Failure
 from roadie.model.soundness import Lengths
 from workers.media import ffmpeg
@@ -32,7 +33,10 @@ _FRAME_SAMPLES = 1024
 _OVERLAP_FRAMES = 16
 _SHORTEST_PART_SECONDS = 15
 _MOST_PARTS = 4
+_OVERLAP_SECONDS = 5  # In which to find a good place for a seam.
 HERTZ = 44100
+PLAIN_BYTES_PER_SECOND = 200_000
+"""Of a sound that is not compressed."""
 HALF_DB = 6.02
 
 
@@ -121,32 +125,46 @@ def lengths_of(song: Path) -> Lengths:
     return Lengths(max(seconds.values()), seconds["video"], seconds["audio"])
 
 
-def with_sound(picture: Callable[[], Path], sound: Path, loudness: Loudness, lufs: float, target: Path) -> Path:
-    """A picture with a new sound, at exactly this level. The picture may still be in the making."""
-    gain = correction(loudness, lufs, tolerance=0)
-    options = sound_options(gain, is_aac=False)
-    if (parts := parts_for(loudness.seconds)) > 1:
-        sound, options = encode_in_parts(sound, gain, loudness.seconds, parts), COPY_SOUND
+def with_sound(picture: Callable[[], Path], sound: Path, filters: Sequence[str], seconds: float) -> Path:
+    """A picture with a new sound, beside that sound. The picture may still be in the making."""
+    options, target = sound_options(filters, is_aac=False), sound.with_suffix(".mp4")
+    if (parts := parts_for(seconds)) > 1:
+        sound, options = encode_in_parts(sound, filters, seconds, parts), COPY_SOUND
     inputs = ("-i", picture(), "-i", sound, "-map", "0:v:0", "-map", "1:a:0")
     ffmpeg.run(*inputs, *COPY_PICTURE, *options, *AS_WEB_MP4, target)
     return target
 
 
 def shift(tools: Toolbox, song: Path, semitones: int, folder: Path) -> Path:
-    """Into another key, with the same picture, length and timing. `song` is verified and level already."""
-    lengths = lengths_of(song)
-    # Either filter may leave the sound a few milliseconds short or long, and its peaks higher.
-    filters = f"volume=0.5,{_pitch_filter(semitones)},apad,atrim=duration={lengths.audio}"
+    """Into another key, with the same picture, length and timing. `song` is verified and level already.
+
+    A stretcher uses one core, so each core takes a part.
+    """
+    lengths, sound = lengths_of(song), folder / "shifted.wav"
+    length, count = round(lengths.audio * HERTZ), max(parts_for(lengths.audio), 1)
+    ends = [length * (place + 1) // count for place in range(count)]
+    starts = [0, *(end - _OVERLAP_SECONDS * HERTZ for end in ends[:-1])]
+    parts = {start: folder / f"from{start}.wav" for start in starts}
+    # Silence fills a late start. The stretcher may raise the peaks.
+    plain = f"aresample={HERTZ}:async=1:first_pts=0,volume=0.5,apad=pad_dur=1"
+    cuts = (
+        f"atrim=start_sample={start}:end_sample={end + HERTZ // 2}" for start, end in zip(starts, ends, strict=True)
+    )
+    filters = (f"{plain},{cut},asetpts=N/SR/TB,{_pitch_filter(semitones)}" for cut in cuts)
+    runs = [("-i", song, "-map", "0:a:0", "-af", it, path) for it, path in zip(filters, parts.values(), strict=True)]
     with ffmpeg.verifier(tools, lengths) as verified, ThreadPoolExecutor(1) as background:
-        before, sound = background.submit(measure, song), folder / "shifted.wav"
-        ffmpeg.convert(tools, lengths.audio, ("-i", song, "-map", "0:a:0", "-af", filters, sound))
+        ffmpeg.convert(tools, (length - starts[-1]) / HERTZ, *reversed(runs))
+        before, pieces = background.submit(measure, song), (f"{start}:{path}" for start, path in parts.items())
+        with ffmpeg.started(*command("workers.media.seams", str(sound), str(length), *pieces)) as joining:
+            joining.finish()
         # The ear is less keen at lower pitches, so another key has another loudness.
-        return verified(with_sound(lambda: song, sound, measure(sound), before.result().lufs, folder / "shifted.mp4"))
+        gain = correction(measure(sound), before.result().lufs, tolerance=0)
+        return verified(with_sound(lambda: song, sound, gain, lengths.audio))
 
 
 def _pitch_filter(semitones: int) -> str:
-    ratio = 2 ** (semitones / 12)
-    if ffmpeg.has_filter("rubberband"):
-        return f"rubberband=pitch={ratio:.8f}:channels=together"
-    rate = round(HERTZ * ratio)
-    return f"aresample={HERTZ},asetrate={rate},aresample={HERTZ},atempo={HERTZ / rate:.8f}"
+    """Playing faster, and stretching back. rubberband's own resampler is slow, and it has less to do on less sound."""
+    rate = round(HERTZ * 2 ** (semitones / 12))
+    stretcher = "rubberband=channels=together:tempo" if ffmpeg.has_filter("rubberband") else "atempo"
+    steps = [f"asetrate={rate},aresample={HERTZ}", f"{stretcher}={HERTZ / rate:.8f}"]
+    return ",".join(steps if semitones > 0 else reversed(steps))

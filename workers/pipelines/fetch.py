@@ -1,28 +1,27 @@
-"""Fetches a song into the library, or ahead of time into the cache."""
+"""Fetches a song into the library."""
 
 from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
-from typing import NoReturn
 
 import structlog
 from redis import RedisError
 
-from roadie.base.files import MEGABYTE
 from roadie.board.records import Demand
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import Busy
+from roadie.library.caches import Reason
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Phase
 from roadie.model.recipes import last_step, steps_of
 from roadie.model.tracks import Track
 from workers.attempt.attempt import Attempt
+from workers.media.sound import PLAIN_BYTES_PER_SECOND
 from workers.sources.registry import apply_step, source_for
 
 log = structlog.get_logger()
 
 _SYNC_RETRY_SECONDS = 0.05
-_PLAIN_SOUND_BYTES_PER_SECOND = 400_000  # Before a step, and after it.
 
 
 def fetch(attempt: Attempt) -> Outcome:
@@ -45,18 +44,6 @@ def fetch(attempt: Attempt) -> Outcome:
     return Outcome("done", track=track)
 
 
-def prefetch(attempt: Attempt) -> NoReturn:
-    """A fetch that joins it gets its bytes, through the cache."""
-    services, external_id = attempt.services, attempt.lease.subject
-    # A second try would cost a second extraction.
-    if not (attempt.lease.failures or services.prefetched.has(external_id) or services.library.find(external_id)):
-        with attempt.scratch_folder() as folder:
-            track, song = _make(attempt, external_id, folder)
-            attempt.confirm_lease()
-            services.prefetched.put(track, song, attempt.settings.prefetch_mb_per_hour * MEGABYTE)
-    attempt.postpone()
-
-
 def is_outdated(attempt: Attempt, track: Track) -> bool:
     return bool(attempt.despite_outages(lambda: attempt.services.recipes.outdated([track])))
 
@@ -77,7 +64,7 @@ def _store(attempt: Attempt, external_id: str) -> Track:
     if not attempt.keeps_song() and services.removals.was_asked(external_id) and not _listed(attempt):
         raise Failure(Cause.BAD_REQUEST, "This song has been removed from the library.")
     with attempt.scratch_folder() as folder:
-        track, song = _prefetched(attempt, folder) or _make(attempt, external_id, folder)
+        track, song = _prefetched(attempt, folder) or make(attempt, external_id, folder)
 
         attempt.enter(Phase.FINALIZING)
         # A song that is made again keeps the name that it had.
@@ -93,13 +80,13 @@ def _listed(attempt: Attempt) -> Track | None:
     return attempt.despite_outages(lambda: attempt.services.index.get([external_id])).get(external_id)
 
 
-def _make(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
+def make(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
     if not (last := last_step(external_id)):
         return source_for(attempt, external_id).make_song(attempt, external_id, folder)
     before_id, step = last
     attempt.require_worker(step.pool)  # Before anything is downloaded for it.
     before, song = _song_before(attempt, before_id, folder)
-    attempt.make_room(song.stat().st_size + (before.duration_seconds or 0) * _PLAIN_SOUND_BYTES_PER_SECOND)
+    attempt.make_room(song.stat().st_size + 2 * (before.duration_seconds or 0) * PLAIN_BYTES_PER_SECOND)
     return step.applied_to(before), apply_step(attempt, step, before, song, folder)
 
 
@@ -109,6 +96,11 @@ def _song_before(attempt: Attempt, external_id: str, folder: Path) -> tuple[Trac
     track = services.library.find(external_id)
     if track and (attempt.lease.has_waited or not is_outdated(attempt, track)):
         return track, services.library.media_path(external_id)
+    if attempt.purpose.is_speculative:
+        if (ahead := services.prefetched.description(external_id)) and not is_outdated(attempt, ahead):
+            return ahead, services.prefetched.path(external_id)
+        if attempt.lease.has_waited:
+            attempt.postpone()
     # A song that is only outdated must not fail with the one before it.
     if not services.removals.was_asked(external_id) and (track or not services.library.find(attempt.lease.subject)):
         attempt.wait_for(Job(attempt.purpose, external_id))
@@ -116,18 +108,24 @@ def _song_before(attempt: Attempt, external_id: str, folder: Path) -> tuple[Trac
     for step in steps_of(attempt.lease.subject):
         attempt.move_to(step.pool)
     (aside := folder / "before").mkdir()
-    return _make(attempt, external_id, aside)
+    return make(attempt, external_id, aside)
 
 
 def _prefetched(attempt: Attempt, folder: Path) -> tuple[Track, Path] | None:
     services, external_id = attempt.services, attempt.lease.subject
+    # The song before joins the library too, as it would have otherwise.
+    before_id = last[0] if (last := last_step(external_id)) and services.prefetched.has(last[0]) else None
+    if before_id and not (services.library.find(before_id) or services.removals.was_asked(before_id)):
+        attempt.wait_for(Job(attempt.purpose, before_id))
     found = services.prefetched.take(external_id, folder)
     if found and is_outdated(attempt, found[0]):
         found = None
     attempt.count_cache("prefetch", hit=found is not None)
-    if found:
-        with suppress(RedisError):
-            services.counters.add("prefetch_bytes", services.prefetched.spent.refund(external_id), result="queued")
+    with suppress(RedisError):
+        for reason in Reason if found else ():
+            if size := services.prefetched.spent.refund(f"{reason}:{external_id}"):
+                services.counters.add("prefetch_bytes", size, reason=reason, result="queued")
+                services.counters.add("prefetches", reason=reason, result="queued")
     return found
 
 

@@ -20,11 +20,11 @@ _UNKNOWN = Recipe("", steps=("unknown",))
 
 def preview(attempt: Attempt) -> Outcome:
     attempt.count_cache("preview", hit=_is_stored(attempt, attempt.lease.subject))
-    _stored_clip(attempt, attempt.lease.subject)
+    stored_clip(attempt, attempt.lease.subject)
     return Outcome("done")
 
 
-def _stored_clip(attempt: Attempt, external_id: str) -> Path:
+def stored_clip(attempt: Attempt, external_id: str) -> Path:
     """The clip before a step is stored too, since the step may be taken on another machine."""
     services = attempt.services
     services.previews.last_used.note(external_id)
@@ -57,4 +57,4 @@ def _way_to_clip(attempt: Attempt, external_id: str) -> Callable[[Path], Path]:
         return partial(source_for(attempt, external_id).make_clip, attempt, external_id)
     before_id, step = last
     before = Track(before_id, "", duration_seconds=CLIP_SECONDS)
-    return partial(apply_step, attempt, step, before, _stored_clip(attempt, before_id))
+    return partial(apply_step, attempt, step, before, stored_clip(attempt, before_id))

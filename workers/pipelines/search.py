@@ -26,6 +26,7 @@ from workers.names import match
 from workers.names.comparing import find_songs
 from workers.names.parts import unknown_words
 from workers.names.spelling import squash
+from workers.pipelines.prefetch import after_sure_search, note_search
 from workers.sources.registry import SOURCES
 from workers.sources.source import Result, Source
 from workers.voice.offers import Offers, can_make, sings_with_words
@@ -57,6 +58,7 @@ def search(attempt: Attempt) -> Outcome:
     term, voice = (term, asked) if asked and can_make(services) else (whole, None)
     words, semitones = split_key(term)
     wish = " guide vocals" * (voice is Voice.LOW)  # There may be a real one.
+    note_search(attempt)
     results = _gather(attempt, words + wish, semitones)
     if semitones and any(_is_titled_like_the_end_of(term, it) for it in results):
         words, semitones = term, 0
@@ -67,6 +69,7 @@ def search(attempt: Attempt) -> Outcome:
             named = [] if versions[1:] else [it.id for it in versions]
             versions = Offers(services, versions, named).as_asked(voice, even_real_ones=True)
         versions = [_in_key(it, semitones) for it in versions]
+        is_sure = len(versions) == 1
     else:
         answer = _answer(attempt, words + wish, semitones, results)
         if (lacks := _lacks_a_real_version(answer, words, results, voice) and can_make(services)) or voice:
@@ -74,12 +77,15 @@ def search(attempt: Attempt) -> Outcome:
                 results += _lyric_videos(attempt, words)
             answer = _answer(attempt, words + wish, semitones, results, making=voice or "the best")
         versions, is_unsure = _for_a_list(answer) if is_for_a_list else (_for_a_guest(attempt, answer), False)
+        is_sure = any(it.id in answer.sure for it in answer.named[:1])
     tracks = [it.track for it in versions]
     with suppress(RedisError):
         index = services.index
         sources = index.named(list(map(as_source, tracks)))
         tracks = index.named(list(map(named_after, sources, tracks)))
         services.titles.note([*tracks, *(it for it in sources if it not in tracks)])
+    if is_sure and not tracks[0].size_bytes:
+        after_sure_search(attempt, tracks[0].external_id)
     is_miss = not is_for_a_list and not any(_answers(words, it) for it in results)
     return Outcome("done", results=tuple(tracks), is_unsure=is_unsure, is_miss=is_miss)
 

@@ -20,7 +20,7 @@ from roadie.board.records import Holder, Lease
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Outcome
 from roadie.model.own_files import FILE_PREFIX
-from roadie.model.purposes import Pool
+from roadie.model.purposes import Kind, Pool
 from roadie.model.recipes import source_of
 from roadie.monitoring.workers import CHECK_IN_SECONDS, Worker, shaping_settings
 from roadie.notifications import PULSE_SECONDS, PollerWatch
@@ -28,7 +28,8 @@ from roadie.services import Services
 from roadie.settings.groups import NotifySettings, SettingsError, VoiceSettings, WorkerSettings, load
 from workers.attempt.attempt import Attempt, Interrupted
 from workers.attempt.heartbeat import LEASE_LOST, Heartbeat
-from workers.pipelines.fetch import fetch, prefetch
+from workers.pipelines.fetch import fetch
+from workers.pipelines.prefetch import after_preview, prefetch
 from workers.pipelines.preview import preview
 from workers.pipelines.search import search
 from workers.pool.checkup import answer_any_checkup
@@ -240,7 +241,10 @@ def _result_of(attempt: Attempt) -> Outcome | Failure:
     try:
         if attempt.purpose.needs_storage:
             attempt.services.storage.require_mounted()
-        return PIPELINES[attempt.purpose.pipeline](attempt)
+        outcome = PIPELINES[attempt.purpose.pipeline](attempt)
+        if attempt.purpose.kind is Kind.PREVIEW:
+            after_preview(attempt)
+        return outcome
     except Interrupted:
         raise
     except Exception as error:

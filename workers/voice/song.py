@@ -8,7 +8,7 @@ from pathlib import Path
 from roadie.host.voice_model import Model
 from workers.media import ffmpeg
 from workers.media.ffmpeg import FLAT_H264
-from workers.media.sound import HALF_DB, HERTZ, lengths_of, measure, with_sound
+from workers.media.sound import HALF_DB, HERTZ, correction, lengths_of, measure, with_sound
 from workers.media.words import Words
 from workers.runner.messages import Converted, Toolbox
 from workers.voice.screen import Line, script
@@ -61,7 +61,8 @@ def remove_voice(
         loudness = measure(backing)
         as_it_was = loudness.lufs + HALF_DB
         target = as_it_was if lufs is None else min(lufs, as_it_was + _MOST_GAIN_DB)
-        return verified(with_sound(picture.result, backing, loudness, target, folder / "voiceless.mp4"))
+        gain = correction(loudness, target, tolerance=0)
+        return verified(with_sound(picture.result, backing, gain, loudness.seconds))
 
 
 def _words(name: str, lines: Sequence[Line], offset: float, folder: Path) -> Words:

@@ -179,6 +179,7 @@ end
 
 function detach(id, job)
   redis.call('SREM', jobs_key(job.work), id)
+  if job.needed_by then wake(job.needed_by) end
   follow_jobs(job.work)
 end
 
@@ -256,7 +257,7 @@ local function add_job(given)
   redis.call('SADD', jobs_key(given.work), given.id)
   follow_jobs(given.work)
   -- Or it would keep a cancelled fetch going, all the way into the library.
-  if not is_new then drop_speculation(given.work) end
+  if not is_new and not load(work_key(given.work)).speculative then drop_speculation(given.work) end
   if job.reported and work.state ~= 'running' then publish(given.id, 'waiting') end
 end
 
@@ -309,10 +310,10 @@ local function is_held_back(work)
   return work.publishes and (is_on('replacing_until') or (work.background and is_on('replacement_wanted_until')))
 end
 
--- One guess runs at a time, so that a singer's fetch finds a warm slot.
+-- One guess runs at a time in each pool, so that a singer's fetch finds a warm slot.
 local function is_takeable(work)
   for _, other in ipairs(work.speculative and running_work() or {}) do
-    if other.speculative then return false end
+    if other.speculative and other.pool == work.pool then return false end
   end
   return not is_held_back(work)
 end

@@ -7,5 +7,5 @@ local undoes_progress = args.starts_over and work.phase ~= nil and work.phase ~=
 work.pool = args.pool or work.pool
 release(args.work, work, undoes_progress, rests and args.rest_ms or 0)
 save(work_key(args.work), {postponed = rests and 1, pool = work.pool})
-drop_speculation(args.work)
+if not args.pool then drop_speculation(args.work) end
 if args.starts_over then set_state({['made_way_at:' .. work.pool] = now}) end

@@ -11,6 +11,7 @@ from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Phase, Progress
 from roadie.model.purposes import Pool
 from sandbox.cluster import wait_until
+from tests.songs import prefetch_of
 from tests.support import take
 from workers.attempt.gate import Verdict, verdict
 
@@ -42,7 +43,7 @@ def test_searches_and_previews_go_oldest_first(services, purpose):
 def test_work_takes_its_most_urgent_jobs_place(services):
     board = services.board
     takeable = board.add([fetch("1", "a", 9), fetch("2", "b", 5), fetch("3", "a", 1), fetch("4", "b", 0)])
-    assert takeable == {Pool.FETCH: 2, Pool.SEARCH: 0, Pool.PREVIEW: 0}
+    assert takeable == {Pool.FETCH: 2, Pool.SEARCH: 0, Pool.PREVIEW: 0, Pool.VOICE: 0}
     board.cancel(["4"])
     assert drain(board) == ["a", "b"]
 
@@ -126,15 +127,15 @@ def test_declined_work_goes_to_another_worker_until_all_have_declined(services):
 
 def test_prefetches_go_last_one_at_a_time_and_newest_first(services):
     board = services.board
-    board.add([replace(Job.prefetch("old________"), position=0), Job.prefetch("new________"), fetch("1", "a", 1)])
+    board.add([replace(prefetch_of("old________"), position=0), prefetch_of("new________"), fetch("1", "a", 1)])
     assert drain(board) == ["a", "new"]
 
 
 def test_a_prefetch_ends_for_a_newer_one_unless_its_bytes_are_in(services):
     board = services.board
-    board.add([replace(Job.prefetch("old________"), position=0)])
+    board.add([replace(prefetch_of("old________"), position=0)])
     old = take(board)
-    board.add([Job.prefetch("new________")])
+    board.add([prefetch_of("new________")])
 
     def verdict_while(demand):
         return verdict(old.work, board.renew(old, Progress(), demand), 1)
@@ -169,7 +170,7 @@ def test_previews_rest_after_sharing_the_link_with_a_fetch(services):
 @pytest.mark.parametrize("order", [list, reversed])
 def test_a_prefetch_does_not_keep_a_cancelled_fetch_going(services, order):
     board = services.board
-    board.add(order([Job.prefetch("a__________"), fetch("1", "a", 1)]))
+    board.add(order([prefetch_of("a__________"), fetch("1", "a", 1)]))
     lease = take(board)
     board.cancel(["1"])
     assert board.renew(lease, Progress(), Demand.TRANSFERRING) is None
@@ -177,7 +178,7 @@ def test_a_prefetch_does_not_keep_a_cancelled_fetch_going(services, order):
 
 def test_a_fetch_after_a_prefetch_that_gave_way_is_a_first_try(services):
     board = services.board
-    board.add([Job.prefetch("a__________")])
+    board.add([prefetch_of("a__________")])
     lease = take(board)
     board.renew(lease, Progress(0, Phase.DOWNLOADING), Demand.TRANSFERRING)
     board.hand_back(lease)

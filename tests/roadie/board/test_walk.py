@@ -5,12 +5,14 @@ from dataclasses import replace
 
 import pytest
 
+from roadie.base.connection import redis_time
 from roadie.board.records import Demand
 from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Phase, Progress
 from roadie.model.keys import key_id
 from roadie.model.recipes import last_step
+from tests.songs import prefetch_of
 from tests.support import take
 
 SONGS = ["a" * 11, "b" * 11]
@@ -32,9 +34,15 @@ class Walk:
         self.open_ids.add(job.id)
 
     def prefetch(self):
-        job = Job.prefetch(self.random.choice(SONGS))
-        self.redis.delete(f"roadie:jobs:answer:{job.id}")  # As ten minutes would.
-        self.board.add([job])
+        job = prefetch_of(key_id(self.random.choice(SONGS), self.random.choice([0, 1])))
+        self.job_ids.append(f"prefetch-{len(self.job_ids)}")
+        self.board.add([replace(job, id=self.job_ids[-1])])
+
+    def end_guesses(self):
+        works = self.board.overview().works
+        self.board.cancel(
+            [it for work in works if work.purpose.is_speculative for it in work.job_ids if it[:3] != "job"]
+        )
 
     def cancel(self):
         self.board.cancel(job_ids := self.random.sample(sorted(self.open_ids), min(len(self.open_ids), 2)))
@@ -82,7 +90,10 @@ class Walk:
         assert sum(it.state == "running" and it.purpose.is_speculative for it in works) <= 1
         for work in works:
             assert work.job_ids
-            assert len(work.job_ids) == 1 or not any(it.startswith("prefetch-") for it in work.job_ids)
+            assert work.purpose.is_speculative or not any(it.startswith("prefetch-") for it in work.job_ids)
+            rests_until = self.redis.zscore("roadie:work:resting", work.name) or 0
+            if rests_until > 1000 * (redis_time(self.redis) + 600):
+                assert any(f"for-{work.name}" in it.job_ids for it in works), "it waits for nothing"
             for waiter in (it.removeprefix("for-") for it in work.job_ids if it.startswith("for-")):
                 assert self.place_of(work) <= self.place_of(by_name[waiter])
 
@@ -91,9 +102,10 @@ class Walk:
 def test_any_order_of_events_keeps_the_board_whole(services, seed):
     walk = Walk(services, seed)
     steps = {walk.add: 3, walk.prefetch: 2, walk.cancel: 1, walk.take: 5, walk.use_a_lease: 6, walk.pass_time: 2}
+    steps[walk.end_guesses] = 0.5
     for step in walk.random.choices(list(steps), list(steps.values()), k=300):
         step()
         walk.check()
-    services.board.cancel([*walk.job_ids, *(Job.prefetch(song).id for song in SONGS)])
+    services.board.cancel(walk.job_ids)
     kept = ("work:*", "jobs:job:*", "jobs:deadlines", "jobs:outbox")
     assert [key for pattern in kept for key in services.redis.keys(f"roadie:{pattern}")] == []

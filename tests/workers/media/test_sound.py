@@ -2,6 +2,7 @@ import subprocess
 from array import array
 from itertools import pairwise
 
+import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
@@ -9,6 +10,7 @@ from hypothesis import strategies as st
 from tests.support import probe, toolbox
 from workers.media import ffmpeg, sound
 from workers.media import ffmpeg as ffmpeg_module
+from workers.media.ffmpeg import ENCODE_SOUND
 from workers.media.sound import PEAK_CEILING_DB, Loudness, correction, encode_in_parts
 
 SECONDS = 6
@@ -73,3 +75,18 @@ def test_only_the_pitch_changes(song, tmp_path, monkeypatch, semitones, rubberba
     assert float(probe(shifted)["audio"]["duration"]) == pytest.approx(8, abs=0.03)
     picture = ("-map", "0:v", "-c", "copy", "-f", "md5")
     assert read(shifted, *picture) == read(song, *picture)
+
+
+@pytest.mark.parametrize("semitones", [-2, 3])
+def test_a_key_that_is_made_in_parts_has_no_seam(tmp_path, monkeypatch, semitones):
+    """A steady tone is the hardest case, as nothing ever resets the stretchers' phases."""
+    monkeypatch.setattr(sound, "parts_for", lambda _: 2)
+    monkeypatch.setattr(ffmpeg_module, "has_filter", lambda _: False)  # rubberband makes dips of its own in one.
+    tone = f"aevalsrc='0.2*sin(2*PI*330*t)*lt(t,11)':s={RATE}"
+    ffmpeg.run("-filter_complex", f"color=s=16x16:r=1;{tone}", "-t", "12", *ENCODE_SOUND, song := tmp_path / "in.mp4")
+    heard = np.array(samples(sound.shift(toolbox(), song, semitones, tmp_path)))
+    steady = heard[RATE // 2 : 21 * RATE // 2]
+    peaks = abs(steady).reshape(-1, 441).max(axis=1)
+    assert peaks.min() > 0.9 * peaks.max()
+    assert abs(np.diff(steady, 2)).max() < 0.01
+    assert np.flatnonzero(abs(heard) > 0.1)[-1] / RATE == pytest.approx(11, abs=0.06)

@@ -26,6 +26,7 @@ from roadie.model.purposes import Pool
 from roadie.model.tracks import WORDS_FROM_INSIDE, Recipe, Track, is_external_id
 from roadie.settings.groups import WorkerSettings
 from workers.attempt.attempt import Attempt
+from workers.media.sound import PLAIN_BYTES_PER_SECOND
 from workers.names.comparing import find_songs
 from workers.sources.files.conversion import Limits, make_clip, make_song, open_file
 from workers.sources.files.disks import PATIENCE_SECONDS, WATCH
@@ -77,7 +78,8 @@ class Files:
 
         def from_file() -> tuple[Track, Path]:
             with own.opened(to_the_end=True) as (streams, recipe):
-                attempt.make_room(min(own.file.size, attempt.settings.max_song_mb * MEGABYTE))
+                size = min(own.file.size, attempt.settings.max_song_mb * MEGABYTE)
+                attempt.make_room(size + (own.file.seconds or 0) * PLAIN_BYTES_PER_SECOND)
                 attempt.wait_for_processor()
                 song, seconds = attempt.runner.call(make_song, streams, limits_of(attempt.settings), folder)
             return replace(own.file.as_track(external_id), duration_seconds=round(seconds), recipe=recipe), song

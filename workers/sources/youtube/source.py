@@ -15,7 +15,7 @@ from redis import RedisError
 from roadie.base.files import MEGABYTE
 from roadie.model import purposes
 from roadie.model.failures import POLICIES, Cause, Failure
-from roadie.model.jobs import Job, fold
+from roadie.model.jobs import fold
 from roadie.model.links import Link, youtube_link
 from roadie.model.purposes import Kind
 from roadie.model.tracks import Recipe, Track, is_youtube_id
@@ -89,16 +89,13 @@ class YouTube:
         # The preview that set off the pause is refused for what happened to it, not for the pause.
         if not attempt.lease.failures and attempt.despite_outages(attempt.services.youtube_pace.paused_seconds):
             raise Failure(Cause.PAUSED)
+        keep_pace(attempt, external_id)
         video = find_video(attempt, external_id)
         window = window_for(video.require_song(settings.max_song_seconds))
         choice = choose(video.streams, min(CLIP_HEIGHT, settings.max_height))
         attempt.wait_until_available(choice.available_at)
         attempt.wait_for_link()
-        clip = ask(attempt, make_clip, choice, window, folder, max_bytes, settings.target_lufs)
-        if settings.prefetch_mb_per_hour and attempt.purpose.is_reported:
-            with suppress(RedisError):
-                attempt.services.submit([Job.prefetch(external_id)])
-        return clip
+        return ask(attempt, make_clip, choice, window, folder, max_bytes, settings.target_lufs)
 
 
 def _results(attempt: Attempt, videos: list[Video], term: str = "") -> list[Result]:
@@ -158,7 +155,7 @@ def find_songs(attempt: Attempt, query: str, count: int) -> list[Video]:
 def keep_pace(attempt: Attempt, video_id: str | None = None) -> None:
     """Before each question. A preload waits out a pause and the hour's limit, or it could get the party blocked."""
     with suppress(RedisError):
-        if seconds := attempt.services.youtube_pace.ask(video_id, can_wait=attempt.purpose.is_paced):
+        if seconds := attempt.services.youtube_pace.ask(video_id, attempt.purpose):
             attempt.postpone(seconds)
 
 

@@ -152,7 +152,7 @@ def test_a_videos_own_subtitle_track_is_drawn(home, tmp_path, suffix, codec):
 
 def test_words_that_cannot_be_drawn_fail_with_the_remedy(home, monkeypatch):
     ffmpeg(*PICTURE, *sound(), *H264, "Toto - Africa.mp4")
-    write("Toto - Africa.srt", "1\n00:00:01,000 --> 00:00:05,000\n\U00030ede\n".encode())
+    write("Toto - Africa.srt", "1\n00:00:01,000 --> 00:00:05,000\n\U00030edf\n".encode())
     with pytest.raises(Failure, match="no font") as failure:
         home.song()
     assert "Noto" in failure.value.remedy
