@@ -11,7 +11,9 @@ from redis import RedisError
 from poller.intake import Intake
 from poller.lead import Lead
 from roadie.board.recent import JobState, News
+from roadie.board.records import Holder
 from roadie.letsdj.client import CONNECTIONS, LetsDjError
+from roadie.model.purposes import NEEDED_POOLS
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings
 
@@ -51,6 +53,12 @@ class Sweeper:
             self._send(job_id, self._report)
         self._services.youtube_pace.limit(self._settings.preloads_per_hour)
         self._services.tickets.top_up(sweep.takeable)
+        for pool in sweep.takeable.keys() - NEEDED_POOLS:
+            # Back where it came from, the work looks for a worker a few more times, and then says that there is none.
+            while sweep.takeable[pool] and not self._services.workers.processes(pool):
+                if not (lease := board.take(pool, Holder("poller", "poller", ""))):
+                    break
+                board.move(lease, lease.purpose.pool)
 
     def close(self) -> None:
         self._senders.shutdown(cancel_futures=True)

@@ -58,7 +58,7 @@ class ClusterCollector(Collector):
     def _read_redis(self) -> list[Metric]:
         services = self._services
         overview, paused_seconds = services.board.overview(), services.youtube_pace.paused_seconds()
-        totals, pools = services.index.totals(), services.workers.pools(overview)
+        totals, pools = services.index.totals(), services.workers.pools()
         return [
             *of_playback(PLAYBACK.read(services.redis)),
             *of_board(overview, pools),

@@ -110,8 +110,8 @@ class Step:
     name: str
     """It begins the new song's id, as in "key.down2"."""
     remark: str
-    replaces: str = ""
-    """A remark of the song before, which is no longer true."""
+    rewords: tuple[str, str] | None = None
+    """A last remark of the song before that is no longer true, and what stands for it."""
     asked_as: str
     """The words at the end of a search that ask for it."""
     pool: Pool | None = None
@@ -120,12 +120,14 @@ class Step:
         return f"{self.name}-{external_id.replace('.', '-')}"
 
     def applied_to(self, track: Track) -> Track:
-        title = with_remark(without_remark(track.title, self.replaces), self.remark)
+        title = with_remark(_reworded(track.title, *self.rewords) if self.rewords else track.title, self.remark)
         recipe = track.recipe and track.recipe.then(self.name)
         return replace(track, external_id=self.id_after(track.external_id), title=title, recipe=recipe)
 
     def title_before(self, title: str) -> str:
         title = without_remark(title, self.remark)
-        # A title that speaks of its vocals still has the remark that it had.
-        is_whole = not self.replaces or "vocal" in split_remarks(title)[1].casefold()
-        return title if is_whole else with_remark(title, self.replaces)
+        return _reworded(title, *reversed(self.rewords)) if self.rewords else title
+
+
+def _reworded(title: str, old: str, new: str) -> str:
+    return title if (bare := without_remark(title, old)) == title else with_remark(bare, new)

@@ -27,7 +27,7 @@ class Misfit(NamedTuple):
 
     has_singer: bool = False
     kind: int = 0
-    """0 for karaoke, and more for a video that is less of a use to sing to."""
+    """0 for karaoke, 1 for a backing track or a removed voice, and more for a video that is less of a use."""
     faults: int = 0
     blemishes: int = 0
 
@@ -35,7 +35,8 @@ class Misfit(NamedTuple):
     def of(cls, track: Track, kind: int = 0) -> "Misfit":
         """For someone who has asked for no variant."""
         remarks = split_remarks(track.title)[1]
-        return cls(bool(_SINGER.search(remarks)), kind, len(_VARIANT.findall(remarks)))
+        kind = max(kind, REMARKS[Voice.OFF] in remarks)
+        return cls(bool(_SINGER.search(remarks)), int(kind), len(_VARIANT.findall(remarks)))
 
 
 @dataclass(frozen=True)

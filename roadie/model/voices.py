@@ -3,7 +3,7 @@
 import re
 from enum import StrEnum
 
-from roadie.model.keys import split_key, with_key
+from roadie.model.keys import USUAL_CHANGES, split_key, with_key
 from roadie.model.purposes import Pool
 from roadie.model.tracks import Step
 
@@ -30,7 +30,7 @@ _OF_PICTURE = {Picture.HAS_WORDS: "", Picture.GETS_WORDS: ", words added", Pictu
 _ASKED_AS = {Voice.OFF: "no vocals", Voice.LOW: "guide vocals"}
 _ASKED = re.compile(
     r"(?<=\S),?\s+(?:[-–]\s+)?[(\[]?(?:(?:no|without)\s+vocals?|(?P<low>(?:with\s+)?guide\s+vocals?))[)\]]?"
-    r"(?:,?\s+(?:karaoke|please|pls))?,?$",
+    r"(?:,?\s+(?P<key>low|high)er(?: key)?)?(?:,?\s+(?:karaoke|please|pls))?,?$",
     re.IGNORECASE,
 )
 
@@ -38,7 +38,7 @@ VOICES = {
     (voice, picture): Step(
         name=f"voice.{voice}{picture}",
         remark=REMARKS[voice] + _OF_PICTURE[picture],
-        replaces=ORIGINAL,
+        rewords=(ORIGINAL, "Original"),
         asked_as=_ASKED_AS[voice],
         pool=Pool.VOICE,
     )
@@ -52,7 +52,8 @@ def split_voice(text: str) -> tuple[str, Voice | None]:
     words = split_key(text)[0]
     if not (found := _ASKED.search(words)):
         return text, None
-    return words[: found.start()] + text[len(words) :], Voice.LOW if found["low"] else Voice.OFF
+    semitones = USUAL_CHANGES.get(f"{found['key']}er key".title(), 0)
+    return with_key(words[: found.start()], semitones) + text[len(words) :], Voice.LOW if found["low"] else Voice.OFF
 
 
 def split_wishes(text: str) -> tuple[str, str]:

@@ -111,7 +111,7 @@ class Checks:
 
     def check_workers(self, pools: Iterable[Pool] = ()) -> Iterator[Finding]:
         workers = Workers(self._redis)
-        living, pools = workers.processes(), pools or workers.pools(self._board.overview())
+        living, pools = workers.processes(), pools or workers.pools()
         slots = {pool: sum(worker.slots for worker in living if worker.pool is pool) for pool in pools}
         if missing := [pool for pool, count in slots.items() if not count]:
             fix = f"Start `roadie worker {' '.join(missing)}`, or `roadie up`."

@@ -38,7 +38,7 @@ class Status:
         self.overview = overview
         self.workers = pool.alive()
         self.abandoned = pool.abandoned(overview)
-        self.queues = [_queue(it, overview.works, self.workers) for it in pool.pools(overview)]
+        self.queues = [_queue(it, overview.works, self.workers) for it in pool.pools()]
         self.library = index.totals()
         self._names = song_names(overview, index, titles)
         self.party, self.troubles = checks.summary()

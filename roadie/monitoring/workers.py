@@ -108,10 +108,9 @@ class Workers:
         self._redis.hdel(_KEY, f"{worker.pool} {worker.holder}")
         self._redis.delete(_EXPECTED.format(worker.pool))
 
-    def pools(self, overview: Overview) -> list[Pool]:
+    def pools(self) -> list[Pool]:
         """Those that should have a worker."""
-        wanted = {*NEEDED_POOLS, *(work.pool for work in overview.works)}
-        return [pool for pool in Pool if pool in wanted or self._redis.exists(_EXPECTED.format(pool))]
+        return [pool for pool in Pool if pool in NEEDED_POOLS or self._redis.exists(_EXPECTED.format(pool))]
 
     def processes(self, pool: Pool | None = None) -> list[Worker]:
         now, living = redis_time(self._redis), []

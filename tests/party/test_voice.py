@@ -7,6 +7,7 @@ import pytest
 
 from roadie.letsdj.sync import correct
 from roadie.model.keys import key_id
+from roadie.model.recipes import source_of
 from roadie.model.tracks import Track
 from roadie.preloads.lists import read_lines
 from sandbox.cluster import wait_until
@@ -70,7 +71,7 @@ def holding_the_model(cluster):
 def test_a_lyric_video_is_found_previewed_queued_in_a_key_and_played(cluster, browser):
     letsdj, source = cluster.letsdj, WITH_LYRIC_VIDEO.id("lyrics")
     made, title = found(cluster, WITH_LYRIC_VIDEO.request)[0]
-    assert (made, title) == (f"voice.off-{source}", "Winter Kitchen [Lyrics, Voice removed]")
+    assert (made, title) == (f"voice.off-{source}", "Winter Kitchen [Lyrics, Original, Voice removed]")
     assert letsdj.preview(made).wait(PATIENCE) == DONE
     assert voice_above_music(letsdj.media_url(made, preview=True)) < -30
 
@@ -78,7 +79,7 @@ def test_a_lyric_video_is_found_previewed_queued_in_a_key_and_played(cluster, br
     cluster.youtube.mbit = 10
     job = letsdj.fetch(lower)
     assert job.wait(PATIENCE) == DONE
-    assert letsdj.tracks[lower]["title"] == title == "Winter Kitchen [Lyrics, Voice removed, Key -2]"
+    assert letsdj.tracks[lower]["title"] == title == "Winter Kitchen [Lyrics, Original, Voice removed, Key -2]"
     assert letsdj.tracks[source]["title"] == "Winter Kitchen [Lyrics, Original, with vocals]"
     assert "downloading" in job.phases
     assert voice_above_music(letsdj.media_url(lower), 2 ** (-2 / 12)) < -30
@@ -103,9 +104,47 @@ def test_a_real_version_comes_first_and_costs_no_other_search(cluster):
     assert guides[:2] == [song.id("guide vocals"), f"voice.low-{song.id('lyrics')}"]
 
 
+@pytest.mark.parametrize(
+    ("title", "videos", "first"),
+    [
+        ("Copper Moon", {"{} (Karaoke com back vocal)": "Zeca", "{} (Lyrics)": "Words"}, "0"),
+        ("Copper Bell", {"{title} - Karaoke Version | KaraFun": "KaraFun", "{} (Lyrics)": "Words"}, "0"),
+        (
+            "Copper Road",
+            {"{} (cover by Jo Smith) with lyrics": "Jo", "{} (Acapella) Lyrics": "Solo", "{} (Audio)": "Jo"},
+            "bare 2",
+        ),
+        (
+            "Copper Kite",
+            {"{} (Official Video) lyrics in description": "Label", "{} (Karaoke with Guide Vocals)": "Mic"},
+            "words 1",
+        ),
+    ],
+    ids=["a doubt about a singer", "no artist", "not the record", "a guide to take out"],
+)
+def test_what_is_offered_first(cluster, title, videos, first):
+    ids = [f"{title[-4:]}_{place}".ljust(11, "_") for place in range(len(videos))]
+    for video, (shape, channel) in zip(ids, videos.items(), strict=True):
+        cluster.youtube.titles[video] = shape.format(f"Nils Otter - {title}", title=title)
+        cluster.youtube.channels[video] = channel
+    step = {"bare": "voice.off_bare-", "words": "voice.off-"}.get(first.split()[0], "")
+    assert found(cluster, f"nils otter {title}")[0][0] == step + ids[int(first[-1])]
+
+
+def test_an_unlabelled_original_is_stored_as_one_and_karaoke_is_not(cluster):
+    cluster.youtube.titles["plainupload"], cluster.youtube.channels["plainupload"] = "Dora Flint - Salt Road", "joe"
+    assert found(cluster, "Dora Flint - Salt Road")[0][0] == "voice.off_bare-plainupload"
+    found(cluster, "dora flint")
+    found(cluster, "https://youtu.be/realkaraoke no vocals")
+    for video in ("plainupload", "realkaraoke"):
+        assert cluster.letsdj.fetch(video).wait(PATIENCE) == DONE
+    assert cluster.letsdj.tracks["plainupload"]["title"] == "Salt Road [Original, with vocals]"
+    assert "vocals" not in cluster.letsdj.tracks["realkaraoke"]["title"]
+
+
 def test_a_guide_is_twelve_decibels_down(cluster):
     made, title = found(cluster, f"{WITH_LYRIC_VIDEO.request} guide vocals")[0]
-    assert title == "Winter Kitchen [Lyrics, Voice turned down]"
+    assert title == "Winter Kitchen [Lyrics, Original, Voice turned down]"
     assert cluster.letsdj.fetch(made).wait(PATIENCE) == DONE
     assert voice_above_music(cluster.letsdj.media_url(made)) == pytest.approx(-12, abs=1)
 
@@ -113,13 +152,15 @@ def test_a_guide_is_twelve_decibels_down(cluster):
 def test_a_recording_gets_its_words_and_a_name_that_follows_its_source(cluster, services):
     letsdj, source = cluster.letsdj, WITH_RECORDING.id("recording")
     made, title = found(cluster, "gravel choir")[0]
-    assert (made, title) == (f"voice.off_words-{source}", "Gravel Choir [Voice removed, words added]")
+    assert (made, title) == (f"voice.off_words-{source}", "Gravel Choir [Original, Voice removed, words added]")
     assert letsdj.fetch(made).wait(PATIENCE) == DONE
     assert highlighted(letsdj.media_url(made))[1][int(10 * SINGING[0])] > 50
     [(words, agent)] = cluster.lrclib.requests
     assert (words, agent.partition("/")[0]) == ("Tobias Wrenfield Gravel Choir", "Roadie")
 
-    correct(services.redis, services.storage, Track(made, "Gravel Chorus [Voice removed, words added]", "T. W."))
+    correct(
+        services.redis, services.storage, Track(made, "Gravel Chorus [Original, Voice removed, words added]", "T. W.")
+    )
     wait_until(lambda: letsdj.tracks[source]["title"] == "Gravel Chorus [Original, with vocals]", "the new name")
 
 
@@ -128,22 +169,28 @@ def test_words_that_do_not_fit_fail_and_are_not_offered_again(cluster):
     made, _ = found(cluster, song.request)[0]
     assert "don't fit this recording" in cluster.letsdj.fetch(made).wait(PATIENCE)["error"]
     assert made not in cluster.letsdj.tracks
-    assert found(cluster, song.request)[0][1] == "Bến Cũ Đợi Người [Voice removed, no words on screen]"
+    assert found(cluster, song.request)[0][1] == "Bến Cũ Đợi Người [Original, Voice removed, no words on screen]"
 
 
 @pytest.mark.parametrize("mood", ["limiting", "busy", "web page"])
 def test_a_search_answers_whatever_lrclib_does(cluster, mood):
     cluster.lrclib.mood = mood
-    assert found(cluster, "顾远舟 旧码头")[0][1] == "旧码头 [Voice removed, no words on screen]"
+    assert found(cluster, "顾远舟 旧码头")[0][1] == "旧码头 [Original, Voice removed, no words on screen]"
     assert len(cluster.lrclib.requests) == 1
 
 
-def test_the_owners_video_and_a_link_are_made_when_asked(cluster):
+def test_the_owners_video_and_a_link_are_made_when_asked(cluster, services):
     made, title = found(cluster, "okra velvet home movie no vocals")[0]
     assert title == "Home Movie [Voice removed, no words on screen]"
     with cluster.letsdj.together():
         jobs = [cluster.letsdj.preview(made), cluster.letsdj.fetch(made)]
     assert [job.wait(PATIENCE) for job in jobs] == [DONE, DONE]
+    # The voice worker can't see the file, and the library is no longer to have a copy.
+    cluster.letsdj.allow_replacement = True
+    services.removals.ask([original := source_of(made)])
+    wait_until(lambda: original not in cluster.letsdj.tracks and not services.removals.pending(), "the removal")
+    assert cluster.letsdj.fetch(key_id(made.replace("off", "low"), 1)).wait(PATIENCE) == DONE
+    assert original not in services.library.ids()
     for wishes in ("no vocals +3", "+3 no vocals"):
         assert found(cluster, f"https://youtu.be/any_karaoke {wishes}")[0][0] == "key.up3-voice-off-any_karaoke"
 
@@ -154,12 +201,6 @@ def test_a_list_asks_before_it_takes_a_made_version(cluster, services):
     unsure, linked = finished(services, services.preloads.add(lines, "a test")).preloads
     assert (unsure.state, unsure.choices[0].external_id) == ("unsure", f"voice.off_words-{song.id('recording')}")
     assert (linked.state, linked.external_id) == ("ready", f"voice.off-{WITH_LYRIC_VIDEO.id('lyrics')}")
-
-
-def test_a_key_of_a_removed_made_version_leaves_it_removed(cluster, services):
-    services.removals.note_done(["voice.low-gone_before", "gone_before"])
-    assert cluster.letsdj.fetch("key.up1-voice-low-gone_before").wait(PATIENCE) == DONE
-    assert [it for it in services.library.ids() if "gone_before" in it] == ["key.up1-voice-low-gone_before"]
 
 
 def test_a_cancel_ends_the_work_and_frees_its_memory(cluster, services):
@@ -177,12 +218,15 @@ def test_the_tools_know_the_pool_and_nothing_is_offered_without_it(cluster, serv
     assert run_here(cluster, "health", "voice").exit_code == 0
     in_library = f"voice.off-{WITH_LYRIC_VIDEO.id('lyrics')}"
     assert cluster.letsdj.fetch(in_library).wait(PATIENCE) == DONE
+    job = cluster.letsdj.fetch("voice.off-changed_min")
+    wait_until(lambda: holding_the_model(cluster), "the model to load").suspend()
     cluster.voice.terminate()
-    cluster.voice.wait(PATIENCE)
+    assert "can't remove voices just now" in job.wait(PATIENCE)["error"]
     queries = len(cluster.youtube.queries)
     assert not any(key.startswith("voice.") for key, _ in found(cluster, "顾远舟 旧码头 no vocals"))
     assert (cluster.youtube.queries[queries:], cluster.lrclib.requests) == (["顾远舟 旧码头 no vocals karaoke"], [])
     assert "can't remove voices just now" in cluster.letsdj.fetch("voice.off-not_fetched").wait(PATIENCE)["error"]
     assert cluster.youtube.stats["watch:not_fetched"] == 0
     assert not any("voice" in it.text for it in services.checks.troubles())
+    assert found(cluster, f"{WITH_LYRIC_VIDEO.request} +1")[0][0] == key_id(in_library, 1)
     assert cluster.letsdj.fetch(key_id(in_library, 1)).wait(PATIENCE) == DONE

@@ -185,8 +185,9 @@ def clean_name(raw_title: str, channel: str | None) -> Name:
 
     brand = find_brand(title, channel)
     song, artist = _song_and_artist(anatomy, title, channel, brand)
-    if channel.endswith(OF_RECORDS) and not is_backing(f"{title} {channel}"):
-        song, artist = anatomy.parts[0].text, channel.removesuffix(OF_RECORDS)
+    is_a_record = channel.endswith(OF_RECORDS) and not (anatomy.credit or is_backing(f"{title} {channel}"))
+    if is_a_record and (owner := channel.removesuffix(OF_RECORDS)) not in (artist, "Various Artists", "Release"):
+        song, artist = _join([anatomy.parts[0], *_dashed(list(anatomy.parts[1:]))]), owner
     song, artist = _unquote(song), artist and _unquote(artist)
     is_sure = not artist or anatomy.credit or f"by {artist}" in title or owns(artist, channel)
     is_guess = not is_sure and (brand is None or brand.song_first is None)

@@ -14,7 +14,7 @@ from roadie.model.name_search import in_latin_letters, plain_words
 from roadie.model.tracks import with_remark
 from roadie.model.versions import Misfit
 from roadie.model.voices import GUIDE_VOCAL, LYRIC_VIDEO, ORIGINAL
-from workers.names.cleaning import Name, clean_name, owns
+from workers.names.cleaning import OF_RECORDS, Name, clean_name, owns
 from workers.names.comparing import Likeness, Reading, Words, compare, readings
 from workers.names.parts import ANY_BRAND, BACKING_TRACK, KARAOKE, is_all_labels, split_labels, unknown_words
 from workers.names.spelling import BRACKETS, any_word, cut_marks, fold, squash, tidy
@@ -42,13 +42,19 @@ _NEAR_PERCENT = 75
 _KARAOKE = re.compile(any_word(f"{KARAOKE}|{ANY_BRAND}"))
 _BACKING_TRACK = re.compile(any_word(BACKING_TRACK))
 _WITH_WORDS = r"""
-    (?<!no )(?<!without )(?:lyrics?|letras?|paroles|testo|lirik|songtext|tekst|sozleri|loi bai hat|vietsub)
+    (?<!no )(?<!without )(?:lyrics?(?! in )|lyrical|letras?|paroles|testo|lirik|songtext|tekst|sozleri
+    |loi bai hat|vietsub)
     |歌[詞词]|가사|текст|στίχοι|كلمات|מילים|เนื้อเพลง"""
 _LYRIC_VIDEO = re.compile(any_word(_WITH_WORDS))
 _ORIGINAL = re.compile(
     any_word(
         rf"off?icial|officiel|ufficiale|music video|m/?v|audio|remastered|visuali[sz]er|topic$|\w*vevo|{_WITH_WORDS}"
     )
+)
+_NOT_THE_RECORD = re.compile(
+    any_word(r"""
+    cover(?:ed)?|a ?cap+el+a|nightcore|8d|reverb|meaning|explained|translat\w+|traduc\w+
+    |歌ってみた|カバー|翻唱|커버|кавер""")
 )
 _NOT_ONE_SONG = re.compile(
     any_word(r"""
@@ -197,7 +203,7 @@ def _is_a_guess(likeness: Likeness) -> bool:
 
 def _judge_cut(likeness: Likeness, asked: list[str], rank: Rank) -> Misfit:
     """Faults are the differences from the request that would spoil the song, and blemishes are all of them."""
-    wanted, marks = likeness.reading.marks, set(cut_marks(likeness.remainder))
+    wanted, marks = likeness.reading.marks, set(cut_marks(likeness.remainder.replace(ORIGINAL, "|")))
     implied = {mark: also for mark in marks for sign, also in _ALSO_COUNTS_AS.items() if re.fullmatch(sign, mark)}
     missing = wanted - marks - set(implied.values())
     unasked = {mark for mark in marks - wanted if implied.get(mark) not in wanted}
@@ -253,12 +259,25 @@ def is_original(raw_title: str, channel: str | None, artist: str | None) -> bool
 def with_singer_noted(name: Name, raw_title: str, channel: str | None) -> Name:
     if not is_original(raw_title, channel, name.artist):
         return name
-    remark = f"{LYRIC_VIDEO}, {ORIGINAL}" if mentions_lyrics(raw_title) else ORIGINAL
-    return Name(with_remark(name.title, remark), name.artist)
+    has_words = is_lyric_video(Candidate(raw_title, channel, name=name))
+    return Name(with_remark(name.title, f"{LYRIC_VIDEO}, {ORIGINAL}" if has_words else ORIGINAL), name.artist)
 
 
-def mentions_lyrics(raw_title: str) -> bool:
-    return bool(_LYRIC_VIDEO.search(fold(tidy(raw_title))))
+def is_lyric_video(candidate: Candidate) -> bool:
+    return not (candidate.channel or "").endswith(OF_RECORDS) and bool(_LYRIC_VIDEO.search(_labels_of(candidate)))
+
+
+def is_not_the_record(candidate: Candidate) -> bool:
+    """But someone else's performance, or talk about it."""
+    return bool(_NOT_THE_RECORD.search(_labels_of(candidate)))
+
+
+def _labels_of(candidate: Candidate) -> str:
+    """Folded, and without the two names, since a song may be called "Paroles" or "Cover Me"."""
+    name, labels = candidate.name or clean_name(candidate.title, candidate.channel), tidy(candidate.title)
+    for words in filter(None, (BRACKETS.sub("", name.title).strip(), BRACKETS.sub("", name.artist or "").strip())):
+        labels = labels.replace(words, "|", 1)
+    return fold(labels)
 
 
 def with_karaoke_word(term: str, word: str) -> str:

@@ -7,14 +7,15 @@ from pathlib import Path
 import structlog
 from redis import RedisError
 
+from roadie.base.files import MEGABYTE
 from roadie.board.records import Demand
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import Busy
 from roadie.library.caches import Reason
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Phase
-from roadie.model.recipes import last_step, steps_of
-from roadie.model.tracks import Track
+from roadie.model.recipes import last_step
+from roadie.model.tracks import Step, Track
 from workers.attempt.attempt import Attempt
 from workers.media.sound import PLAIN_BYTES_PER_SECOND
 from workers.sources.registry import apply_step, source_for
@@ -85,30 +86,35 @@ def make(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]
         return source_for(attempt, external_id).make_song(attempt, external_id, folder)
     before_id, step = last
     attempt.require_worker(step.pool)  # Before anything is downloaded for it.
-    before, song = _song_before(attempt, before_id, folder)
+    before, song = _song_before(attempt, before_id, step, folder)
     attempt.make_room(song.stat().st_size + 2 * (before.duration_seconds or 0) * PLAIN_BYTES_PER_SECOND)
     return step.applied_to(before), apply_step(attempt, step, before, song, folder)
 
 
-def _song_before(attempt: Attempt, external_id: str, folder: Path) -> tuple[Track, Path]:
+def _song_before(attempt: Attempt, external_id: str, step: Step, folder: Path) -> tuple[Track, Path]:
     """The library's copy of the song that a step begins with. The work holds no slot while that is fetched."""
-    services = attempt.services
+    services, is_guess = attempt.services, attempt.purpose.is_speculative
     track = services.library.find(external_id)
     if track and (attempt.lease.has_waited or not is_outdated(attempt, track)):
         return track, services.library.media_path(external_id)
-    if attempt.purpose.is_speculative:
-        if (ahead := services.prefetched.description(external_id)) and not is_outdated(attempt, ahead):
-            return ahead, services.prefetched.path(external_id)
-        if attempt.lease.has_waited:
-            attempt.postpone()
     # A song that is only outdated must not fail with the one before it.
-    if not services.removals.was_asked(external_id) and (track or not services.library.find(attempt.lease.subject)):
+    may_wait = not services.removals.was_asked(external_id) and (
+        track or not services.library.find(attempt.lease.subject)
+    )
+    ahead = services.prefetched.description(external_id) if is_guess or not may_wait else None
+    if ahead and services.prefetched.has(external_id) and not is_outdated(attempt, ahead):
+        return ahead, services.prefetched.path(external_id)
+    if may_wait and is_guess and attempt.lease.has_waited:
+        attempt.postpone()
+    if may_wait:
         attempt.wait_for(Job(attempt.purpose, external_id))
     # It is made only for this step, and stays out of the library.
-    for step in steps_of(attempt.lease.subject):
-        attempt.move_to(step.pool)
     (aside := folder / "before").mkdir()
-    return make(attempt, external_id, aside)
+    track, song = make(attempt, external_id, aside)
+    if step.pool not in (None, attempt.lease.pool):  # That pool's workers may not see the owner's files.
+        services.prefetched.put(track, song, attempt.settings.prefetch_mb_per_hour * MEGABYTE)
+        attempt.move_to(step.pool)
+    return track, song
 
 
 def _prefetched(attempt: Attempt, folder: Path) -> tuple[Track, Path] | None:

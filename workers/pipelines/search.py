@@ -29,7 +29,7 @@ from workers.names.spelling import squash
 from workers.pipelines.prefetch import after_sure_search, note_search
 from workers.sources.registry import SOURCES
 from workers.sources.source import Result, Source
-from workers.voice.offers import Offers, can_make, sings_with_words
+from workers.voice.offers import Offers, can_make, is_real, stored
 
 log = structlog.get_logger()
 
@@ -66,15 +66,17 @@ def search(attempt: Attempt) -> Outcome:
     if any(it.is_linked for it in results):
         versions, is_unsure = _versions(attempt, results, {}), is_for_a_list and asked is not voice
         if voice:
-            named = [] if versions[1:] else [it.id for it in versions]
-            versions = Offers(services, versions, named).as_asked(voice, even_real_ones=True)
+            named = set() if versions[1:] else {it.id for it in versions}
+            versions = _offers(attempt, versions, results).as_asked(named, voice, even_real_ones=True)
         versions = [_in_key(it, semitones) for it in versions]
         is_sure = len(versions) == 1
     else:
         answer = _answer(attempt, words + wish, semitones, results)
-        if (lacks := _lacks_a_real_version(answer, words, results, voice) and can_make(services)) or voice:
-            if lacks and not any(sings_with_words(it.track) for it in answer.named):
-                results += _lyric_videos(attempt, words)
+        lacks = _lacks_a_real_version(answer, words, results, voice)
+        may_search = lacks and can_make(services)
+        if may_search and not _offers(attempt, [], results).has_words_to_keep(_sources(answer.named), voice):
+            results += _lyric_videos(attempt, words)
+        if voice or may_search or (lacks and stored(services, _sources(answer.named), Voice.OFF)):
             answer = _answer(attempt, words + wish, semitones, results, making=voice or "the best")
         versions, is_unsure = _for_a_list(answer) if is_for_a_list else (_for_a_guest(attempt, answer), False)
         is_sure = any(it.id in answer.sure for it in answer.named[:1])
@@ -83,7 +85,7 @@ def search(attempt: Attempt) -> Outcome:
         index = services.index
         sources = index.named(list(map(as_source, tracks)))
         tracks = index.named(list(map(named_after, sources, tracks)))
-        services.titles.note([*tracks, *(it for it in sources if it not in tracks)])
+        services.titles.note({*sources, *tracks})
     if is_sure and not tracks[0].size_bytes:
         after_sure_search(attempt, tracks[0].external_id)
     is_miss = not is_for_a_list and not any(_answers(words, it) for it in results)
@@ -108,9 +110,18 @@ def _lacks_a_real_version(answer: Answer, words: str, results: list[Result], voi
     if voice is Voice.LOW:
         return not any(GUIDE_VOCAL in it.track.title for it in answer.named)
     if answer.named:
-        return all(it.misfit.has_singer for it in answer.named)
-    usable = {source_of(it.id) for it in chain(*answer.others) if not it.misfit.has_singer}
+        return not any(map(is_real, answer.named))
+    usable = {source_of(it.id) for it in chain(*answer.others) if is_real(it)}
     return not any(_answers(words, it) for it in results if it.id in usable)
+
+
+def _sources(versions: list[Version]) -> list[Version]:
+    return [replace(it, track=as_source(it.track)) for it in versions]
+
+
+def _offers(attempt: Attempt, versions: list[Version], results: list[Result]) -> Offers:
+    """A video's own title says more than the library's name for it, and comes later."""
+    return Offers(attempt.services, versions, {it.id: it.candidate for it in results})
 
 
 def _lyric_videos(attempt: Attempt, words: str) -> list[Result]:
@@ -222,16 +233,18 @@ def _answer(
     preferences = Preferences(settings.prefer_discs, settings.prefer_channels, marked)
     if making:
         # Of a title that several artists have sung, and none has as karaoke, the first is likely meant.
-        if titled and not named_ids and all(it.has_singer for it in misfits.values()):
+        if titled and not named_ids and not any(is_real(it) for it in versions if it.id in misfits):
             named_ids = {it.id for it in versions if it.song == versions[0].song}
-        if making != "the best":
-            versions = Offers(services, versions, named_ids).as_asked(making)
-        elif all(it.misfit.has_singer for it in versions if it.id in named_ids):
-            versions = [*Offers(services, versions, named_ids).best(), *versions]
+        offers = _offers(attempt, versions, results)
+        if making == "the best":
+            joining = offers.for_a_miss(named_ids)
+            versions = [*joining, *(it for it in versions if it not in joining)]
+        else:
+            versions = offers.as_asked(named_ids, making)
+            joining = [it for it in versions if source_of(it.id) in named_ids]
         # Only the owner can say that a made version will do, unless they have before.
-        made = {it.id: it for it in versions if source_of(it.id) in named_ids}
-        sure |= {key for key, it in made.items() if it.is_made and it.place is Place.LIBRARY and found.named}
-        named_ids, near = named_ids | made.keys(), near | made.keys()
+        sure |= {it.id for it in joining if it.is_made and it.place is Place.LIBRARY and found.named}
+        named_ids, near = named_ids | {it.id for it in joining}, near | {it.id for it in joining}
     change = 0 if semitones else USUAL_CHANGES.get(found.wish, 0)
 
     def as_asked(song: list[Version]) -> list[Version]:
@@ -308,7 +321,7 @@ def _for_a_guest(attempt: Attempt, answer: Answer) -> list[Version]:
     rows = [*named, *chain(*openings), *_in_turns(rest)]
     videos = [it.id for it in shown(rows) if it.place is Place.YOUTUBE]
     extra = set(videos[attempt.settings.search_results :])
-    if named and (named[0].is_made or not any(named[0].misfit)) and not any(Misfit.of(named[0].track)):
+    if named and (named[0].is_made or not any(named[0].misfit)) and not any(Misfit.of(named[0].track)._replace(kind=0)):
         rows[len(named) : len(named)] = [_in_key(named[0], change) for change in USUAL_CHANGES.values()]
     rows = [it for it in rows if it.id not in extra]
     extra = {it.id for it in shown(rows)[MAX_RESULTS:]}

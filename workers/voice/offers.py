@@ -1,6 +1,6 @@
 """Which versions without a singer a search offers, and what each would have on its screen."""
 
-from collections.abc import Collection, Sequence
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -8,15 +8,17 @@ import structlog
 from redis import RedisError
 
 from roadie.model.failures import Failure
+from roadie.model.name_search import bare_name, folded
 from roadie.model.own_files import File
 from roadie.model.purposes import Pool
-from roadie.model.tracks import Track, split_remarks
+from roadie.model.tracks import Track, split_remarks, with_remark
 from roadie.model.versions import Misfit, Place, Version
-from roadie.model.voices import GUIDE_VOCAL, LYRIC_VIDEO, VOICES, Picture, Voice
+from roadie.model.voices import GUIDE_VOCAL, LYRIC_VIDEO, ORIGINAL, VOICES, Picture, Voice
 from roadie.services import Services
 from roadie.settings.groups import VoiceSettings, load
+from workers.names import Candidate, Name
 from workers.names.cleaning import OF_RECORDS
-from workers.names.matching import Rank, mentions_lyrics
+from workers.names.matching import Rank, is_lyric_video, is_not_the_record
 from workers.voice import lyrics
 
 log = structlog.get_logger()
@@ -24,7 +26,6 @@ log = structlog.get_logger()
 _PATIENCE_SECONDS = 2
 # More blemishes than any real version has.
 _AFTER_THE_REAL = 100
-_PICTURES = list(Picture)
 
 
 def can_make(services: Services) -> bool:
@@ -33,79 +34,121 @@ def can_make(services: Services) -> bool:
     return False
 
 
-def sings_with_words(track: Track) -> bool:
-    """The best kind to start from."""
-    remarks = split_remarks(track.title)[1]
-    return LYRIC_VIDEO in remarks or GUIDE_VOCAL in remarks
+def is_real(version: Version) -> bool:
+    """Karaoke or a backing track. A doubt about a word that Roadie doesn't know is no reason to make another."""
+    return version.misfit.kind <= Rank.BACKING_TRACK and not Misfit.of(version.track).has_singer
+
+
+def stored(services: Services, versions: Sequence[Version], voice: Voice) -> set[str]:
+    with suppress(RedisError):
+        return services.index.present(
+            [VOICES[voice, picture].id_after(it.id) for it in versions for picture in Picture]
+        )
+    return set()
 
 
 class Offers:
-    """For one search's versions. Those in `named` are the one song that it names."""
+    """For one search's versions. `candidates` say what each is called where it was found."""
 
-    def __init__(self, services: Services, versions: Sequence[Version], named: Collection[str]) -> None:
-        self._services, self._versions, self._named = services, versions, named
-        self._files: dict[str, tuple[str, File]] = {}
+    def __init__(self, services: Services, versions: Sequence[Version], candidates: Mapping[str, Candidate]) -> None:
+        self._services, self._versions, self._candidates = services, versions, candidates
+        self._files: dict[str, File] = {}
         with suppress(RedisError):
-            self._files = services.collection.behind([it.id for it in versions])
+            self._files = {key: file for key, (_, file) in services.collection.behind(list(candidates)).items()}
 
-    def as_asked(self, voice: Voice, *, even_real_ones: bool = False) -> list[Version]:
-        def is_real(it: Version) -> bool:
-            is_guide = voice is Voice.LOW and GUIDE_VOCAL in it.track.title
-            is_backing = self._is_karaoke(it) or it.misfit.kind == Rank.BACKING_TRACK
-            return is_guide or (is_backing and not it.misfit.has_singer)
+    def has_words_to_keep(self, song: Sequence[Version], voice: Voice | None) -> bool:
+        """Whether a plain version of it has its words on the screen."""
+        return any(self._picture(it) is Picture.HAS_WORDS and not self._faults(it, voice) for it in song)
 
-        made = self._made([it for it in self._versions if even_real_ones or not is_real(it)], voice)
+    def as_asked(self, named: set[str], voice: Voice, *, even_real_ones: bool = False) -> list[Version]:
+        def will_do(it: Version) -> bool:
+            if voice is Voice.LOW and GUIDE_VOCAL in it.track.title:
+                return True
+            is_backing = self._is_karaoke(it) or self._candidates[it.id].kind is Rank.BACKING_TRACK
+            return is_backing and is_real(it) and not it.misfit.has_singer
+
+        made = self._made([it for it in self._versions if even_real_ones or not will_do(it)], named, voice)
         return [made.get(it.id, it) for it in self._versions]
 
-    def best(self) -> list[Version]:
-        """One version of the named song, if there is anything to make it from."""
-        sources = [it for it in self._versions if it.id in self._named and it.misfit.kind != Rank.NOT_ONE_SONG]
-        made = self._made(sources, Voice.OFF).values()
-        return sorted(made, key=lambda it: (it.place is not Place.LIBRARY, it.misfit))[:1]
+    def for_a_miss(self, named: set[str]) -> list[Version]:
+        """Karaoke that has the song's title and no other artist, as it may be the song, and the best to be made."""
+        song = [it for it in self._versions if it.id in named]
+        if not song or any(map(is_real, song)):
+            return []
+        title, artist = (
+            bare_name(split_remarks(song[0].track.title)[0]),
+            set(folded(song[0].track.artist or "").split()),
+        )
+
+        def may_be_the_song(it: Version) -> bool:
+            has_artist = not it.track.artist or artist & set(folded(it.track.name).split()) - {"the", "and"}
+            return is_real(it) and bool(has_artist) and f" {title} " in f" {folded(it.track.name)} "
+
+        sources = [it for it in song if it.misfit.kind != Rank.NOT_ONE_SONG]
+        made = self._made([it for it in sources if not is_not_the_record(self._candidates[it.id])], named, Voice.OFF)
+        best = sorted(made.values(), key=lambda it: (it.place is not Place.LIBRARY, it.misfit))[:1]
+        return [*filter(may_be_the_song, self._versions), *best]
 
     def _is_karaoke(self, version: Version) -> bool:
         """Surely so. One of the owner's videos that has only a name may be anything."""
-        _, file = self._files.get(version.id, ("", None))
-        if file and (file.seconds or file.side):
-            return True
-        is_labelled = version.place is Place.YOUTUBE or bool(split_remarks(version.track.title)[1])
-        return is_labelled and version.misfit.kind == Rank.KARAOKE and not version.misfit.has_singer
+        file, candidate = self._files.get(version.id), self._candidates[version.id]
+        if not candidate.is_karaoke:
+            return candidate.kind is Rank.KARAOKE
+        remarks = split_remarks(version.track.title)[1]
+        return bool(file and (file.seconds or file.side)) or bool(remarks and ORIGINAL not in remarks)
 
     def _picture(self, version: Version) -> Picture:
-        _, file = self._files.get(version.id, ("", None))
-        has_own_words = file is not None and bool(file.beside or mentions_lyrics(file.path))
-        has_words = has_own_words or sings_with_words(version.track) or self._is_karaoke(version)
-        return Picture.HAS_WORDS if has_words else Picture.NO_WORDS
+        has_words = self._is_karaoke(version) or LYRIC_VIDEO in split_remarks(version.track.title)[1]
+        if file := self._files.get(version.id):
+            has_words |= bool(file.beside) or is_lyric_video(Candidate(file.path, name=Name(file.title, file.artist)))
+        return Picture.HAS_WORDS if has_words or is_lyric_video(self._candidates[version.id]) else Picture.NO_WORDS
 
-    def _made(self, sources: Sequence[Version], voice: Voice) -> dict[str, Version]:
-        """By their sources' ids."""
-        pictures, theirs = {it.id: self._picture(it) for it in sources}, [it for it in sources if it.id in self._named]
-        wishes_unmet = int(voice is Voice.LOW)  # Each source lacks the guide that was asked for.
-        # LRCLIB is asked only about the one song, and only if no plain video of it has words.
-        if not any(pictures[it.id] is Picture.HAS_WORDS and it.misfit.faults <= wishes_unmet for it in theirs):
-            without = [it.track for it in theirs if pictures[it.id] is Picture.NO_WORDS]
+    def _faults(self, source: Version, voice: Voice | None) -> int:
+        """Other than lacking the guide, which the step makes."""
+        lacks_guide = voice is Voice.LOW and GUIDE_VOCAL not in source.track.title
+        has_guide = voice is not Voice.LOW and GUIDE_VOCAL in source.track.title
+        return max(source.misfit.faults - lacks_guide - has_guide, 0) + is_not_the_record(self._candidates[source.id])
+
+    def _made(self, sources: Sequence[Version], named: set[str], voice: Voice) -> dict[str, Version]:
+        """By their sources' ids. Without a voice worker, only those that are in the library."""
+        services, song = self._services, [it for it in sources if it.id in named]
+        pictures, in_library = {it.id: self._picture(it) for it in sources}, stored(services, sources, voice)
+        # LRCLIB is asked only about the one song.
+        if (has_worker := can_make(services)) and not self.has_words_to_keep(song, voice):
+            without = [it for it in song if pictures[it.id] is Picture.NO_WORDS]
             pictures |= dict.fromkeys(self._with_timed_words(without), Picture.GETS_WORDS)
-        stored, made = set[str](), {}
-        with suppress(RedisError):
-            stored = self._services.index.present([VOICES[voice, p].id_after(it) for it in pictures for p in Picture])
+        made = {}
         for source in sources:
-            key, (_, kind, faults, blemishes) = source.id, source.misfit
-            picture = next(it for it in Picture if it is pictures[key] or VOICES[voice, it].id_after(key) in stored)
-            track = VOICES[voice, picture].applied_to(source.track)
+            steps = {picture: VOICES[voice, picture] for picture in Picture}
+            picture = next((it for it in steps if steps[it].id_after(source.id) in in_library), pictures[source.id])
+            track = steps[picture].applied_to(self._labelled(source))
             # Any real karaoke version goes first, unless it lacks the guide.
-            if kind != Rank.NOT_ONE_SONG:
-                kind = Rank.BACKING_TRACK if voice is Voice.OFF else Rank.KARAOKE
+            kind = Rank.BACKING_TRACK if voice is Voice.OFF else Rank.KARAOKE
+            blemishes = source.misfit.blemishes + _AFTER_THE_REAL * (1 + list(Picture).index(picture))
             # Words are timed to the record, which a music video often isn't.
             blemishes += picture is Picture.GETS_WORDS and not source.channel.endswith(OF_RECORDS)
-            blemishes += _AFTER_THE_REAL * (1 + _PICTURES.index(picture))
-            misfit = Misfit(False, kind, max(faults - wishes_unmet, 0), blemishes)
-            place = Place.LIBRARY if track.external_id in stored else max(source.place, Place.FILES)
-            made[key] = replace(source, track=track, misfit=misfit, place=place)
+            faults = self._faults(source, voice) + 2 * (source.misfit.kind == Rank.NOT_ONE_SONG)
+            place = Place.LIBRARY if track.external_id in in_library else max(source.place, Place.FILES)
+            if has_worker or place is Place.LIBRARY:
+                made[source.id] = Version(track, place, Misfit(False, kind, faults, blemishes), source.channel)
+        with suppress(RedisError):  # An original is stored under the name that it has in these.
+            services.titles.note(it.track for it in made.values())
         return made
 
-    def _with_timed_words(self, tracks: Sequence[Track]) -> list[str]:
+    def _labelled(self, source: Version) -> Track:
+        """Or the original, which joins the library too, would pass for karaoke there."""
+        has_singer = source.place is Place.YOUTUBE and self._candidates[source.id].kind >= Rank.OTHER
+        if has_singer and not Misfit.of(source.track).has_singer:
+            return replace(source.track, title=with_remark(source.track.title, ORIGINAL))
+        return source.track
+
+    def _with_timed_words(self, sources: Sequence[Version]) -> list[str]:
         drawn, services = VOICES[Voice.OFF, Picture.GETS_WORDS], self._services
-        if not (known := {drawn.id_after(it.external_id): it for it in tracks if it.artist and it.duration_seconds}):
+        records_first = sorted(sources, key=lambda it: not it.channel.endswith(OF_RECORDS))
+        known = {
+            drawn.id_after(it.id): it.track for it in records_first if it.track.artist and it.track.duration_seconds
+        }
+        if not known:
             return []
         try:
             song, address = next(iter(known.values())), load(VoiceSettings).lyrics_url

@@ -3,6 +3,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from workers.names import Name, clean_name, karaoke_rank, with_karaoke_word
+from workers.names.matching import with_singer_noted
 
 
 @pytest.mark.parametrize(
@@ -148,3 +149,19 @@ def test_ranks_karaoke_then_backing_tracks_then_originals_then_the_rest():
 )
 def test_adds_the_karaoke_word_once(term, word, expected):
     assert with_karaoke_word(term, word) == expected
+
+
+@pytest.mark.parametrize(
+    ("title", "channel", "named"),
+    [
+        ("Paroles d'amour", "Dalida - Topic", "Dalida - Paroles d'amour [Original, with vocals]"),
+        ("Yesterday - Live", "The Beatles - Topic", "The Beatles - Yesterday - Live [Original, with vocals]"),
+        ("Adele - Hello", "Various Artists - Topic", "Adele - Hello [Original, with vocals]"),
+        ("Hello (In the Style of Adele)", "ProSource - Topic", "Adele - Hello [Original, with vocals]"),
+        ("Dalida - Paroles d'amour (Official Video)", "INA", "Dalida - Paroles d'amour [Original, with vocals]"),
+        ("Adele - Hello (Lyrics)", "7clouds", "Adele - Hello [Lyrics, Original, with vocals]"),
+    ],
+)
+def test_a_record_has_its_artist_and_says_if_it_shows_words(title, channel, named):
+    name = with_singer_noted(clean_name(title, channel), title, channel)
+    assert f"{name.artist} - {name.title}" == named

@@ -7,7 +7,6 @@ import pytest
 from roadie.letsdj.announcement import ANNOUNCED
 from roadie.model import purposes
 from roadie.model.failures import Cause, Failure
-from roadie.model.jobs import Job
 from roadie.model.purposes import Pool
 from roadie.model.tracks import Track
 from roadie.model.voices import Picture, Voice
@@ -15,7 +14,6 @@ from roadie.monitoring.checks import Topic
 from roadie.monitoring.workers import Worker
 from sandbox.cluster import wait_until
 from sandbox.lrclib import Lrclib
-from tests.support import take
 from workers.voice import lyrics, step
 
 RECORDING = Track("recording__", "Gravel Choir [Original, with vocals]", "Tobias Wrenfield feat. Moth", 240)
@@ -50,7 +48,7 @@ def test_lrclib_is_left_alone_when_it_asks_and_a_late_answer_is_kept(services):
     assert lyrics.look_up(services.redis, "", RECORDING) == []
 
 
-def test_a_voice_worker_is_missed_only_if_it_died_or_work_waits_for_it(services):
+def test_a_voice_worker_is_missed_only_if_it_died(services):
     def warnings():
         return [it.text for it in services.checks.troubles(Topic.WORKERS)]
 
@@ -61,9 +59,3 @@ def test_a_voice_worker_is_missed_only_if_it_died_or_work_waits_for_it(services)
     assert warnings() == ["No voice worker is running."]
     services.workers.check_out(workers[-1])
     assert warnings() == []
-
-    services.board.add([Job(purposes.PRELOAD, "voice.off-recording__")])
-    services.board.move(take(services.board), Pool.VOICE)
-    assert warnings() == ["No voice worker is running."]
-    assert take(services.board) is None
-    assert take(services.board, Pool.VOICE).subject == "voice.off-recording__"

@@ -18,7 +18,9 @@ from roadie.model.failures import POLICIES, Cause, Failure
 from roadie.model.jobs import fold
 from roadie.model.links import Link, youtube_link
 from roadie.model.purposes import Kind
+from roadie.model.recipes import as_source
 from roadie.model.tracks import Recipe, Track, is_youtube_id
+from roadie.model.voices import VOICES
 from roadie.preloads.lists import MAX_WISHES
 from roadie.services import Services
 from workers.attempt.attempt import Attempt
@@ -80,7 +82,8 @@ class YouTube:
         song = ask(attempt, make_song, choice, seconds, folder, max_bytes, settings.target_lufs)
         track = _results(attempt, [video])[0].track
         with suppress(RedisError):  # A search had more to go by.
-            found = attempt.services.titles.get([external_id]).get(external_id, track)
+            titles = attempt.services.titles.get([*(it.id_after(external_id) for it in VOICES.values()), external_id])
+            found = as_source(next(iter(titles.values()), track))
             track = replace(track, title=found.title, artist=found.artist)
         return replace(track, recipe=Recipe(external_id)), song
 
