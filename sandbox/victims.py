@@ -1,9 +1,11 @@
-"""The processes inside a role that a cluster started, and ways to make them fail."""
+"""The processes inside a role that a cluster started, and ways to make them and their disks fail."""
 
+import fcntl
 import os
 import signal
-from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager, suppress
+from pathlib import Path
 from subprocess import Popen
 
 import psutil
@@ -46,6 +48,20 @@ def frozen(role: Popen[bytes] | psutil.Process) -> Iterator[None]:
         yield
     finally:
         os.killpg(role.pid, signal.SIGCONT)
+
+
+@contextmanager
+def hanging(paths: Iterable[Path]) -> Iterator[None]:
+    """On Linux, opening a leased file waits until the holder lets go, as opening one on a silent share does.
+
+    A file that someone has open can't be leased, which raises BlockingIOError.
+    """
+    before = signal.signal(signal.SIGIO, signal.SIG_IGN)
+    with ExitStack() as stack:
+        stack.callback(signal.signal, signal.SIGIO, before)
+        for path in paths:
+            fcntl.fcntl(stack.enter_context(path.open("rb")), fcntl.F_SETLEASE, fcntl.F_WRLCK)
+        yield
 
 
 def _living_children(parent: psutil.Process) -> list[psutil.Process]:

@@ -7,7 +7,7 @@ from contextlib import suppress
 import psutil
 import requests
 
-from benchmarks.soak.home import Home
+from benchmarks.soak.home import CHANGED_SECONDS, PICTURE_ITAG, Home
 from benchmarks.soak.plan import NO_SONG, UNPLAYABLE
 from roadie.base.files import MEGABYTE
 from roadie.library.storage import Storage
@@ -19,8 +19,6 @@ from sandbox.cluster import Cluster
 from sandbox.letsdj import Job, LetsDj
 from sandbox.youtube import YouTube
 
-# Only a fetch downloads this stream. A preview takes a smaller picture.
-_SONG_ITAG = 136
 _ATTEMPT_CUT_SHORT = (
     "attempt failed; it will be retried",
     "work failed",
@@ -69,6 +67,12 @@ def lost_media(cluster: Cluster) -> list[str]:
     return lost
 
 
+def stale_songs(home: Home) -> list[str]:
+    """Those that lets.dj still knows as their file was before it changed."""
+    changed = (it for it in list(home.letsdj.tracks.values()) if it["title"] in home.changed)
+    return [f"{it['title']} was not made again" for it in changed if it["durationSeconds"] != CHANGED_SECONDS]
+
+
 def lost_lines(home: Home) -> list[str]:
     """Every line of every list must be a song that lets.dj knows, but for the one that names none."""
     preloads = Preloads(Storage(StorageSettings(data_dir=home.data_dir)))
@@ -82,7 +86,7 @@ def lost_lines(home: Home) -> list[str]:
 
 
 def downloads(youtube: YouTube) -> dict[str, int]:
-    return {song: count for (song, itag), count in list(youtube.downloads.items()) if itag == _SONG_ITAG}
+    return {song: count for (song, itag), count in list(youtube.downloads.items()) if itag == PICTURE_ITAG}
 
 
 def duplicate_downloads(cluster: Cluster, youtube: YouTube, when_stored: dict[str, int]) -> list[str]:

@@ -13,12 +13,15 @@ import psutil
 
 from benchmarks.soak.home import Home
 from sandbox.cluster import QUICK_SETTINGS, wait_until
-from sandbox.victims import frozen
+from sandbox.victims import frozen, hanging
 
 _LEASE_SECONDS = float(QUICK_SETTINGS["ROADIE_LEASE_SECONDS"])
 _PAST_LEASE_SECONDS = _LEASE_SECONDS + 1
 _UNWELL_SECONDS = 2
-_POOLS = ("fetch", "fetch", "search", "preview")
+# Longer than a worker waits for a file to open.
+_HANG_SECONDS = 5
+_CHANGED_AT_ONCE = 3
+_POOLS = ("fetch", "fetch", "search", "preview", "voice")
 
 
 @dataclass(frozen=True)
@@ -56,6 +59,8 @@ class Saboteur:
             "lets.dj HTML": _lasting(letsdj.html),
             "syncs refused": _lasting(partial(letsdj.refusing_syncs, 422, "no"), fails_with="refused to add it"),
             "disk unmounted": Fault(self._unmount, fails_with="disk is not mounted"),
+            "files' share hangs": Fault(self._hang_files, fails_with="is not answering"),
+            "files changed": Fault(self._change_files),
         }
 
     def _pick_pool(self) -> str:
@@ -127,6 +132,23 @@ class Saboteur:
         time.sleep(_UNWELL_SECONDS)
         # This fails if anything was written under the missing mount.
         away.replace(data)
+
+    def _hang_files(self) -> None:
+        def hang() -> bool:
+            with suppress(BlockingIOError), hanging(self._cluster.pair):
+                time.sleep(_HANG_SECONDS)
+                return True
+            return False
+
+        wait_until(hang, "a moment when no file is open")
+
+    def _change_files(self) -> None:
+        """The newest in the library, which guests may be asking for just now."""
+        home = self._cluster
+        files = [it for song, it in list(home.letsdj.tracks.items()) if song.startswith("file.")]
+        for track in [it for it in files if it["title"] not in home.changed][-_CHANGED_AT_ONCE:]:
+            home.change_file(track)
+        home.run("collection", "scan").check_returncode()
 
 
 def _ending(strike: Callable[..., None], *arguments: object) -> Fault:

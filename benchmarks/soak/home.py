@@ -1,4 +1,4 @@
-"""What the owner has and does: `roadie up` with a second fetch worker beside it, a folder of files, and lists."""
+"""What the owner has and does: `roadie up` with a model, a second fetch worker, a folder of files, and lists."""
 
 import json
 import os
@@ -9,21 +9,24 @@ from pathlib import Path
 import psutil
 from redis import Redis
 
-from benchmarks.soak.plan import file_name
+from benchmarks.soak.plan import file_name, large_videos
 from roadie.settings.groups import MachineSettings
 from sandbox.cluster import QUICK_SETTINGS, Cluster, wait_until
-from sandbox.collection import write_pair
+from sandbox.collection import ffmpeg, write_pair
 from sandbox.letsdj import LetsDj
+from sandbox.voice import write_model
 from sandbox.youtube import YouTube
 
-SONG_SECONDS = 10
+SONG_SECONDS, CHANGED_SECONDS = 10, 7
+PICTURE_ITAG = 136
+"""Only a fetch downloads this stream. A preview takes a smaller picture."""
 _SETTINGS = QUICK_SETTINGS | {
     "ROADIE_FETCH_CONCURRENCY": "2",
     "ROADIE_PREFETCH_MB_PER_HOUR": "5000",
     "ROADIE_PRELOADS_PER_HOUR": "100000",
     "ROADIE_LOG_FORMAT": "json",
 }
-_SLOTS = 6
+_SLOTS = 7
 
 
 class Home(Cluster):
@@ -34,9 +37,18 @@ class Home(Cluster):
         self.redis_folder = machine.private_redis_socket.parent
         self.redis = Redis.from_url(machine.redis_address, decode_responses=True, socket_timeout=5)
         self.environment["ROADIE_COLLECTION"] = str(self.folder / "files")
-        for part in write_pair(self.folder / "files" / file_name(0), SONG_SECONDS):
-            for number in range(1, files):
-                os.link(part, part.with_stem(file_name(number)))
+        self.environment["ROADIE_VOICE_MODEL"] = str(self.folder / "model")
+        write_model(self.folder / "model")
+        self.pair = write_pair(self.folder / "take", SONG_SECONDS)
+        """Every file is a link to one of these, until it is changed."""
+        self._other_pair = write_pair(self.folder / "retake", CHANGED_SECONDS)
+        (self.folder / "files").mkdir()
+        for number in range(files):
+            self._link(self.pair, file_name(number))
+        self.changed: set[str] = set()
+        """The titles of files that were changed."""
+        picture = _large_picture(self.folder / "large.mp4"), SONG_SECONDS
+        youtube.videos.uploads |= {(video, PICTURE_ITAG): picture for video in large_videos(files)}
         self.lists = 0
         self.ended = Counter[str]()
         """How often a fault has ended each role."""
@@ -72,9 +84,28 @@ class Home(Cluster):
         files = map(json.loads, self.run("collection", "list", "--json").stdout.splitlines())
         return {Path(file["path"]).stem: file["id"] for file in files}
 
+    def change_file(self, track: dict[str, str]) -> None:
+        self._link(self._other_pair, f"{track['artist']} - {track['title']}")
+        self.changed.add(track["title"])
+
+    def _link(self, pair: list[Path], name: str) -> None:
+        for part in pair:
+            os.link(part, new := self.folder / "new")
+            new.replace(self.folder / "files" / f"{name}{part.suffix}")
+
     def add_list(self, lines: list[str]) -> None:
         """It may be refused while the disk is away."""
         result = self.run("add", "--no-wait", *lines)
         if "not mounted" not in result.stderr:
             result.check_returncode()
             self.lists += 1
+
+
+def _large_picture(path: Path) -> bytes:
+    """Of 12 MB, which is more than the 10 MiB that yt-dlp asks for in one range."""
+    rate = ("-b:v", "9600k", "-maxrate", "9600k", "-bufsize", "1M", "-x264-params", "nal-hrd=cbr")
+    dash = ("-g", "50", "-pix_fmt", "yuv420p", "-movflags", "dash+global_sidx+frag_keyframe")
+    ffmpeg(
+        "-f", "lavfi", "-i", f"testsrc2=s=1280x720:r=10:d={SONG_SECONDS}", "-preset", "ultrafast", *rate, *dash, path
+    )
+    return path.read_bytes()

@@ -66,6 +66,7 @@ def play(jobs: int, seed: int, on_round: Callable[[str], None]) -> Result:
         findings = {
             "Jobs lost": lost + audit.lost_media(cluster),
             "Lines lost": audit.lost_lines(cluster),
+            "Songs out of date": audit.stale_songs(cluster),
             "Rules broken": [str(violation) for violation in letsdj.violations],
             "Duplicate downloads": audit.duplicate_downloads(cluster, youtube, downloads_when_stored),
             "Leaked processes": leaked_processes(cluster),
@@ -111,4 +112,5 @@ def _play_round(cluster: Home, round_: Round, fault: Fault, file_ids: dict[str, 
 
 
 def _has_settled(cluster: Home) -> bool:
-    return not (audit.lost_lines(cluster) or leaked_keys(cluster) or leaked_files(cluster) or leaked_processes(cluster))
+    checks = (audit.lost_lines, audit.stale_songs, leaked_keys, leaked_files, leaked_processes)
+    return not any(check(cluster) for check in checks)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from random import Random
 
 from roadie.model.keys import key_id
+from roadie.model.voices import VOICES, Picture, Voice
 from sandbox.youtube.catalogue import SONGS
 
 JOBS_PER_ROUND = 20
@@ -15,8 +16,10 @@ _KINDS = {"fetch": 45, "search": 35, "preview": 20}
 _CANCELLED_SHARE = 0.1
 _UNPLAYABLE_SHARE = 0.05
 _KEY_SHARE = 0.1
+_MADE_SHARE = 0.05
 _FILE_SHARE = 0.1
 _ROUNDS_PER_LIST = 4
+_ONE_LARGE_IN = 20
 # Asked for a moment ago, so perhaps still downloading, or asked for at any time.
 _RECENT_SHARE = 0.2
 _REPEATED_SHARE = 0.15
@@ -62,9 +65,17 @@ def file_name(number: int) -> str:
     return f"Shelf Band - Song {number}"
 
 
+def video_id(number: int) -> str:
+    return f"soak{number:07}"
+
+
+def large_videos(jobs: int) -> list[str]:
+    return [video_id(number) for number in range(0, jobs, _ONE_LARGE_IN)]
+
+
 def _lines(random: Random, number: int, songs: int) -> list[str]:
     """A new video, one that guests may be asking for just now, words, a file, and no song at all."""
-    links = [f"https://youtu.be/{it}" for it in (f"list{number:07}", f"soak{max(songs - 1, 0):07}")]
+    links = [f"https://youtu.be/{it}" for it in (f"list{number:07}", video_id(max(songs - 1, 0)))]
     words = random.choice([song.request for song in SONGS if "karaoke" in song.cuts])
     return [*links, words, file_name(random.randrange(songs + 1)), NO_SONG]
 
@@ -90,7 +101,9 @@ def _song(random: Random, songs: list[str]) -> str:
     if random.random() < _FILE_SHARE:
         songs.append(file_name(len(songs)))
         return songs[-1]
-    song = f"soak{len(songs):07}"
+    song = video_id(len(songs))
+    if random.random() < _MADE_SHARE:
+        song = VOICES[random.choice(list(Voice)), Picture.HAS_WORDS].id_after(song)
     songs.append(key_id(song, random.choice((-2, 3))) if random.random() < _KEY_SHARE else song)
     return songs[-1]
 

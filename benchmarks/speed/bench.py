@@ -1,5 +1,6 @@
 """What every measurement shares."""
 
+import re
 import secrets
 import time
 from collections.abc import Iterator, Mapping
@@ -7,6 +8,7 @@ from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 
 import psutil
+import requests
 
 from sandbox.demo import Stack
 from sandbox.letsdj import LetsDj
@@ -16,6 +18,7 @@ from sandbox.youtube import YouTube
 RUNS = 5
 # For every runner to load yt-dlp, which a real party has long since waited for.
 _WARM_UP_SECONDS = 6
+_PREVIEW_SECONDS = 30
 
 
 @dataclass(frozen=True)
@@ -52,6 +55,14 @@ def seconds(job: Job, since: float | None = None) -> float:
     return job.ended_at - (since or job.claimed_at)
 
 
+def heard_out(stack: Stack, name: str, previewed: str, cold: str) -> Row:
+    """Compares two songs that are alike, of which a guest first hears one's whole preview."""
+    unheard = seconds(stack.letsdj.fetch(cold))
+    seconds(stack.letsdj.preview(previewed))
+    time.sleep(_PREVIEW_SECONDS)
+    return ratio(f"{name}, after its preview", seconds(stack.letsdj.fetch(previewed)), unheard, "cold", 0.1)
+
+
 def memory(stack: Stack) -> int:
     """Of all its processes, with shared pages counted once."""
     total, up = 0, psutil.Process(stack.pid)
@@ -59,6 +70,13 @@ def memory(stack: Stack) -> int:
         with suppress(psutil.NoSuchProcess):
             total += process.memory_full_info().pss
     return total
+
+
+def submit(browser: requests.Session, stack: Stack, page: str, **fields: str) -> requests.Response:
+    """A form in the console."""
+    address = f"{stack.base_url}/console/{page}"
+    token = re.findall(r'name="csrf" value="([^"]+)"', browser.get(address).text)[0]
+    return browser.post(address, {"csrf": token, **fields})
 
 
 @contextmanager

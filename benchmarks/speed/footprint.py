@@ -1,7 +1,6 @@
 """What Roadie costs when idle, and as its library grows."""
 
 import json
-import re
 import secrets
 import shutil
 import time
@@ -14,7 +13,7 @@ import psutil
 import requests
 from redis import Redis
 
-from benchmarks.speed.bench import RUNS, Row, new_id, party, ratio, seconds
+from benchmarks.speed.bench import RUNS, Row, new_id, party, ratio, seconds, submit
 from benchmarks.speed.serving import first_byte_seconds
 from roadie.model.tracks import Track, file_stem
 from roadie.settings.groups import MachineSettings
@@ -75,7 +74,7 @@ def _costs(size: int) -> _Costs:
     with YouTube() as youtube, party(youtube) as stack:
         letsdj = stack.letsdj
         stack.stop()
-        _stock(stack, size)
+        stock(stack, size)
         started_at = time.monotonic()
         stack.start()
         wait_until(lambda: len(letsdj.tracks) == size, "the library to be synced")
@@ -87,7 +86,7 @@ def _costs(size: int) -> _Costs:
     return _Costs(start_up, a_range, a_fetch, a_scrape)
 
 
-def _stock(stack: Stack, songs: int, size_bytes: int = 1) -> None:
+def stock(stack: Stack, songs: int, size_bytes: int = 1) -> None:
     for number in range(songs):
         track = Track(new_id(), f"Song {number}", "Artist", 240, size_bytes=size_bytes)
         media = stack.data_dir / "library" / f"{file_stem(track.external_id)}.mp4"
@@ -99,7 +98,7 @@ def large() -> Iterator[Row]:
     """The poller and the owner's searches, with 100,000 songs."""
     with YouTube() as youtube, party(youtube, {"ROADIE_LIBRARY_MAX_MB": "1"}) as stack:
         stack.stop()
-        _stock(stack, _LARGE, size_bytes=100)
+        stock(stack, _LARGE, size_bytes=100)
         shutil.rmtree(stack.environment["ROADIE_STATE_DIR"])
         for name in ("start, empty Redis", "start"):
             stack.stop()
@@ -131,17 +130,11 @@ def _redis_commands(stack: Stack) -> int:
 def _search_after_a_change(stack: Stack) -> float:
     """The slowest of several, each after one title was corrected."""
     with requests.Session() as browser:
-
-        def submit(page: str, **fields: str) -> requests.Response:
-            address = f"{stack.base_url}/console/{page}"
-            token = re.findall(r'name="csrf" value="([^"]+)"', browser.get(address).text)[0]
-            return browser.post(address, {"csrf": token, **fields})
-
-        submit("login", password=stack.console_password)
+        submit(browser, stack, "login", password=stack.console_password)
         browser.get(f"{stack.base_url}/console/library?q=song")
         times = []
         for song in list(stack.letsdj.tracks)[:RUNS]:
-            submit(f"song?id={song}", title=(title := secrets.token_hex(6)), artist="Artist")
+            submit(browser, stack, f"song?id={song}", title=(title := secrets.token_hex(6)), artist="Artist")
             page = browser.get(f"{stack.base_url}/console/library?q={title}")
             if song not in page.text:
                 raise RuntimeError(f"The search did not find {song} under its new title.")

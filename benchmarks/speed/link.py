@@ -2,16 +2,14 @@
 
 import time
 from collections.abc import Iterator
-from statistics import median
 
-from benchmarks.speed.bench import RUNS, Row, new_id, party, ratio, seconds
+from benchmarks.speed.bench import Row, new_id, party, ratio, seconds
 from sandbox.cluster import wait_until
 from sandbox.demo import Stack
 from sandbox.letsdj import Job, LetsDj
 from sandbox.youtube import YouTube
 
 _HOME_MBIT = 15
-_LISTENING_SECONDS = 5
 
 
 def link() -> Iterator[Row]:
@@ -22,17 +20,6 @@ def link() -> Iterator[Row]:
         yield ratio("Position 1, beside preloads", _beside_preloads(stack, youtube), alone, "alone", 1.1)
         yield Row("A preview beside many fetches", _preview_beside_fetches(letsdj, youtube), "s", 15)
         yield ratio("Position 1, with a preview every 2 s", _while_browsing(letsdj), alone, "alone", 1.15)
-
-
-def prefetch() -> Iterator[Row]:
-    with YouTube() as youtube, party(youtube, prefetches=True) as stack:
-        cold = median(seconds(stack.letsdj.fetch(new_id())) for _ in range(3))
-        warm = []
-        for song in (new_id() for _ in range(RUNS)):
-            seconds(stack.letsdj.preview(song))
-            time.sleep(_LISTENING_SECONDS)
-            warm.append(seconds(stack.letsdj.fetch(song)))
-    yield ratio("Fetch, 5 s after its preview", median(warm), cold, "cold", 0.1)
 
 
 def _under_way(letsdj: LetsDj, youtube: YouTube, position: int) -> Job:

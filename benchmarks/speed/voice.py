@@ -6,6 +6,7 @@ import sys
 import time
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from statistics import median
 from tempfile import TemporaryDirectory
@@ -14,7 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from benchmarks.speed import peer
-from benchmarks.speed.bench import Row, memory, new_id, party, ratio, seconds
+from benchmarks.speed.bench import Row, heard_out, memory, new_id, party, ratio, seconds
 from roadie.host import voice_model
 from sandbox.cluster import wait_until
 from sandbox.collection import ffmpeg
@@ -46,6 +47,9 @@ def voice() -> Iterator[Row]:
     with TemporaryDirectory() as files, TemporaryDirectory() as scratch, YouTube() as youtube, Lrclib(240) as lrclib:
         sound = _write_songs(Path(stems), Path(files), Path(scratch))
         settings = {"ROADIE_VOICE_MODEL": str(model.files[0].parent), "ROADIE_LYRICS_URL": lrclib.url}
+        with party(youtube, settings, prefetches=True) as stack:
+            wait_until(lambda: stack.run("health", "voice").returncode == 0, "the voice worker")
+            yield heard_out(stack, "Made version", *(f"voice.off-{_upload(youtube, sound)}" for _ in range(2)))
         with party(youtube, settings | {"ROADIE_COLLECTION": files}) as stack:
             wait_until(lambda: stack.run("health", "voice").returncode == 0, "the voice worker")
             yield from _times(stack, youtube, sound, model, Path(scratch))
@@ -78,13 +82,14 @@ def _write_songs(stems: Path, files: Path, scratch: Path) -> bytes:
     return sound.read_bytes()
 
 
-def _times(stack: Stack, youtube: YouTube, sound: bytes, model: voice_model.Model, scratch: Path) -> Iterator[Row]:
-    letsdj = stack.letsdj
+def _upload(youtube: YouTube, sound: bytes, title: str = "A singer - A song (Lyrics)", channel: str = "Words") -> str:
+    youtube.videos.uploads[video := new_id(), _SOUND] = sound, _SONG_SECONDS
+    youtube.titles[video], youtube.channels[video] = title, channel
+    return video
 
-    def upload(title: str = "A singer - A song (Lyrics)", channel: str = "Words") -> str:
-        youtube.videos.uploads[video := new_id(), _SOUND] = sound, _SONG_SECONDS
-        youtube.titles[video], youtube.channels[video] = title, channel
-        return video
+
+def _times(stack: Stack, youtube: YouTube, sound: bytes, model: voice_model.Model, scratch: Path) -> Iterator[Row]:
+    letsdj, upload = stack.letsdj, partial(_upload, youtube, sound)
 
     def beside_a_made_song() -> float:
         made = letsdj.fetch(f"voice.off-{upload()}", position=1)

@@ -2,9 +2,7 @@
 
 import fcntl
 import json
-import signal
 import sys
-from contextlib import ExitStack, contextmanager
 
 import pytest
 
@@ -14,23 +12,12 @@ from roadie.model.jobs import Job, Phase, Progress
 from roadie.model.purposes import Pool
 from sandbox.cluster import wait_until
 from sandbox.collection import write_video
-from sandbox.victims import ffmpegs_of
+from sandbox.victims import ffmpegs_of, hanging
 from sandbox.youtube.moods import HEADSET, TV, Mood
 from tests.faults.rig import song
 from tests.songs import prefetch_of
 from tests.support import DONE, PATIENCE, probe
 from workers.pool import slots
-
-
-@contextmanager
-def hanging(paths):
-    """Opening a leased file waits until the holder lets go, as opening one on a silent share does."""
-    before = signal.signal(signal.SIGIO, signal.SIG_IGN)
-    with ExitStack() as stack:
-        stack.callback(signal.signal, signal.SIGIO, before)
-        for path in paths:
-            fcntl.fcntl(stack.enter_context(path.open("rb")), fcntl.F_SETLEASE, fcntl.F_WRLCK)
-        yield
 
 
 @pytest.mark.skipif(not hasattr(fcntl, "F_SETLEASE"), reason="only Linux has leases on files")
