@@ -47,8 +47,9 @@ class Guest:
         options = ["BatchMode=yes", "StrictHostKeyChecking=no", "UserKnownHostsFile=/dev/null", "ConnectTimeout=60"]
         options += ["LogLevel=error", "ControlMaster=auto", "ControlPersist=yes", f"ControlPath={folder}/{name}.ssh"]
         self._ssh = ["ssh", "-F", "none", "-i", str(image.key), *(f"-o{it}" for it in options), f"owner@{self.address}"]
-        # It joins the lab's own connection, so it works from outside the namespace.
-        (folder / f"ssh-{name}").write_text(f'#!/bin/sh\nexec ssh -F none -S {folder}/{name}.ssh {name} "$@"\n')
+        # It joins the lab's own connection, so it works from outside the namespace. It never makes another.
+        join = f"ssh -F none -o ProxyCommand=false -S {folder}/{name}.ssh {name}"
+        (folder / f"ssh-{name}").write_text(f'#!/bin/sh\nexec {join} "$@"\n')
         (folder / f"ssh-{name}").chmod(0o755)
 
     def power_on(self) -> None:
