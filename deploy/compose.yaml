@@ -69,6 +69,14 @@ services:
     deploy:
       replicas: ${PREVIEW_WORKERS:-1}
 
+  # It needs a model first: see docs/voice.md.
+  voice:
+    <<: *role
+    command: [run-role, worker, voice]
+    healthcheck: {test: [CMD, roadie, health, voice]}
+    deploy:
+      replicas: ${VOICE_WORKERS:-0}
+
   upgrade:
     extends: {file: common.yaml, service: upgrade}
 

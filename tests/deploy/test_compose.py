@@ -22,7 +22,7 @@ MAIN = {
     "REDIS_PASSWORD": "redis-secret",
     "GRAFANA_PASSWORD": "grafana-secret",
 }
-POOLS = ["fetch", "search", "preview"]
+POOLS = ["fetch", "search", "preview", "voice"]
 ROLES = [*POOLS, "poller", "serve", "forum", "tunnel"]
 
 
@@ -126,7 +126,7 @@ def test_each_pools_size_is_kept_in_the_env_file(compose, file):
     services = services_in(
         compose(MAIN | machine | {"FETCH_WORKERS": "", "SEARCH_WORKERS": "2", "PREVIEW_WORKERS": "0"})
     )
-    assert [services[name]["deploy"]["replicas"] for name in POOLS] == [1, 2, 0]
+    assert [services[name]["deploy"]["replicas"] for name in POOLS] == [1, 2, 0, 0]
 
 
 @pytest.mark.parametrize("file", ["compose.yaml", "compose.worker.yaml"])
