@@ -109,9 +109,9 @@ class Checks:
         found = self.troubles(Topic.POLLER) or [*self.check_workers(pools), *self.troubles(Topic.PAUSE)]
         return next((it for it in found if it.is_trouble), None)
 
-    def check_workers(self, pools: Iterable[Pool] = ()) -> Iterator[Finding]:
+    def check_workers(self, pools: Iterable[Pool] | None = None) -> Iterator[Finding]:
         workers = Workers(self._redis)
-        living, pools = workers.processes(), pools or workers.pools()
+        living, pools = workers.processes(), workers.pools() if pools is None else pools
         slots = {pool: sum(worker.slots for worker in living if worker.pool is pool) for pool in pools}
         if missing := [pool for pool, count in slots.items() if not count]:
             fix = f"Start `roadie worker {' '.join(missing)}`, or `roadie up`."

@@ -87,7 +87,7 @@ def test_init_and_up_reach_a_played_song_from_an_empty_folder(installed, tmp_pat
     ):
         try:
             answers = {"Sync token": letsdj.token, "your address": "tailscale", "password": "generate"}
-            answers |= {"karaoke files": "", "the library": ""}
+            answers |= {"karaoke files": "", "the library": "", "Download it now": ""}
             # A hidden prompt throws away what was typed ahead of it.
             for question, answer in answers.items():
                 wait_until(lambda question=question: re.search(f"{question}.*: $", log.read_text()), question)
