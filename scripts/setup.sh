@@ -83,23 +83,28 @@ need_python() {
   find_python >/dev/null || fail "Python 3.11 or later is needed, with its venv module"
 }
 
-# The argument is pip's list of extras, such as "[dev]", or nothing.
+install_roadie() {
+  local stamp="$VENV/installed$1.toml"
+  cmp -s "$ROOT/pyproject.toml" "$stamp" && return
+  say "installing Roadie into .venv"
+  "$VENV/bin/pip" install --quiet --disable-pip-version-check --editable "$ROOT$1" >&2
+  cp "$ROOT/pyproject.toml" "$stamp"
+}
+
+# The first argument is pip's list of extras, such as "[dev]", or empty. Any others are for `need_programs`.
 need_roadie() {
-  need_programs redis-server:redis-server:redis ffmpeg:ffmpeg: openssl:openssl:openssl
   if [ ! -x "$VENV/bin/pip" ]; then
     need_python
     "$(find_python)" -m venv "$VENV"
   fi
+  # pip and the system's package manager each use one core.
+  install_roadie "${1:-}" &
+  need_programs redis-server:redis-server:redis ffmpeg:ffmpeg: openssl:openssl:openssl "${@:2}"
+  wait $!
   # Homebrew's plain ffmpeg can't draw words, and the one that can is not put on the PATH.
   if [ "$(uname)" = Darwin ] && ! ffmpeg -hide_banner -filters 2>/dev/null | grep " subtitles " >/dev/null; then
     install_packages ffmpeg-full
     ln -sf "$(brew --prefix ffmpeg-full)"/bin/ff{mpeg,probe} "$VENV/bin/"
-  fi
-  local stamp="$VENV/installed${1:-}.toml"
-  if ! cmp -s "$ROOT/pyproject.toml" "$stamp"; then
-    say "installing Roadie into .venv"
-    "$VENV/bin/pip" install --quiet --disable-pip-version-check --editable "$ROOT${1:-}" >&2
-    cp "$ROOT/pyproject.toml" "$stamp"
   fi
   export PATH="$VENV/bin:$PATH"
 }

@@ -180,7 +180,7 @@ def stopped_children():
 
 def chromium_path():
     """Playwright's own build can't play H.264."""
-    names = ["chromium", "chromium-browser", "google-chrome"]
+    names = ["chromium-headless-shell", "chromium", "chromium-browser", "google-chrome"]
     names.append("/Applications/Google Chrome.app/Contents/MacOS/Google Chrome")
     found = next(filter(None, map(shutil.which, [os.environ.get("CHROMIUM", names[0]), *names])), None)
     assert found, "Install Chromium, or set CHROMIUM to its path."

@@ -3,6 +3,7 @@
 A test is quick unless it uses the `processes` fixture or its module imports `subprocess`. It may then start no process.
 """
 
+import gc
 import sys
 
 import pytest
@@ -43,6 +44,10 @@ def pytest_collection_modifyitems(items):
     """A slow file that started last would keep one worker busy while the rest had nothing to do."""
     slow_files = {item.path for item in items if not item.get_closest_marker("quick")}
     items.sort(key=lambda item: (item.path.parent.name not in _SLOWEST_FOLDERS, item.path not in slow_files))
+
+
+def pytest_collection_finish():
+    gc.freeze()  # Or every full collection would walk all the modules and tests again.
 
 
 @pytest.hookimpl(wrapper=True)

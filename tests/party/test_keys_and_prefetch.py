@@ -42,6 +42,7 @@ def prefetches(cluster):
 
 
 def test_a_search_in_a_key_is_previewed_and_fetched_from_one_download(cluster, services):
+    services.youtube_pace.pause(0)  # This ends guessing, which would look the video up too.
     letsdj, request = cluster.letsdj, catalogue.song("Marlow Finch", "Paper Lanterns").request
     plain, lower = (letsdj.search(request + key).wait(PATIENCE)["results"] for key in ("", " key -2"))
     plain = [it for it in plain if not it["externalId"].startswith("key.")]
