@@ -16,9 +16,10 @@ from sandbox.cluster import wait_until
 from sandbox.youtube import YouTube
 
 _FEW, _MANY = 200, 100_000
+# Not `library verify`, which runs ffprobe on each song.
 _COMMANDS = (
     *("--help", "status", "doctor", "health poller", "history", "add --no-wait https://youtu.be/benchmarked"),
-    *(f"library {it}" for it in ("list", "list 47", "preloads", "cancel --all", "sync", "verify", "keep {song}")),
+    *(f"library {it}" for it in ("list", "list 47", "preloads", "cancel --all", "sync", "keep {song}")),
     *(f"collection {it}" for it in ("scan", "list", "list {word}", "skipped")),
 )
 _PAGES = (
