@@ -54,15 +54,15 @@ def remove_voice(
         )
         del separator
         mix.unlink()
-        picture = background.submit(lambda: song)
+        drawing = None
         if screen:
             words = _words(screen.name, *timing.best_fit(screen.lyrics, power), folder)
-            picture = background.submit(_draw, words, song, lengths.whole, screen.height, folder)
+            drawing = background.submit(_draw, words, song, lengths.whole, screen.height, folder)
         loudness = measure(backing)
         as_it_was = loudness.lufs + HALF_DB
         target = as_it_was if lufs is None else min(lufs, as_it_was + _MOST_GAIN_DB)
         gain = correction(loudness, target, tolerance=0)
-        return verified(with_sound(picture.result, backing, gain, loudness.seconds))
+        return verified(with_sound(drawing.result if drawing else lambda: song, backing, gain, loudness.seconds))
 
 
 def _words(name: str, lines: Sequence[Line], offset: float, folder: Path) -> Words:

@@ -1,9 +1,7 @@
 """Makes a song or a preview of one of the owner's files. This runs in the runner."""
 
-from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from functools import partial
 from pathlib import Path
 
 from roadie.model.failures import Cause, Failure
@@ -12,7 +10,7 @@ from roadie.model.soundness import Lengths, falls_short
 from workers.media import ffmpeg
 from workers.media.clips import CLIP_HEIGHT, CLIP_SECONDS, Window, window_for
 from workers.media.ffmpeg import AS_WEB_MP4, COPY_PICTURE, COPY_SOUND, ENCODE_SOUND, FLAT_H264, H264, Arguments
-from workers.media.sound import AS_PLAYED, correction, levelling, measure_input, with_sound
+from workers.media.sound import AS_PLAYED, correction, measure_input
 from workers.runner.messages import Toolbox
 from workers.sources.files import zips
 from workers.sources.files.folders import suffix_of
@@ -22,7 +20,6 @@ GRAPHICS_BYTES_PER_SECOND = 7200
 
 _PACKET_BYTES, _GRAPHICS_PACKET, _CLEAR, _SCROLL, _ROLL = 24, 9, 1, 20, 24
 _MOST_FRAMES_PER_SECOND = 30
-_HELD = "tpad=stop=-1:stop_mode=clone"  # The last frame stays until the sound ends.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -68,14 +65,21 @@ def _with_every_clear(graphics: bytes) -> bytearray:
 
 def make_song(tools: Toolbox, streams: Streams, limits: Limits, folder: Path) -> tuple[Path, float]:
     """The song, and its length."""
-    seconds, convert = _read(tools, streams, Window(0, limits.max_seconds + 1), limits, folder)
+    seconds, levelling = _listen(streams, Window(0, limits.max_seconds + 1), limits)
     _require_short_enough(seconds, limits)
     if falls_short(seconds, stated := _surely_lasts(streams)):
         raise Failure(Cause.DAMAGED, detail=f"its sound lasts {seconds:.0f} s of {stated:.0f} s")
     # A disc's words end a little before its sound or a little after, but not half way.
     if streams.graphics and not 0.5 < (words := _picture_seconds(streams)) / seconds < 2:
         raise Failure(Cause.DAMAGED, detail=f"its words last {words:.0f} s, and its sound {seconds:.0f} s")
-    if (song := convert(Window(0, seconds), None)).stat().st_size > limits.max_bytes:
+    whole = Window(0, seconds)
+    is_small_enough = streams.media.stat().st_size <= limits.max_bytes
+    copies_picture = is_small_enough and streams.browsers_play_picture(seconds, limits.max_height)
+    copies_sound = streams.browsers_play_sound() and not (streams.channel_filters or levelling)
+    picture = COPY_PICTURE if copies_picture else _encode_picture(streams, whole, limits.max_height)
+    sound = COPY_SOUND if copies_sound else _encode_sound(streams, levelling)
+    song = _write(tools, streams, whole, picture, sound, folder)
+    if song.stat().st_size > limits.max_bytes:
         raise Failure(Cause.TOO_LARGE)
     return song, seconds
 
@@ -83,8 +87,10 @@ def make_song(tools: Toolbox, streams: Streams, limits: Limits, folder: Path) ->
 def make_clip(tools: Toolbox, streams: Streams, limits: Limits, folder: Path) -> Path:
     lengths = [_picture_seconds(streams), stated_seconds(streams.sound), stated_seconds(streams.container)]
     start = window_for(min(filter(None, lengths), default=0)).start
-    seconds, convert = _read(tools, streams, Window(start, CLIP_SECONDS), limits, folder)
-    return convert(Window(start, min(seconds, CLIP_SECONDS)), CLIP_HEIGHT)
+    seconds, levelling = _listen(streams, Window(start, CLIP_SECONDS), limits)
+    window = Window(start, min(seconds, CLIP_SECONDS))
+    picture, sound = _encode_picture(streams, window, CLIP_HEIGHT), _encode_sound(streams, levelling)
+    return _write(tools, streams, window, picture, sound, folder)
 
 
 def _picture_seconds(streams: Streams) -> float:
@@ -106,24 +112,14 @@ def _require_short_enough(seconds: float, limits: Limits) -> None:
         raise Failure(Cause.TOO_LONG)
 
 
-def _read(
-    tools: Toolbox, streams: Streams, window: Window, limits: Limits, folder: Path
-) -> tuple[float, Callable[[Window, int | None], Path]]:
-    """How long the sound in the window really is, and a function that converts it, for a clip to a given height."""
+def _listen(streams: Streams, window: Window, limits: Limits) -> tuple[float, list[str]]:
+    """How long the sound in the window really is, and the filters that level it."""
     source = (*_from(window), *as_input(streams.media), "-map", f"0:{streams.sound['index']}")
-    if streams.graphics:
-        ffmpeg.run(*source, "-af", _sound_filters(streams), "-t", str(window.seconds), sound := folder / "sound.wav")
-        seconds = stated_seconds(ffmpeg.probe("-show_format", sound)["format"])
-        convert = partial(_convert_disc, tools, streams, limits, sound)
-    else:
-        filters = ("asetpts=PTS-STARTPTS", f"atrim=end={window.seconds}", *streams.channel_filters)
-        loudness = measure_input(source, *filters)
-        seconds = loudness.seconds and loudness.seconds + max(streams.delay(streams.sound) - window.start, 0)
-        gain = [] if limits.target_lufs is None else correction(loudness, limits.target_lufs)
-        convert = partial(_convert_video, tools, streams, limits, gain, folder / "converted.mp4")
-    if not seconds:
+    loudness = measure_input(source, "asetpts=PTS-STARTPTS", f"atrim=end={window.seconds}", *streams.channel_filters)
+    if not loudness.seconds:
         raise Failure(Cause.DAMAGED, detail="its sound can't be decoded")
-    return seconds, convert
+    levelling = [] if limits.target_lufs is None else correction(loudness, limits.target_lufs)
+    return loudness.seconds + max(streams.delay(streams.sound) - window.start, 0), levelling
 
 
 def _from(window: Window) -> Arguments:
@@ -131,11 +127,18 @@ def _from(window: Window) -> Arguments:
 
 
 def _encode_picture(streams: Streams, window: Window, height: int) -> Arguments:
+    """The last frame is held until the sound ends."""
+    held = "tpad=stop=-1:stop_mode=clone"
+    if streams.graphics:
+        # Read from the start even for a preview, since the palette is loaded only once.
+        cut = f"trim=start={window.start}:duration={window.seconds},setpts=PTS-STARTPTS"
+        doubled = "scale=600:432:flags=neighbor"  # Or halving the colours' resolution would smear the letters.
+        return "-vf", f"fps=15:start_time=0,{held},{cut},{doubled}", "-r", "15", *FLAT_H264
     frames, _, seconds = streams.picture.get("avg_frame_rate", "0/0").partition("/")
     rate = int(frames) / int(seconds) if int(frames) and int(seconds) else 25
     rate = rate if rate <= _MOST_FRAMES_PER_SECOND else min(rate / 2, _MOST_FRAMES_PER_SECOND)
     square = f"scale='trunc(min(ih,{height})*dar/2)*2':'trunc(min(ih,{height})/2)*2',setsar=1"
-    timed = f"fps={max(rate, 15 if streams.words else 5)}:start_time=0,{_HELD},trim=duration={window.seconds}"
+    timed = f"fps={max(rate, 15 if streams.words else 5)}:start_time=0,{held},trim=duration={window.seconds}"
     filters = f"yadif=deint=interlaced,{timed},{square}"
     if streams.words:
         streams.words.require_drawable()
@@ -143,36 +146,26 @@ def _encode_picture(streams: Streams, window: Window, height: int) -> Arguments:
     return "-vf", filters, *H264
 
 
-def _sound_filters(streams: Streams, *more: str) -> str:
+def _encode_sound(streams: Streams, levelling: Sequence[str]) -> Arguments:
     # Silence fills a late start and any gaps, which keeps the sound in time.
-    return ",".join(["aresample=async=1:first_pts=0", *streams.channel_filters, AS_PLAYED, *more])
+    filters = ["aresample=async=1:first_pts=0", *streams.channel_filters, AS_PLAYED, *levelling]
+    return "-af", ",".join(filters), *ENCODE_SOUND
 
 
-def _convert_disc(tools: Toolbox, streams: Streams, limits: Limits, sound: Path, window: Window, _: int | None) -> Path:
-    """The graphics are drawn while the sound is measured and encoded."""
-    assert streams.graphics
-    # Read from the start even for a preview, since the palette is loaded only once.
-    cut = f"trim=start={window.start}:duration={window.seconds},setpts=PTS-STARTPTS"
-    doubled = "scale=600:432:flags=neighbor"  # Or halving the colours' resolution would smear the letters.
-    filters, picture = f"fps=15:start_time=0,{_HELD},{cut},{doubled}", sound.with_name("picture.mp4")
-    drawing = ("-f", "cdg", *as_input(streams.graphics), "-vf", filters, "-r", "15", *FLAT_H264, picture)
-    with ffmpeg.verifier(tools, Lengths(*[window.seconds] * 3)) as verified, ThreadPoolExecutor(1) as background:
-        drawn = background.submit(ffmpeg.convert, tools, window.seconds, drawing)
-        gain = levelling(sound, limits.target_lufs)
-        return verified(with_sound(lambda: drawn.result() or picture, sound, gain, window.seconds))
-
-
-def _convert_video(
-    tools: Toolbox, streams: Streams, limits: Limits, gain: list[str], target: Path, window: Window, height: int | None
+def _write(
+    tools: Toolbox, streams: Streams, window: Window, picture: Arguments, sound: Arguments, folder: Path
 ) -> Path:
-    """In one run: each of two would start an MPEG's clock at its own stream, and lose their offset."""
-    may_copy = not height and streams.media.stat().st_size <= limits.max_bytes
-    copies_picture = may_copy and streams.browsers_play_picture(window.seconds, limits.max_height)
-    copies_sound = not height and streams.browsers_play_sound() and not (streams.channel_filters or gain)
-    picture = COPY_PICTURE if copies_picture else _encode_picture(streams, window, height or limits.max_height)
-    sound = COPY_SOUND if copies_sound else ("-af", _sound_filters(streams, *gain), *ENCODE_SOUND)
-    media = (*_from(window), *as_input(streams.media), "-map_chapters", "-1", "-t", str(window.seconds))
-    both = ("-map", f"0:{streams.picture['index']}", *picture, "-map", f"0:{streams.sound['index']}", *sound)
-    with ffmpeg.verifier(tools, Lengths(*[window.seconds] * 3)) as verified:
-        ffmpeg.convert(tools, window.seconds, (*media, *both, *AS_WEB_MP4, target))
+    target, length = folder / "converted.mp4", ("-t", str(window.seconds))
+    media = (*_from(window), *as_input(streams.media), "-map_chapters", "-1")
+    sound = ("-map", f"0:{streams.sound['index']}", *sound, *length)
+    with ffmpeg.verifier(tools, Lengths(window.seconds, window.seconds, window.seconds)) as verified:
+        if streams.graphics:
+            picture_file, sound_file = folder / "picture.mp4", folder / "sound.m4a"
+            drawing = ("-f", "cdg", *as_input(streams.graphics), *picture, picture_file)
+            ffmpeg.convert(tools, window.seconds, drawing, (*media, *sound, sound_file))
+            ffmpeg.run("-i", picture_file, "-i", sound_file, "-c", "copy", *AS_WEB_MP4, target)
+        else:
+            # In one run: each of two would start an MPEG's clock at its own stream, and lose their offset.
+            picture = ("-map", f"0:{streams.picture['index']}", *picture)
+            ffmpeg.convert(tools, window.seconds, (*media, *picture, *sound, *AS_WEB_MP4, target))
         return verified(target)
