@@ -215,7 +215,10 @@ def _is_name(words: str, found: int, *, before: str, after: str) -> bool:
     if found and words.isdigit() and before[-1:].isalpha():
         return False
     # "1999" or "Music" is a song only where a song is expected: first, or right after "Artist - ".
-    is_expected = found == 0 or (found == 1 and before.strip() == "-" and " " not in words)
+    # Several words must repeat, as "On and On" does and "Full Band" doesn't.
+    each = re.findall(r"\w+", fold(words))
+    is_like_a_title = " " not in words or len(set(each)) < len(each)
+    is_expected = found == 0 or (found == 1 and before.strip() == "-" and is_like_a_title)
     return is_expected or not is_all_labels(words)
 
 
