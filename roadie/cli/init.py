@@ -78,13 +78,19 @@ def init() -> None:
             typer.echo("ROADIE_STATE_DIR can't be written, so commands will work only in this folder.", err=True)
         if "ROADIE_SYNC_TOKEN" in answers.keys() - given.keys():
             voice.offer()
-        typer.echo(f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}\nNext: {_next_step(answers)}.")
+        # A container's paths mean nothing to the owner.
+        places = f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}"
+        typer.echo(f"{'The library is ready.' if _is_under_compose() else places}\nNext: {_next_step(answers)}.")
+
+
+def _is_under_compose() -> bool:
+    return os.environ.get("ROADIE_STATE_DIR") == _IMAGES_STATE and any(map(Path.exists, _CONTAINER_MARKS))
 
 
 def _next_step(answers: Answers) -> str:
     if Path.cwd() == _SYSTEMD_FOLDER and _SYSTEMD_UNIT.exists():
         return "enable the services with `sudo systemctl enable --now`, as docs/one-machine.md shows"
-    if os.environ.get("ROADIE_STATE_DIR") == _IMAGES_STATE and any(map(Path.exists, _CONTAINER_MARKS)):
+    if _is_under_compose():
         unsaved = f"set {' and '.join(answers)} in deploy/.env, as this container keeps no answers. Then run "
         return f"{unsaved if answers else ''}`docker compose up -d`"
     return "`roadie up`"

@@ -146,7 +146,9 @@ def test_the_next_step_fits_the_way_roadie_is_installed(init, letsdj, monkeypatc
     if "state" in signs:
         monkeypatch.setattr(module, "_IMAGES_STATE", os.environ["ROADIE_STATE_DIR"])
     assert f"Next: {step}" in init(letsdj.token, "cloudflare", "", "", ROADIE_DATA_DIR="data")[0]
-    assert ("Next: `docker compose up -d`." in init()[0]) == ("deploy" in step)
+    again = init()[0]
+    assert ("Next: `docker compose up -d`." in again) == ("deploy" in step)
+    assert (str(Path.cwd()) in again) == ("deploy" not in step)
 
 
 @pytest.mark.parametrize(("answer", "downloads"), [("", 0), ("y", 1)])
