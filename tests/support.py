@@ -17,7 +17,7 @@ from roadie.board.board import Board
 from roadie.board.recent import Pace
 from roadie.board.records import Holder
 from roadie.cli import app
-from roadie.host.role import command
+from roadie.host.processes import command
 from roadie.host.supervisor import FORKS
 from roadie.model.purposes import Pool
 from roadie.monitoring.health import FORUM_STATUS, ForumStatus

@@ -10,7 +10,7 @@ from roadie.letsdj.client import LetsDjError
 from roadie.letsdj.sync import Busy, obstacle_of
 from roadie.library.caches import Stored, choose_evictions
 from roadie.library.songs import OBSTACLE, Obstacle, UnreadableTrack
-from roadie.library.storage import lease_of_folder
+from roadie.model.jobs import lease_of_folder
 from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
 from roadie.settings.groups import PollerSettings

@@ -5,7 +5,7 @@ from contextlib import ExitStack, suppress
 from subprocess import DEVNULL, Popen
 
 from roadie.base.waiting import Due, on_the_clock
-from roadie.host.role import tethered
+from roadie.host.processes import tethered
 from roadie.services import Services
 
 _QUIET_SECONDS = 3600

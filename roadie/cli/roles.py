@@ -3,13 +3,15 @@
 import socket
 import sys
 from collections.abc import Iterable
+from importlib import import_module
 from typing import Annotated
 
 import structlog
 import typer
 
 from roadie.host import private_redis, voice_model
-from roadie.host.role import become, command, running_as, stop_on_signals
+from roadie.host.processes import become, command
+from roadie.host.role import running_as, stop_on_signals
 from roadie.host.supervisor import FORKS, Supervisor
 from roadie.model.purposes import NEEDED_POOLS, Pool
 from roadie.settings import groups
@@ -18,6 +20,7 @@ from roadie.settings.groups import load
 log = structlog.get_logger()
 
 _SHARED = (groups.LetsDjSettings, groups.StorageSettings)
+_SHARED_CODE = ("workers.celery", "celery.apps.worker", "celery.app.trace", "kombu.transport.redis")
 
 
 def demo(
@@ -116,8 +119,6 @@ def _start_pools(supervisor: Supervisor, pools: Iterable[Pool]) -> None:
 
 def _supervisor() -> Supervisor:
     # Loaded before the roles are forked, so that they share it; and only here, so that other commands start quickly.
-    import celery.apps.worker  # noqa: F401
-
-    import roadie.services  # noqa: F401
-
+    for module in _SHARED_CODE if FORKS else ():
+        import_module(module)
     return Supervisor()

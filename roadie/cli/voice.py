@@ -8,7 +8,8 @@ import typer
 from roadie.base.logs import redact
 from roadie.cli.terminal import say, warn
 from roadie.host import voice_model
-from roadie.host.role import command, running_as
+from roadie.host.processes import command
+from roadie.host.role import running_as
 
 commands = typer.Typer(help="Remove the singer from songs that have no karaoke version.", no_args_is_help=True)
 

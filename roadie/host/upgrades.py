@@ -13,7 +13,7 @@ from packaging.version import Version
 from roadie.base import Trouble
 from roadie.base.files import flush
 from roadie.host import ytdlp_releases as releases
-from roadie.host.role import command
+from roadie.host.processes import command
 from roadie.settings.groups import SettingsError
 
 _LONGEST_STEP_SECONDS = 1800

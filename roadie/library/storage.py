@@ -2,7 +2,6 @@
 
 import json
 import os
-import re
 import secrets
 import shutil
 from collections.abc import Iterator
@@ -14,13 +13,6 @@ from roadie.model.failures import Cause, Failure
 from roadie.settings.groups import StorageSettings
 
 FORMAT_VERSION = 1
-
-_SCRATCH_FOLDER = re.compile(r"roadie-([0-9a-f]{16}-\d+)")
-
-
-def lease_of_folder(name: str) -> str | None:
-    """None unless Roadie made this scratch folder."""
-    return found[1] if (found := _SCRATCH_FOLDER.fullmatch(name)) else None
 
 
 class Storage:

@@ -1,6 +1,7 @@
 """Jobs, their progress and their outcomes, and what a report on one may say."""
 
 import hashlib
+import re
 import secrets
 import unicodedata
 from dataclasses import dataclass, field
@@ -152,3 +153,8 @@ def next_report(told: Told, progress: Progress) -> Report:
     if progress.percent is not None:
         shown = body["percent"] = min(max(progress.percent, shown or 0), 100)
     return Report(body, Told(progress.restarts, progress.phase, shown))
+
+
+def lease_of_folder(name: str) -> str | None:
+    """None unless this is the name of an attempt's scratch folder."""
+    return found[1] if (found := re.fullmatch(r"roadie-([0-9a-f]{16}-\d+)", name)) else None

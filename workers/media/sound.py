@@ -8,7 +8,7 @@ from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
 
-from roadie.host.role import command
+from roadie.host.processes import command
 from roadie.model.failures import Cause, Failure
 from roadie.model.soundness import Lengths
 from workers.media import ffmpeg

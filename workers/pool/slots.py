@@ -1,6 +1,5 @@
 """A worker's slots. Each has a runner, and sees one lease at a time from its pipeline to its report."""
 
-import math
 import secrets
 import shutil
 import socket
@@ -47,7 +46,7 @@ PIPELINES: dict[str, Callable[[Attempt], Outcome]] = {
 }
 
 _AFTER_OUTAGE_SECONDS = 0.3
-# A spare slot that has rested this long gives back its runner's memory.
+# A spare slot that has rested this long ends its runner, to give back the memory.
 _REST_SECONDS = 10
 
 
@@ -57,12 +56,13 @@ class Ended:
     is_retried: bool
 
 
-@dataclass
+@dataclass(eq=False)
 class _Slot:
     runner: Runner
     is_taken: bool = False
     using_runner: threading.Lock = field(default_factory=threading.Lock)
-    shrink: Due = field(default_factory=lambda: Due(math.inf))
+    rest: Due = field(default_factory=Due)
+    """When it may do without a runner."""
 
 
 def machine_id() -> str:
@@ -82,6 +82,8 @@ class Slots:
         self._services = services
         options = (settings.ytdlp_args, services.timings.stall_seconds, services.machine.state_dir, warm_up, parent)
         self._slots = [_Slot(Runner(*options)) for _ in range(count)]
+        # Only a fork starts quickly enough for a job to wait on it.
+        self._spares = self._slots[1:] if parent else []
         self._choosing = threading.Lock()
         self._id, self._machine, self._version = secrets.token_hex(8), machine_id(), version("letsdj-roadie")
         self._tools: tuple[str, str | None] = ("", None)
@@ -158,15 +160,15 @@ class Slots:
             slot.is_taken = True
         try:
             with slot.using_runner:
-                self._refresh(slot.runner)
+                self._refresh(slot)
                 yield slot.runner
-                self._refresh(slot.runner)
+                self._refresh(slot)
         finally:
-            slot.shrink.put_off(math.inf if slot is self._slots[0] else _REST_SECONDS)
+            slot.rest.put_off(_REST_SECONDS)
             slot.is_taken = False
 
-    def _refresh(self, runner: Runner) -> None:
-        if not self._stopping.is_set() and runner.refresh():
+    def _refresh(self, slot: _Slot) -> None:
+        if not self._stopping.is_set() and slot.runner.refresh() and slot not in self._spares:
             self._knows_tools = False
 
     def _check_setup(self) -> None:
@@ -214,12 +216,12 @@ class Slots:
 
     def _tend(self, slot: _Slot) -> None:
         try:
-            self._refresh(slot.runner)
+            if slot in self._spares and slot.rest:
+                slot.runner.close()
+            else:
+                self._refresh(slot)
             if not self._knows_tools:
                 self._tools, self._knows_tools = slot.runner.call(questions.describe_tools), True
-            if slot.shrink:
-                slot.runner.shrink()
-                slot.shrink.put_off(math.inf)
         except (Failure, OSError) as error:
             log.error("the runner can't start", reason=str(error))
         finally:

@@ -8,7 +8,7 @@ import time
 from contextlib import suppress
 from multiprocessing.connection import Connection
 
-from roadie.host.role import share_one_heap
+from roadie.host.processes import share_one_heap
 from roadie.model.failures import Failure
 from workers.runner.messages import BRAKE, Call, Gate, Reply, Toolbox
 

@@ -14,7 +14,7 @@ from multiprocessing.connection import Connection
 from pathlib import Path
 from typing import Any, Concatenate, ParamSpec, TypeVar
 
-from roadie.host.role import command
+from roadie.host.processes import command
 from roadie.host.ytdlp_releases import arguments_for, environment_for, holding, installed_upgrade
 from roadie.model.failures import Cause, Failure
 from workers.runner.messages import Call, Gate, News, Reply, Toolbox
@@ -67,13 +67,6 @@ class Runner:
             self.close()
             self._start(upgrade)
             return True
-
-    def shrink(self) -> None:
-        """Between attempts: a new fork shares all of its parent's memory again, and is as quick."""
-        if self.parent:
-            with self._lock:
-                self.close()
-                self._start(self._upgrade)
 
     def call(self, function: Callable[Concatenate[Toolbox, P], R], /, *arguments: P.args, **keywords: P.kwargs) -> R:
         """Run a function in the runner. Raises Failure."""

@@ -10,7 +10,7 @@ import sys
 from contextlib import suppress
 from pathlib import Path
 
-from roadie.host.role import command
+from roadie.host.processes import command
 from roadie.host.ytdlp_releases import environment_for, holding, installed_upgrade
 from workers.runner.answering import serve
 from workers.runner.messages import Toolbox

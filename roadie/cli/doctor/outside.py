@@ -7,7 +7,7 @@ from ipaddress import ip_address
 from urllib.parse import urlencode, urlsplit
 
 from roadie.host.guest import CLOUDFLARE_NAMES, TAILSCALE_NAMES
-from roadie.host.role import command
+from roadie.host.processes import command
 from roadie.letsdj.announcement import Announcement, addition, address_and_token
 from roadie.letsdj.client import LetsDj, Refused, Unavailable
 from roadie.monitoring.playback import PROBE_ID, try_playback

@@ -15,7 +15,8 @@ from roadie.base.connection import connect
 from roadie.base.logs import redact
 from roadie.base.waiting import Due, backoff, on_the_clock
 from roadie.host.guest import CantAsk, NotInDns, connect_as_guest
-from roadie.host.role import running_as, stop_on_signals, tethered
+from roadie.host.processes import tethered
+from roadie.host.role import running_as, stop_on_signals
 from roadie.host.tunnel import AWAITING_DNS, TUNNEL, TunnelState
 from roadie.host.tunnel.programs import CHECK_CONNECTION, PROGRAMS, Cloudflare, Down, Program
 from roadie.settings.groups import MachineSettings, ServerSettings, TunnelSwitch, load

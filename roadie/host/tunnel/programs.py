@@ -15,7 +15,7 @@ from pathlib import Path
 import requests
 
 from roadie.base import Trouble
-from roadie.host.role import tethered
+from roadie.host.processes import tethered
 
 MACOS_APP = Path("/Applications/Tailscale.app/Contents/MacOS/Tailscale")
 _ANSWER_SECONDS = 5

@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from roadie.host.role import command
+from roadie.host.processes import command
 from roadie.monitoring.health import FORUM_STATUS
 from sandbox.cluster import QUICK_SETTINGS, wait_until
 from sandbox.demo.stack import Stack

@@ -26,19 +26,20 @@ def test_a_worker_checks_in_while_its_runner_cannot_be_started(make_cluster, ser
 
 
 @pytest.mark.skipif(not FORKS, reason="runners are forked only on Linux")
-def test_the_first_slot_keeps_its_runner_and_a_rested_spare_gets_a_new_one(make_cluster, letsdj, youtube):
+def test_the_first_slot_keeps_its_runner_and_a_spare_has_one_only_for_its_work(make_cluster, letsdj, youtube):
     cluster = make_cluster(ROADIE_SEARCH_CONCURRENCY="2").run_roles("search")
 
     def runners():
         return {it.pid for it in runners_of(cluster.roles["search"])}
 
-    before = wait_until(lambda: len(found := runners()) == 2 and found)
+    at_rest = runners()
+    assert len(at_rest) == 1
     youtube.latency = 1
     with letsdj.together():
         jobs = [letsdj.search("first"), letsdj.search("second")]
+    wait_until(lambda: len(runners()) == 2, "the spare's runner")
     assert [job.wait(PATIENCE)["state"] for job in jobs] == ["done"] * 2
-    after = wait_until(lambda: len(found := runners()) == 2 and found != before and found, "a new runner")
-    assert len(after & before) == 1
+    wait_until(lambda: runners() == at_rest, "the spare's runner to end")
 
 
 def test_an_attempt_that_fails_just_after_losing_its_lease_is_logged(make_cluster, services_of, monkeypatch):

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pytest
 
-from roadie.host.role import command
+from roadie.host.processes import command
 from roadie.model.failures import Failure
 from tests.faults.rig import song
 from workers.runner.handle import Runner

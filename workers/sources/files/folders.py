@@ -11,8 +11,8 @@ from stat import S_IROTH, S_ISREG
 from typing import NamedTuple
 from unicodedata import normalize
 
-from roadie.library.storage import lease_of_folder
 from roadie.model.failures import Cause, Failure
+from roadie.model.jobs import lease_of_folder
 from roadie.model.own_files import File
 from roadie.model.tracks import id_of_stem
 from workers.runner.messages import Toolbox
