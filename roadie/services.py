@@ -3,7 +3,7 @@
 import time
 from dataclasses import replace
 from functools import cached_property
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
 from redis import Redis
 
@@ -11,7 +11,6 @@ from roadie.base.connection import connect
 from roadie.base.counters import Counters
 from roadie.board.board import Board
 from roadie.board.recent import Events, Pace, Titles, Unplayable
-from roadie.board.tickets import Tickets
 from roadie.history import History
 from roadie.letsdj.client import LetsDj
 from roadie.letsdj.reporter import Reporter
@@ -35,6 +34,9 @@ from roadie.preloads.batches import Preloads, new_batch, with_true_origin, with_
 from roadie.preloads.lists import MAX_WISHES
 from roadie.preloads.records import Batch, Preload, PreloadState
 from roadie.settings.groups import LetsDjSettings, MachineSettings, StorageSettings, Timings, load
+
+if TYPE_CHECKING:
+    from roadie.board.tickets import Tickets
 
 
 class Services:
@@ -60,7 +62,9 @@ class Services:
         return Checks(self.redis, self.board, self.youtube_pace, self.storage if self.machine.data_dir else None)
 
     @cached_property
-    def tickets(self) -> Tickets:
+    def tickets(self) -> "Tickets":
+        from roadie.board.tickets import Tickets  # Only here, as Celery would slow every command's start.
+
         return Tickets(self.redis, self.machine.redis_address)
 
     @cached_property

@@ -1,8 +1,9 @@
 """The connection to Redis, and what its errors mean."""
 
+import json
 import math
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from typing import Any, TypeVar
 
 import structlog
@@ -83,3 +84,11 @@ def redis_time(redis: Redis) -> float:
         together.get(CLOCK_LEAD)
         (seconds, microseconds), lead = together.execute()
     return float(seconds + microseconds / 1e6 + int(lead or 0) / 1000)
+
+
+def scan_hash(redis: Redis, key: str) -> Iterator[tuple[str, str]]:
+    """As `hscan_iter`, but each page comes as one text, which is read several times as fast."""
+    script, cursor = "return cjson.encode(redis.call('HSCAN', KEYS[1], ARGV[1], 'COUNT', 2000))", None
+    while cursor != "0":
+        cursor, flat = json.loads(redis.eval(script, 1, key, cursor or 0))
+        yield from zip(flat[::2], flat[1::2], strict=True) if flat else ()

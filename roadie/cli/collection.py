@@ -3,17 +3,17 @@
 import json
 import time
 
-import typer
 from rich.console import Console
 from rich.progress import Progress
 
 from roadie.base.connection import redis_time
 from roadie.base.text import counted
 from roadie.base.waiting import wait_for
-from roadie.cli.terminal import fail, say, warn
+from roadie.cli.terminal import fail, say, say_all, warn
 from roadie.library.collection import SCAN, SCAN_AND_FORGET, Collection, ScanReport
 from roadie.model import purposes
 from roadie.model.jobs import Job
+from roadie.model.own_files import File
 from roadie.monitoring.workers import CHECK_IN_SECONDS
 from roadie.services import Services
 
@@ -75,11 +75,14 @@ def list_files(collection: Collection, query: str, *, as_json: bool) -> None:
         files = list(collection.find(query).items())
     else:
         files = sorted(dict(collection.files()).items(), key=lambda it: it[1].folded_name)
-    for file_id, file in files:
-        if as_json:
-            names = {"artist": file.artist, "title": file.title, "disc": file.disc}
-            typer.echo(json.dumps({"id": file_id, "path": file.path, **names}))
-        else:
-            say(f"{file_id}  {file.as_track(file_id).name}  ({file.path})")
+    say_all(_as_json(*it) if as_json else _as_line(*it) for it in files)
     if not files:
         warn("No file matches." if collection.count() else "The collection is empty. Run `roadie collection scan`.")
+
+
+def _as_line(file_id: str, file: File) -> str:
+    return f"{file_id}  {file.as_track(file_id).name}  ({file.path})"
+
+
+def _as_json(file_id: str, file: File) -> str:
+    return json.dumps({"id": file_id, "path": file.path, "artist": file.artist, "title": file.title, "disc": file.disc})

@@ -14,11 +14,12 @@ from rich.progress import track as with_progress
 from roadie.base.files import MEGABYTE
 from roadie.base.text import clock, counted
 from roadie.base.waiting import on_the_clock
-from roadie.cli.terminal import fail, say, warn
+from roadie.cli.terminal import fail, say, say_all, warn
 from roadie.letsdj.client import Unavailable
 from roadie.letsdj.sync import Busy, obstacle_of
 from roadie.library.index import IndexSearch, id_in, matching
 from roadie.library.songs import Damage, Library, UnreadableTrack, find_damage
+from roadie.model.tracks import Track
 from roadie.monitoring.playback import PROBE_ID
 from roadie.monitoring.troubles import TROUBLES, explain
 from roadie.services import Services
@@ -42,13 +43,15 @@ def list_songs(services: Services, query: str) -> None:
         except UnreadableTrack:
             unreadable += 1
     found = matching(tracks, query)
-    for track in found:
-        length = clock(track.duration_seconds) if track.duration_seconds else ""
-        note = "  (being removed)" * (track.external_id in leaving)
-        say(f"{track.external_id}  {length:>5}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}{note}")
+    say_all(_as_line(track) + "  (being removed)" * (track.external_id in leaving) for track in found)
     warn(f"{counted(len(found), 'song')}, {sum(track.size_bytes for track in found) / MEGABYTE:,.0f} MB.")
     if unreadable:
         warn(f"{counted(unreadable, 'song')} can't be read. `roadie library verify` says more.")
+
+
+def _as_line(track: Track) -> str:
+    length = clock(track.duration_seconds) if track.duration_seconds else ""
+    return f"{track.external_id}  {length:>5}  {track.size_bytes / MEGABYTE:6.1f} MB  {track.name}"
 
 
 def _candidates(services: Services, query: str) -> list[str]:

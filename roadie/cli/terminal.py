@@ -1,5 +1,6 @@
 """How the owner's commands speak: in plain lines, whatever the titles hold."""
 
+from collections.abc import Iterable
 from typing import NoReturn
 
 import typer
@@ -9,6 +10,11 @@ from roadie.base.text import printable
 
 def say(line: str) -> None:
     typer.echo(printable(line))
+
+
+def say_all(lines: Iterable[str]) -> None:
+    """In one write, which matters for a hundred thousand."""
+    typer.echo("".join(f"{printable(line)}\n" for line in lines), nl=False)
 
 
 def warn(line: str) -> None:

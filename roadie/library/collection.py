@@ -10,6 +10,7 @@ from dataclasses import dataclass, field
 
 from redis import Redis, RedisError
 
+from roadie.base.connection import scan_hash
 from roadie.base.records import Record
 from roadie.model.name_search import NameSearch, artist_and_title, folded
 from roadie.model.own_files import FILE_PREFIX, Disk, File, file_and_sound
@@ -83,7 +84,7 @@ class Collection:
 
     def files(self) -> Iterator[tuple[str, File]]:
         """Reads as it goes, so a file may come twice."""
-        return ((str(key), File(*json.loads(text))) for key, text in self._redis.hscan_iter(_FILES, count=1000))
+        return ((key, File(*json.loads(text))) for key, text in scan_hash(self._redis, _FILES))
 
     def names(self) -> NameSearch | None:
         """This process's one copy, read again after a change. None if there is no collection."""

@@ -15,7 +15,7 @@ from typing import Any
 
 from redis import Redis
 
-from roadie.base.connection import redis_time
+from roadie.base.connection import redis_time, scan_hash
 from roadie.base.counters import Batcher
 from roadie.base.records import Allowance
 from roadie.model.links import youtube_link
@@ -39,8 +39,6 @@ ADOPTED_PER_HOUR = 20
 # Lua can unpack only so many.
 _CHANGED_AT_ONCE = 1000
 
-# One text is read much faster than a reply of 200,000.
-_SCAN_AS_JSON = "return cjson.encode(redis.call('HSCAN', KEYS[1], ARGV[1], 'COUNT', 10000))"
 _IF_LISTED = "if redis.call('HEXISTS', KEYS[1], ARGV[2]) == 1 then redis.call(ARGV[1], KEYS[2], ARGV[2], ARGV[3]) end"
 
 
@@ -97,7 +95,7 @@ class Index:
 
     def scan(self) -> Iterator[Track]:
         """Reads as it goes, so a song may come twice."""
-        return (TRACK_JSON.validate_json(text) for _, text in self._redis.hscan_iter(_TRACKS, count=1000))
+        return (TRACK_JSON.validate_json(text) for _, text in scan_hash(self._redis, _TRACKS))
 
     def tracks(self) -> list[Track]:
         return list({track.external_id: track for track in self.scan()}.values())
@@ -125,10 +123,7 @@ class Index:
         return zip(external_ids, names, strict=True)
 
     def all_folded_names(self) -> Iterator[tuple[str, str]]:
-        cursor = None
-        while cursor != "0":
-            cursor, flat = json.loads(self._redis.eval(_SCAN_AS_JSON, 1, _NAMES, cursor or 0))
-            yield from zip(flat[::2], flat[1::2], strict=True) if flat else ()
+        return scan_hash(self._redis, _NAMES)
 
     def note_request(self, external_id: str) -> None:
         self._requests.add(external_id, 1)
