@@ -58,7 +58,7 @@ def init() -> None:
         defaults = {"ROADIE_MEDIA_TOKEN": secrets.token_urlsafe(24), "ROADIE_DATA_DIR": _LIBRARY}
         for name, default in defaults.items():
             os.environ[name] = given.get(name, default)
-        answers = _ask(given) if sys.stdin.isatty() else _do_without_asking(given)
+        answers = _ask(given) if sys.stdin.isatty() and not _is_under_compose() else _do_without_asking(given)
         token, public = load(LetsDjSettings).sync_token, load(AnnouncementSettings)
         storage = Storage(load(StorageSettings))
         values = {
@@ -78,28 +78,28 @@ def init() -> None:
             typer.echo("ROADIE_STATE_DIR can't be written, so commands will work only in this folder.", err=True)
         if "ROADIE_SYNC_TOKEN" in answers.keys() - given.keys():
             voice.offer()
-        # A container's paths mean nothing to the owner.
-        places = f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}"
-        typer.echo(f"{'The library is ready.' if _is_under_compose() else places}\nNext: {_next_step(answers)}.")
+        typer.echo(_closing_words(storage))
 
 
 def _is_under_compose() -> bool:
     return os.environ.get("ROADIE_STATE_DIR") == _IMAGES_STATE and any(map(Path.exists, _CONTAINER_MARKS))
 
 
-def _next_step(answers: Answers) -> str:
+def _closing_words(storage: Storage) -> str:
+    if _is_under_compose():  # A container's paths mean nothing to the owner.
+        return "The library is ready.\nNext: `docker compose up -d`."
+    step = "`roadie up`"
     if Path.cwd() == _SYSTEMD_FOLDER and _SYSTEMD_UNIT.exists():
-        return "enable the services with `sudo systemctl enable --now`, as docs/one-machine.md shows"
-    if _is_under_compose():
-        unsaved = f"set {' and '.join(answers)} in deploy/.env, as this container keeps no answers. Then run "
-        return f"{unsaved if answers else ''}`docker compose up -d`"
-    return "`roadie up`"
+        step = "enable the services with `sudo systemctl enable --now`, as docs/one-machine.md shows"
+    return f"Settings: {ENV_FILE.absolute()}\nLibrary:  {storage.root}\nNext: {step}."
 
 
 def _do_without_asking(given: Mapping[str, str]) -> Answers:
+    """A container would keep no answers."""
+    remedy = ". Fill it in, in deploy/.env" if _is_under_compose() else ", and there is no terminal to ask on"
     for names in (["ROADIE_SYNC_TOKEN"], ["ROADIE_BASE_URL", "ROADIE_TUNNEL"]):
         if given.keys().isdisjoint(names):
-            raise SettingsError(f"{names[0]} is not set, and there is no terminal to ask on")
+            raise SettingsError(f"{names[0]} is not set{remedy}")
     return {}
 
 
@@ -221,8 +221,14 @@ def _password(typed: str) -> Answers:
 
 
 def _library(typed: str) -> Answers:
-    _set("ROADIE_DATA_DIR", _unquoted(typed), lambda: _create_library(Storage(load(StorageSettings))))
-    return {"ROADIE_DATA_DIR": str(load(StorageSettings).data_dir)}
+    _set("ROADIE_DATA_DIR", _unquoted(typed), lambda: load(StorageSettings))
+    storage = Storage(load(StorageSettings))
+    folder = storage.root
+    # Among the owner's files it gets a folder of its own, as they may one day delete it whole.
+    with suppress(OSError):
+        if not storage.marker.exists() and any(it.name != "lost+found" for it in folder.glob("[!.]*")):
+            folder /= _LIBRARY
+    return _set("ROADIE_DATA_DIR", str(folder), lambda: _create_library(Storage(load(StorageSettings))))
 
 
 def _collection(typed: str) -> Answers:

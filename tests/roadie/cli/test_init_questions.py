@@ -23,9 +23,9 @@ def init(letsdj, tmp_path, monkeypatch):
         environment={"ROADIE_API_URL": letsdj.url, "ROADIE_STATE_DIR": os.environ["ROADIE_STATE_DIR"]}
     )
 
-    def run(*lines, library=("",), voice="", **variables):
+    def run(*lines, library=("",), voice="", exit_code=0, **variables):
         result = run_here(here, "init", typed="".join(f"{line}\n" for line in (*lines, *library, voice)), **variables)
-        assert result.exit_code == 0, result.output
+        assert result.exit_code == exit_code, result.output
         return result.output, dotenv_values(".env")
 
     return run
@@ -126,29 +126,56 @@ def test_a_library_that_is_given_is_not_asked_for(init, letsdj):
     assert saved["ROADIE_DATA_DIR"] == str(Path.cwd() / "given")
 
 
+def test_the_library_gets_a_folder_of_its_own_among_the_owners_files(init, letsdj):
+    Path("Karaoke").mkdir()
+    Path("Karaoke/ABBA - SOS.mp4").touch()
+    _, saved = init(letsdj.token, "cloudflare", "", "Karaoke", library=("Karaoke",))
+    assert saved["ROADIE_DATA_DIR"] == str(Path.cwd() / "Karaoke/roadie-data")
+    assert {it.name for it in Path("Karaoke").iterdir()} == {"ABBA - SOS.mp4", "roadie-data"}
+
+
+@pytest.mark.parametrize("found", [["lost+found", ".DS_Store"], ["library", "roadie.json"]])
+def test_an_empty_disk_or_a_restored_library_is_used_as_it_is(init, letsdj, found):
+    Path("Disk").mkdir()
+    Path("Disk", found[0]).mkdir()
+    Path("Disk", found[1]).write_text('{"format": 1, "id": "old"}')
+    _, saved = init(letsdj.token, "cloudflare", "", "", library=("Disk",))
+    assert saved["ROADIE_DATA_DIR"] == str(Path.cwd() / "Disk")
+
+
+@pytest.fixture
+def installed_with(init, monkeypatch):
+    def show(signs):
+        module, paths = sys.modules["roadie.cli.init"], {True: Path.cwd(), False: Path.cwd() / "missing"}
+        monkeypatch.setattr(module, "_SYSTEMD_FOLDER", paths["folder" in signs])
+        monkeypatch.setattr(module, "_SYSTEMD_UNIT", paths["unit" in signs])
+        monkeypatch.setattr(module, "_CONTAINER_MARKS", [paths["container" in signs]])
+        if "state" in signs:
+            monkeypatch.setattr(module, "_IMAGES_STATE", os.environ["ROADIE_STATE_DIR"])
+
+    return show
+
+
 @pytest.mark.parametrize(
     ("signs", "step"),
     [
         ({"folder", "unit"}, "enable the services with `sudo systemctl enable --now`"),
-        ({"container", "state"}, "set ROADIE_SYNC_TOKEN and ROADIE_TUNNEL in deploy/.env"),
         ({"folder", "container"}, "`roadie up`"),
         ({"unit", "state"}, "`roadie up`"),
     ],
 )
-def test_the_next_step_fits_the_way_roadie_is_installed(init, letsdj, monkeypatch, signs, step):
-    def path_of(sign):
-        return Path.cwd() if sign in signs else Path.cwd() / "missing"
-
-    module = sys.modules["roadie.cli.init"]
-    monkeypatch.setattr(module, "_SYSTEMD_FOLDER", path_of("folder"))
-    monkeypatch.setattr(module, "_SYSTEMD_UNIT", path_of("unit"))
-    monkeypatch.setattr(module, "_CONTAINER_MARKS", [path_of("container")])
-    if "state" in signs:
-        monkeypatch.setattr(module, "_IMAGES_STATE", os.environ["ROADIE_STATE_DIR"])
+def test_the_next_step_fits_the_way_roadie_is_installed(init, installed_with, letsdj, signs, step):
+    installed_with(signs)
     assert f"Next: {step}" in init(letsdj.token, "cloudflare", "", "", ROADIE_DATA_DIR="data")[0]
-    again = init()[0]
-    assert ("Next: `docker compose up -d`." in again) == ("deploy" in step)
-    assert (str(Path.cwd()) in again) == ("deploy" not in step)
+
+
+def test_under_compose_nothing_is_asked_as_the_container_would_keep_no_answer(init, installed_with, letsdj):
+    installed_with({"container", "state"})
+    given = {"ROADIE_SYNC_TOKEN": letsdj.token, "ROADIE_DATA_DIR": "data", "ROADIE_BASE_URL": ""}
+    said, _ = init("tailscale", exit_code=os.EX_CONFIG, **given)
+    assert "ROADIE_BASE_URL is not set. Fill it in, in deploy/.env" in said
+    said, _ = init(**given, ROADIE_TUNNEL="cloudflare")
+    assert said == "The library is ready.\nNext: `docker compose up -d`.\n"
 
 
 @pytest.mark.parametrize(("answer", "downloads"), [("", 0), ("y", 1)])
