@@ -126,7 +126,7 @@ class Intake:
     def _announcement(self) -> Announcement | None:
         """None until a tunnel's address has answered. Fetches wait with their syncs until then."""
         if self._settings.tunnel and (tunnel := TUNNEL.read(self._services.redis)):
-            self._address = tunnel.address or self._address
+            self._address = tunnel.address
         return announcement(self._settings, self._address) if self._address else None
 
     def _announce(self, current: Announcement | None) -> None:

@@ -23,6 +23,7 @@ log = structlog.get_logger()
 PULSE, PULSE_SECONDS = "roadie:poller:pulse", 5
 """Every poller counts it up this often."""
 _MISSED_PULSE = "roadie:poller:missed"
+_LOST_PULSE = "lost"
 _SILENT_SECONDS = 60
 _NO_POLLER = Finding("fail", "The poller has stopped, so guests can't search or queue.", "Start it, or read its log.")
 
@@ -39,11 +40,14 @@ class Recipient:
     """An address in ROADIE_NOTIFY_URLS. It holds a password, so it is only ever named by its place and service."""
 
     name: str
-    _notify: Callable[[str], object]
+    _notify: Callable[[str, str], object]
     shows_few_lines: bool
+    has_titles: bool
 
     def send(self, text: str) -> bool:
-        return bool(self._notify(redact(one_line(text) if self.shows_few_lines else text)))
+        text = redact(one_line(text) if self.shows_few_lines else text)
+        # Apprise would put the title on a line of its own, which can become a text message of its own.
+        return bool(self._notify(text, "Roadie") if self.has_titles else self._notify(f"Roadie: {text}", ""))
 
 
 def load_recipients() -> list[Recipient]:
@@ -65,8 +69,9 @@ def load_recipients() -> list[Recipient]:
     return [
         Recipient(
             f"address {place} ({service.service_name})",
-            partial(Apprise(service).notify, title="Roadie", body_format=NotifyFormat.TEXT),
+            partial(Apprise(service).notify, body_format=NotifyFormat.TEXT),
             shows_few_lines=service.body_max_line_count > 0,
+            has_titles=service.title_maxlen > 0,
         )
         for place, service in enumerate(services, 1)
     ]
@@ -168,17 +173,22 @@ class PollerWatch:
         self._redis = redis
         self._pulse: object = None
         self._silence = 0
+        self._is_missed = False
         self._outboxes: list[Outbox] = []
 
     def look(self) -> None:
         """Call it every PULSE_SECONDS. Only a silence that it has watched counts, so no outage or sleep does."""
         try:
             pulse, missed = self._redis.mget(PULSE, _MISSED_PULSE)
+            if not pulse and self._pulse:  # Redis has lost its data, and with it any mark.
+                pulse = missed or _LOST_PULSE
+                if self._is_missed and not missed:
+                    self._redis.set(_MISSED_PULSE, missed := pulse)
             self._pulse, self._silence = pulse, self._silence + PULSE_SECONDS if pulse == self._pulse else 0
-            is_dead = pulse and self._silence >= _SILENT_SECONDS
-            if missed and missed != pulse and self._redis.delete(_MISSED_PULSE):
+            self._is_missed = bool(missed) and missed == pulse
+            if missed and pulse and missed != pulse and self._redis.delete(_MISSED_PULSE):
                 self._tell(Change(_NO_POLLER, is_over=True))
-            elif is_dead and not missed and self._redis.set(_MISSED_PULSE, str(pulse), nx=True):
+            elif pulse and self._silence >= _SILENT_SECONDS and self._redis.set(_MISSED_PULSE, str(pulse), nx=True):
                 self._tell(Change(_NO_POLLER))
         except RedisError:
             self._silence = 0

@@ -45,6 +45,7 @@ class Keeper:
         self._failures = 0
         self._wait_for_dns = program.seconds_until_in_dns
         self._awaited, self._may_ask = "", Due()
+        self._has_missed_a_name = False
         self._state = TunnelState(trouble="The tunnel has not connected yet.", remedy=CHECK_CONNECTION)
 
     def run(self, stop: threading.Event) -> None:
@@ -79,6 +80,7 @@ class Keeper:
                     if isinstance(self._program, Cloudflare):
                         # The resolver will remember that, so a new name is quicker.
                         self._wait_for_dns = min(2 * self._wait_for_dns, _LONGEST_WAIT_FOR_DNS)
+                        self._has_missed_a_name = True
                         return
                 if time.monotonic() - connected_at > _BEFORE_RESTART * self._second:
                     return
@@ -87,7 +89,8 @@ class Keeper:
     def _open(self, address: str) -> None:
         if address != self._awaited:
             self._awaited, self._may_ask = address, Due(self._wait_for_dns)
-            self._state = TunnelState(address=self._state.address, trouble=AWAITING_DNS, remedy="Wait a minute.")
+            if not self._has_missed_a_name:  # After that, waiting is a trouble that the owner should hear of.
+                self._state = TunnelState(address=self._state.address, trouble=AWAITING_DNS, remedy="Wait a minute.")
         if address != self._state.address:
             if not self._may_ask:
                 self._publish(self._state)
@@ -96,7 +99,7 @@ class Keeper:
             _require_answer(address)
         if self._state.trouble:
             log.info("the tunnel is open", address=address)
-        self._failures = 0
+        self._failures, self._has_missed_a_name = 0, False
         self._publish(TunnelState(address=address))
 
     def _report(self, down: Down) -> None:

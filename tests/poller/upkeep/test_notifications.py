@@ -251,6 +251,26 @@ def test_each_death_and_return_is_told_once_and_a_restart_is_not(watch):
         assert watch(600, poller_lives=True) == ["This is over"]
 
 
+def test_a_death_and_a_return_are_told_though_redis_loses_its_data(watch):
+    watch(10, poller_lives=True)
+    watch(15, poller_lives=False)
+    watch.redis.flushall()
+    assert watch(600, poller_lives=False) == ["The poller h"]
+    watch.redis.flushall()
+    assert watch(15, poller_lives=False) == []
+    assert watch(600, poller_lives=True) == ["This is over"]
+    watch.redis.flushall()
+    assert watch(15, poller_lives=False) + watch(600, poller_lives=True) == []
+
+
+def test_a_text_message_is_not_spent_on_the_title(monkeypatch):
+    monkeypatch.setenv("ROADIE_NOTIFY_URLS", f"twilio://AC{'a' * 32}:{'b' * 32}@15551230000/15551230001")
+    [recipient] = load_recipients()
+    with mock.patch("apprise.plugins.twilio.NotifyTwilio.send", return_value=True) as send:
+        assert recipient.send("word " * 31)
+    assert send.call_args_list[0].kwargs["body"].startswith("Roadie: word word")
+
+
 def test_an_outage_of_redis_is_not_taken_for_the_pollers_death(watch):
     watch(10, poller_lives=True)
     watch(55, poller_lives=False)

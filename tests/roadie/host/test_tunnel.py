@@ -142,6 +142,15 @@ def test_a_quick_tunnels_name_that_dns_has_missed_is_given_up(cluster, tunnels):
     assert urlsplit(address).hostname not in tunnels.missed
 
 
+def test_names_that_never_reach_dns_stay_a_trouble_while_the_next_is_awaited(cluster, tunnels):
+    tunnels.set_mood("not in DNS")
+    with keeping(cluster, "cloudflare"):
+        wait_for(cluster, "is not in public DNS")
+        troubles = set()
+        wait_until(lambda: troubles.add(TUNNEL.read(cluster.redis).trouble) or len(tunnels.missed) > 1, "a second name")
+    assert all("is not in public DNS" in it for it in troubles), troubles
+
+
 @pytest.mark.parametrize("on_the_path", ["nothing", "a link", "a script"])
 def test_the_macos_app_is_found_and_ended(cluster, tunnels, monkeypatch, on_the_path):
     monkeypatch.setattr(programs, "MACOS_APP", tunnels.install_as_on_macos(on_the_path))
@@ -270,3 +279,14 @@ def test_the_poller_announces_only_the_present_address_and_again_when_it_changes
     wait_until(lambda: announced_after(None) == "https://two.example", "the sync to be sent again", 5)
     assert letsdj.announcement["consoleUrl"] == "https://two.example/console"
     assert letsdj.violations == []
+
+
+def test_two_pollers_agree_while_a_restarted_tunnel_has_no_address(cluster, services):
+    cluster.letsdj.allow_changes = True
+    older = Intake(services, load(PollerSettings))
+    TUNNEL.write(cluster.redis, TunnelState(address="https://old.example"))
+    older.step()
+    TUNNEL.write(cluster.redis, TunnelState(trouble="Not yet."))
+    for poller in (Intake(services, load(PollerSettings)), older):
+        poller.step()
+        assert ANNOUNCED.read(cluster.redis) is None
