@@ -148,6 +148,10 @@ class Pace:
 
     def pause(self, seconds: float) -> None:
         self._paused_until.write(self._redis, redis_time(self._redis) + seconds)
+        self.note_limit()
+
+    def note_limit(self) -> None:
+        """It ends speculative work for the evening."""
         self._was_limited.write(self._redis, True)
 
     def paused_seconds(self) -> float:
@@ -162,6 +166,8 @@ class Pace:
         most = (purpose.is_paced and self._per_hour.read(self._redis)) or math.inf
         if purpose.is_speculative:  # It leaves the other half to what someone has asked for.
             most /= 2
+            if len(self._asked.seconds_left()) > most:  # Even for a song that its preview has paid for.
+                return _EVENING_SECONDS
         if song and not self._asked.spend(song, most=most, once=True):
             return max(self.outlook().seconds_until_more, 0.1)
         return 0

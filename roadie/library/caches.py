@@ -19,6 +19,7 @@ from roadie.library.storage import Storage
 from roadie.model.tracks import TRACK_JSON, Track, file_stem, id_of_stem
 
 _PREVIEW_BYTES = "roadie:previews:bytes"
+_MADE, _MADE_SECONDS = "roadie:prefetch:made:{}", 30 * 86400
 
 
 @dataclass(frozen=True)
@@ -156,6 +157,17 @@ class Prefetched(Cache):
     def __init__(self, storage: Storage, redis: Redis) -> None:
         super().__init__(storage.prefetched, redis)
         self.spent = Allowance(redis, "roadie:prefetch:spent")
+
+    def note_made(self, external_id: str, reason: Reason, cost: int) -> None:
+        self._redis.set(_MADE.format(external_id), f"{reason} {cost}", ex=_MADE_SECONDS)
+
+    def note_queued(self, external_id: str) -> tuple[Reason, int] | None:
+        """The song was no waste, so the hour gets its bytes back. Returns why it was made, and what it cost."""
+        for reason in Reason:
+            self.spent.refund(f"{reason}:{external_id}")
+        made = str(self._redis.get(key := _MADE.format(external_id)) or "").split()
+        self._redis.delete(key)
+        return (Reason(made[0]), int(made[1])) if made else None
 
     def take(self, external_id: str, folder: Path) -> tuple[Track, Path] | None:
         """Move the song into `folder`, if it is here."""

@@ -75,6 +75,12 @@ class Recipes:
     def named(self, track: Track) -> Track:
         return named_after(name, track) if (name := self._name_of(source_of(track.external_id))) else track
 
+    def named_as_its_file(self, track: Track) -> Track:
+        """For one that was made a while ago, as its folder may have been turned round since."""
+        file_id = file_and_sound(source_id := source_of(track.external_id))[0]
+        file = self._collection.get([file_id]).get(file_id)
+        return named_after(file.as_track(source_id), track) if file else track
+
     def keep_named(self, track: Track) -> Track:
         """Call after writing a description, which a correction may have crossed."""
         if (named := self.named(track)) != track:

@@ -6,20 +6,23 @@ import time
 import pytest
 import requests
 
+from roadie.library.collection import SCAN
 from roadie.model import purposes
 from roadie.model.jobs import Job
 from roadie.model.keys import key_id
+from roadie.model.own_files import Sound
 from sandbox.cluster import wait_until
-from sandbox.collection import write_zip
+from sandbox.collection import write_shelves
 from sandbox.youtube import catalogue
-from sandbox.youtube.moods import Mood
+from sandbox.youtube.moods import HEADSET, TV, Mood
 from tests.songs import downloading, running_fetches
 from tests.support import DONE, PATIENCE, quick_cluster
 
 
 @pytest.fixture(scope="module")
 def shared_party(processes, tmp_path_factory):
-    write_zip((files := tmp_path_factory.mktemp("files")) / "Okra Velvet - Heard Out", 4)
+    files = tmp_path_factory.mktemp("files")
+    write_shelves(files, ["Okra Velvet - Heard Out.zip", "Odd/Paper Kite - Tin Roofs.zip"], 4)
     with quick_cluster(ROADIE_PREFETCH_MB_PER_HOUR="500", ROADIE_COLLECTION=str(files)) as cluster:
         yield cluster.run_roles("fetch", "search", "preview", "serve")
 
@@ -112,6 +115,7 @@ def test_a_pause_ends_the_prefetch_that_is_under_way(cluster, services, monkeypa
     cluster.youtube.mbit = 400
     wait_until(lambda: not services.board.overview().works, "the prefetch to be dropped")
     assert not services.prefetched.has("cut_by_429_")
+    assert not re.search(r'outcome="cancelled".* [1-9]', requests.get(cluster.metrics_url, timeout=10).text)
 
     monkeypatch.undo()
     wait_until(lambda: not services.youtube_pace.paused_seconds(), "the pause to end")
@@ -128,9 +132,13 @@ def test_a_sure_search_has_its_first_result_and_that_ones_preview_ready(cluster,
     assert not any(stats[f"watch:{it}"] for it in others)
 
     before = stats[f"bytes:{song}"]
+    cluster.redis.delete("roadie:prefetch:spent")  # As after an hour.
     assert letsdj.preview(song).wait(PATIENCE) == letsdj.fetch(song).wait(PATIENCE) == DONE
     assert (stats[f"bytes:{song}"], stats[f"watch:{song}"]) == (before, 1)
     wait_until(lambda: {("guessed", "made"), ("guessed", "queued")} <= prefetches(cluster), "the metrics")
+
+    assert letsdj.search("Mai Lan - Diễm Xưa +1").wait(PATIENCE)["results"][0]["externalId"] == key_id(song, 1)
+    wait_until(lambda: services.prefetched.has(key_id(song, 1)), "the guess at a library song's key")
 
 
 def test_no_guess_follows_an_unsure_search_or_the_owners_or_one_past_half_the_pace(cluster, services):
@@ -147,6 +155,41 @@ def test_no_guess_follows_an_unsure_search_or_the_owners_or_one_past_half_the_pa
     assert {it for it, count in cluster.youtube.stats.items() if it.startswith("watch:") and count} <= watched
 
 
+def test_past_half_the_pace_a_previewed_song_is_not_prefetched_either(cluster, services):
+    for number in range(75):
+        services.youtube_pace.ask(f"video{number}", purposes.FETCH)
+    assert cluster.letsdj.preview("one_too_far").wait(PATIENCE) == DONE
+    at_rest(services)
+    assert not services.prefetched.has("one_too_far")
+
+
+def test_a_rate_limit_that_a_preview_survives_stops_prefetching(cluster, services, monkeypatch):
+    monkeypatch.setattr(cluster.youtube, "mood", Mood(outages={HEADSET: 429}, treatments={TV: "withhold"}))
+    assert cluster.letsdj.preview("half_served").wait(PATIENCE) == DONE
+    at_rest(services)
+    assert cluster.youtube.stats["watch:half_served"] <= 2
+    assert not services.youtube_pace.paused_seconds()
+
+
+def test_a_prefetched_file_follows_the_owners_corrections(cluster, services):
+    letsdj, prefetched = cluster.letsdj, services.prefetched
+    [(song, file)] = wait_until(lambda: services.collection.find("paper kite"), "the scan").items()
+    assert letsdj.preview(song).wait(PATIENCE) == DONE
+    wait_until(lambda: prefetched.has(song), "the prefetch")
+    at_rest(services)
+
+    services.recipes.choose_sound(song, file, Sound.LEFT)
+    assert letsdj.preview(song).wait(PATIENCE) == DONE
+    at_rest(services)
+    assert prefetched.description(song).recipe.steps == (Sound.LEFT,)
+
+    services.recipes.turn_folder("Odd/")
+    services.ask(Job(purposes.SCAN, SCAN, timeout_seconds=PATIENCE))
+    assert letsdj.fetch(song).wait(PATIENCE) == DONE
+    assert letsdj.tracks[song]["artist"] == file.title
+    assert letsdj.tracks[song]["title"] == file.artist
+
+
 def test_a_song_that_is_previewed_again_is_prefetched_again(cluster, services):
     for song in ("first_heard", "then_other_"):
         cluster.youtube.mbit = 4
@@ -161,8 +204,7 @@ def test_a_song_that_is_previewed_again_is_prefetched_again(cluster, services):
 
 
 def test_a_previewed_key_of_a_file_waits_unseen_with_its_original(cluster, services):
-    wait_until(lambda: services.collection.count(), "the scan")
-    [original] = services.collection.find("heard out")
+    [original] = wait_until(lambda: services.collection.find("heard out"), "the scan")
     lower = key_id(original, -1)
     assert cluster.letsdj.preview(lower).wait(PATIENCE) == DONE
     wait_until(lambda: services.prefetched.has(lower), "the prefetch")

@@ -42,6 +42,7 @@ class Attempt:
         self._phase_began_at = time.monotonic()
         self._bytes_before = 0
         self.before_download: Callable[[int], None] = lambda _size: None
+        self.shows_percent = True
         runner.on_progress = self._on_progress
 
     @property
@@ -193,4 +194,4 @@ class Attempt:
     def _show(self, phase: Phase, percent: int) -> None:
         """A total can grow, and the board doesn't know what a report without an answer has shown."""
         percent = max(percent, self._heartbeat.progress.percent or 0)
-        self._heartbeat.progress = Progress(self.lease.restarts, phase, percent)
+        self._heartbeat.progress = Progress(self.lease.restarts, phase, percent if self.shows_percent else None)

@@ -54,7 +54,7 @@ def _may_transfer(me: Contender, ahead: list[Contender], standing: Standing) -> 
         # The whole line may be slow, so work that can wait takes nothing from a singer's song that lags.
         is_spared = other.demand is Demand.LAGGING and me.tier.is_background and not other.tier.is_background
         count += other.purpose.kind in kinds and (other.demand in in_the_way or is_spared)
-    return count < standing.max_transfers
+    return count < (1 if me.purpose.is_speculative else standing.max_transfers)
 
 
 def _may_slip_in(me: Contender, present: list[Contender], standing: Standing) -> bool:

@@ -11,7 +11,6 @@ from roadie.base.files import MEGABYTE
 from roadie.board.records import Demand
 from roadie.letsdj.client import Refused, Unavailable
 from roadie.letsdj.sync import Busy
-from roadie.library.caches import Reason
 from roadie.model.failures import Cause, Failure
 from roadie.model.jobs import Job, Outcome, Phase
 from roadie.model.recipes import last_step
@@ -124,15 +123,15 @@ def _prefetched(attempt: Attempt, folder: Path) -> tuple[Track, Path] | None:
     if before_id and not (services.library.find(before_id) or services.removals.was_asked(before_id)):
         attempt.wait_for(Job(attempt.purpose, before_id))
     found = services.prefetched.take(external_id, folder)
-    if found and is_outdated(attempt, found[0]):
-        found = None
-    attempt.count_cache("prefetch", hit=found is not None)
+    is_hit = bool(found and not is_outdated(attempt, found[0]))
+    attempt.count_cache("prefetch", hit=is_hit)
+    if not (found and is_hit):
+        return None
     with suppress(RedisError):
-        for reason in Reason if found else ():
-            if size := services.prefetched.spent.refund(f"{reason}:{external_id}"):
-                services.counters.add("prefetch_bytes", size, reason=reason, result="queued")
-                services.counters.add("prefetches", reason=reason, result="queued")
-    return found
+        if made := services.prefetched.note_queued(external_id):
+            services.counters.add("prefetches", reason=made[0], result="queued")
+            services.counters.add("prefetch_bytes", made[1], reason=made[0], result="queued")
+    return attempt.despite_outages(lambda: services.recipes.named_as_its_file(found[0])), found[1]
 
 
 def _sync(attempt: Attempt, track: Track) -> None:

@@ -22,7 +22,7 @@ from roadie.model.failures import Failure
 from roadie.model.jobs import Job
 from roadie.model.recipes import source_of
 from workers.attempt.attempt import Attempt
-from workers.pipelines.fetch import make
+from workers.pipelines.fetch import is_outdated, make
 from workers.pipelines.preview import stored_clip
 
 log = structlog.get_logger()
@@ -75,7 +75,8 @@ def _is_at_a_party(attempt: Attempt) -> bool:
 
 def _is_ready(attempt: Attempt) -> bool:
     services, external_id = attempt.services, attempt.lease.subject
-    return services.prefetched.has(external_id) or bool(services.library.find(external_id))
+    ahead = services.prefetched.description(external_id) if services.prefetched.has(external_id) else None
+    return bool((ahead and not is_outdated(attempt, ahead)) or services.library.find(external_id))
 
 
 def _submit(attempt: Attempt, external_id: str, reason: Reason) -> None:
@@ -109,14 +110,18 @@ def _make_ahead(attempt: Attempt, reason: Reason) -> None:
     try:
         pay(0)
         if reason is Reason.GUESSED and not attempt.lease.is_only_for_other_work:
+            attempt.shows_percent = False  # A guest's fetch may join it, and would take that for the song's.
             stored_clip(attempt, external_id)
+            attempt.shows_percent = True
         with attempt.scratch_folder() as folder:
             track, song = make(attempt, external_id, folder)
             if (size := song.stat().st_size) > 2 * attempt.downloaded_bytes:  # It was converted rather than downloaded.
-                pay(cost := size)
+                cost = size
             attempt.confirm_lease()
             services.prefetched.put(track, song, most)
             services.counters.add("prefetches", reason=reason, result="made")
+            with suppress(RedisError):
+                services.prefetched.note_made(external_id, reason, max(cost, attempt.downloaded_bytes))
     finally:
         cost = max(cost, attempt.downloaded_bytes)
         services.counters.add("prefetch_bytes", cost, reason=reason, result="spent")

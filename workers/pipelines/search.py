@@ -86,7 +86,7 @@ def search(attempt: Attempt) -> Outcome:
         sources = index.named(list(map(as_source, tracks)))
         tracks = index.named(list(map(named_after, sources, tracks)))
         services.titles.note({*sources, *tracks})
-    if is_sure and not tracks[0].size_bytes:
+    if is_sure and not _among(services.index.present, [tracks[0].external_id]):
         after_sure_search(attempt, tracks[0].external_id)
     is_miss = not is_for_a_list and not any(_answers(words, it) for it in results)
     return Outcome("done", results=tuple(tracks), is_unsure=is_unsure, is_miss=is_miss)

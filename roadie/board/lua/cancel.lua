@@ -2,7 +2,7 @@ for _, id in ipairs(args.ids) do
   local job = load(job_key(id))
   if job then
     if job.work then
-      tally('job', job.kind, 'cancelled', 'none')
+      if job.by then tally('job', job.kind, 'cancelled', 'none') end
       detach(id, job)
     end
     remove_job(id)

@@ -131,3 +131,8 @@ def test_a_preload_encodes_unless_a_singers_song_has_the_processor():
 def test_a_prefetch_that_is_encoding_is_the_first_to_give_up_its_slot():
     board = standing((PRELOAD, Demand.TRANSFERRING), (PREFETCH, Demand.FINISHING), queued=1, waited=0.2)
     assert names(must_give_up_slot, board) == ["1"]
+
+
+def test_a_guess_has_the_link_only_to_itself_however_many_may_transfer():
+    for demand in (Demand.WAITING, Demand.TRANSFERRING):
+        assert not may_run("1", standing((0, Demand.TRANSFERRING), (PREFETCH, demand), limit=4))

@@ -141,6 +141,9 @@ def find_video(attempt: Attempt, video_id: str) -> Video:
         _mind_limits(attempt, cause)
         if failures.get(cause, 0) + 1 < POLICIES[cause].tries:
             raise Failure(cause, detail="only poor streams were left")
+    elif cause and POLICIES[cause].pauses_source:
+        attempt.despite_outages(attempt.services.youtube_pace.note_limit)
+        attempt.end_guesses()
     return video
 
 
