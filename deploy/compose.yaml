@@ -83,6 +83,12 @@ services:
   redis:
     <<: *companion
     image: redis:7.4-alpine
+    # A power cut can leave its last write half done, and it refuses to start until that is cut off.
+    entrypoint:
+      - sh
+      - -c
+      - echo y | redis-check-aof --fix appendonlydir/appendonly.aof.manifest; exec docker-entrypoint.sh "$$@"
+      - sh
     command: [redis-server, /etc/redis/roadie.conf, --requirepass, "${REDIS_PASSWORD:?set it in .env}"]
     environment:
       REDISCLI_AUTH: ${REDIS_PASSWORD:?set it in .env}

@@ -1,5 +1,6 @@
 import json
 import os
+import re
 import shlex
 import shutil
 import sys
@@ -9,7 +10,7 @@ import psutil
 import pytest
 import yaml
 from dotenv import set_key
-from redis import Redis
+from redis import BusyLoadingError, Redis
 
 from sandbox.cluster import wait_until
 from tests.deploy.programs import DEPLOY, require, run
@@ -207,3 +208,29 @@ def test_redis_accepts_its_configuration(make_cluster):
             "appendonly": "yes",
             "maxmemory-policy": "noeviction",
         }
+
+
+@pytest.mark.parametrize("way", ["Compose", "systemd"])
+def test_redis_starts_with_its_data_after_a_power_cut_has_torn_its_last_write(make_cluster, way):
+    cluster = make_cluster()
+    (folder := cluster.folder / "shipped").mkdir()
+    (folder / "docker-entrypoint.sh").write_text('exec "$@"')
+    (folder / "docker-entrypoint.sh").chmod(0o755)
+    if way == "Compose":
+        script = yaml.safe_load((DEPLOY / "compose.yaml").read_text())["services"]["redis"]["entrypoint"][2]
+    else:
+        unit = dict(re.findall(r"^(\w+)=-?(.*)", (DEPLOY / "redis-server.conf").read_text(), re.M))
+        check = unit["ExecStartPre"].replace("/usr/bin/", "").replace("/var/lib/redis/", "")
+        script = f'echo {unit["StandardInputText"]} | {check}; exec "$@"'
+    script = f"cd {folder}; PATH=$PATH:{folder}; {script.replace('$$', '$')}"
+
+    for start in (1, 2):
+        arguments = ["redis-server", DEPLOY / "redis.conf", "--port", "0", "--unixsocket", f"socket{start}"]
+        server = cluster.spawn(["sh", "-c", script, "sh", *arguments])
+        wait_until((folder / f"socket{start}").exists, "Redis to start")
+        with Redis(unix_socket_path=str(folder / f"socket{start}"), retry_on_error=[BusyLoadingError]) as redis:
+            assert redis.incr("starts") == start
+        server.terminate()
+        server.wait()
+        [log] = folder.rglob("*.incr.aof")
+        log.write_bytes(log.read_bytes() + b"*2\r\n$4\r\nINCR\r\n$6\r\nsta" + bytes(99))

@@ -17,7 +17,7 @@ _PROMETHEUS = '["prometheus", "--config.file=/etc/prometheus/prometheus.yml", "-
 # No image can be pulled. These are the Dockerfiles of their stand-ins, after the first line.
 _STAND_INS = {
     "python": "",
-    "redis": "WORKDIR /data",
+    "redis": "WORKDIR /data\nCOPY --chmod=755 docker-entrypoint.sh /usr/local/bin/",
     "caddy": "ENV XDG_DATA_HOME=/data\nCOPY caddy /data/caddy",
     "prom/prometheus": f"ENTRYPOINT {_PROMETHEUS}",
     "grafana/grafana": "COPY --chmod=755 idle /run.sh",
@@ -43,6 +43,7 @@ class Compose(Setup):
         # Docker's own health checks would take all of an emulated processor, so `check_health` runs them instead.
         guest.run("sed -i 's/interval: 30s/interval: 24h/' roadie/deploy/common.yaml")
         guest.write("images/idle", "#!/bin/sh\nexec sleep infinity\n")
+        guest.write("images/docker-entrypoint.sh", '#!/bin/sh\nexec "$@"\n')
         guest.write("images/cloudflared", self.home.cloudflared)
         for image in manual.images_named_in("deploy/Dockerfile", *["deploy/compose.yaml"] * (guest is self.nas)):
             if lines := _STAND_INS[image.partition(":")[0]]:

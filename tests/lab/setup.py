@@ -147,6 +147,9 @@ class Setup(ABC):
     def cut_the_power(self) -> str:
         """The worker is back first, and the router is slow to give the NAS its address."""
         self.save_logs()
+        # Now and then a disk has made a file longer, but has not yet written its bytes. Here that always happens.
+        tear = "sudo find /var/lib/{redis,docker/volumes} -name '*.incr.aof' -print -exec truncate -s +99 {} + || true"
+        assert ".incr.aof" in self.nas.run(f"sudo pkill -STOP redis-server; {tear}")
         for guest in self.home.guests:
             guest.run("sync -f /")
         for guest in self.home.guests:
