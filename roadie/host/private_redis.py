@@ -21,6 +21,9 @@ log = structlog.get_logger()
 # The limit of a Unix socket's path on macOS, which is the lower one.
 _LONGEST_SOCKET_PATH = 103
 
+# For Celery. Ubuntu 22.04 has 6.0.
+_TOO_OLD = re.compile(r" v=([1-5]\.\d+|6\.0)\.")
+
 # A folder since Redis 7, and one file before.
 _DATA = "appendonly*"
 _STOPPED_FROM_OUTSIDE = (signal.SIGKILL, signal.SIGTERM)
@@ -33,6 +36,8 @@ def claim(machine: MachineSettings) -> list[str]:
     program = shutil.which("redis-server") or shutil.which("valkey-server")
     if not program:
         raise SettingsError("ROADIE_REDIS_URL is not set, and there is no redis-server on the PATH to start")
+    if old := _TOO_OLD.search(subprocess.run([program, "--version"], capture_output=True, text=True).stdout):
+        raise SettingsError(f"this machine has Redis {old[1]}, but Roadie needs 6.2 or later. Install a newer one")
     address = machine.private_redis_socket
     if len(os.fsencode(address)) > _LONGEST_SOCKET_PATH:
         raise SettingsError(f"ROADIE_STATE_DIR is too long for a socket's path: {machine.state_dir}")

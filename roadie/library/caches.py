@@ -165,8 +165,7 @@ class Prefetched(Cache):
         """The song was no waste, so the hour gets its bytes back. Returns why it was made, and what it cost."""
         for reason in Reason:
             self.spent.refund(f"{reason}:{external_id}")
-        made = str(self._redis.get(key := _MADE.format(external_id)) or "").split()
-        self._redis.delete(key)
+        made = str(self._redis.getdel(_MADE.format(external_id)) or "").split()
         return (Reason(made[0]), int(made[1])) if made else None
 
     def take(self, external_id: str, folder: Path) -> tuple[Track, Path] | None:

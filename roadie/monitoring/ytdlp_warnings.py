@@ -67,10 +67,11 @@ class YtdlpWarnings:
         """Returns those of a kind that was not already known."""
         details = (redact(_PREFIX.sub("", visible(text)).partition("\n")[0])[:_LONGEST_DETAIL] for text in texts)
         latest = {kind: f"on {host}: {detail}" for detail in details if (kind := _kind_of(detail))}
-        new = [_warning(kind, detail) for kind, detail in latest.items() if not self._redis.exists(_KEY.format(kind))]
-        for kind, detail in latest.items():
-            self._redis.set(_KEY.format(kind), detail, ex=_KEPT_SECONDS)
-        return new
+        return [
+            _warning(kind, detail)
+            for kind, detail in latest.items()
+            if not self._redis.set(_KEY.format(kind), detail, ex=_KEPT_SECONDS, get=True)
+        ]
 
     def recent(self) -> list[Finding]:
         details = zip(_KINDS, self._redis.mget(map(_KEY.format, _KINDS)), strict=True)

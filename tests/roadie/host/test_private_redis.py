@@ -11,7 +11,7 @@ from redis import Redis, RedisError
 from structlog.testing import capture_logs
 
 from roadie.host import private_redis
-from roadie.settings.groups import MachineSettings
+from roadie.settings.groups import MachineSettings, SettingsError
 from sandbox.cluster import wait_until
 from sandbox.installation import ROADIE
 from tests.faults.disks import MountedDisk
@@ -156,3 +156,11 @@ def test_a_full_disk_loses_nothing(machine, good_files, is_damaged):
             private_redis.claim(machine)
         assert contents(files) == before
         assert ["No space left" in line["cause"] for line in said] == [True] * is_damaged
+
+
+def test_a_redis_that_is_too_old_for_celery_is_named_as_the_cause(tmp_path, monkeypatch):
+    (old := tmp_path / "redis-server").write_text("#!/bin/sh\necho Redis server v=6.0.16 sha=00000000:0 bits=64\n")
+    old.chmod(0o755)
+    monkeypatch.setenv("PATH", str(tmp_path))
+    with new_machine() as machine, pytest.raises(SettingsError, match=r"has Redis 6\.0, but Roadie needs 6\.2"):
+        private_redis.claim(machine)
