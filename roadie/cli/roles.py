@@ -43,6 +43,7 @@ def up() -> None:
         machine, pools = load(groups.MachineSettings), Pool if voice_model.find() else NEEDED_POOLS
         supervisor = _supervisor()
         if not machine.redis_url:
+            private_redis.find_program()  # Or the other roles' complaints would bury the cause.
             private_redis.require_free(machine)
             supervisor.start("redis", "roadie", "redis", stops_last=True)
             private_redis.wait_until_listening(machine)

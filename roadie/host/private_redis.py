@@ -33,11 +33,7 @@ _LINES_OF_CAUSE = 3
 
 def claim(machine: MachineSettings) -> list[str]:
     """The command that runs it, with data that it can load. From now on this process locks its folder, past an exec."""
-    program = shutil.which("redis-server") or shutil.which("valkey-server")
-    if not program:
-        raise SettingsError("ROADIE_REDIS_URL is not set, and there is no redis-server on the PATH to start")
-    if old := _TOO_OLD.search(subprocess.run([program, "--version"], capture_output=True, text=True).stdout):
-        raise SettingsError(f"this machine has Redis {old[1]}, but Roadie needs 6.2 or later. Install a newer one")
+    program = find_program()
     address = machine.private_redis_socket
     if len(os.fsencode(address)) > _LONGEST_SOCKET_PATH:
         raise SettingsError(f"ROADIE_STATE_DIR is too long for a socket's path: {machine.state_dir}")
@@ -65,6 +61,15 @@ def claim(machine: MachineSettings) -> list[str]:
     command = [program, *(word for name, value in options.items() for word in (f"--{name}", value))]
     set_aside_damage(command, address.parent)
     return command
+
+
+def find_program() -> str:
+    program = shutil.which("redis-server") or shutil.which("valkey-server")
+    if not program:
+        raise SettingsError("ROADIE_REDIS_URL is not set, and there is no redis-server on the PATH to start")
+    if old := _TOO_OLD.search(subprocess.run([program, "--version"], capture_output=True, text=True).stdout):
+        raise SettingsError(f"this machine has Redis {old[1]}, but Roadie needs 6.2 or later. Install a newer one")
+    return program
 
 
 def require_free(machine: MachineSettings) -> None:
