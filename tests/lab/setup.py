@@ -171,7 +171,14 @@ class Setup(ABC):
         self.letsdj.allow_changes = True
         self.turn_the_tunnel_on()
         eventually(lambda: ".trycloudflare.com" in self.letsdj.announcement["baseUrl"], "the tunnel's address")
-        assert checksum in self.beside_the_tunnel(checksum_command(self.letsdj.media_url(self.song)))
+
+        def through_the_tunnel() -> str:
+            # With no public DNS here, the address is published untried, perhaps before the media server has started.
+            with suppress(CommandFailed):
+                return self.beside_the_tunnel(checksum_command(self.letsdj.media_url(self.song)))
+            return ""
+
+        assert checksum in eventually(through_the_tunnel, "a song to come through the tunnel", every=20)
         return "lets.dj was told its address, and a song came through it"
 
     def update_with(self, words: str) -> None:
