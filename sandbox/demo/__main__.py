@@ -6,6 +6,7 @@ import signal
 import sys
 import time
 from contextlib import ExitStack
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NoReturn
@@ -58,7 +59,9 @@ def _run(options: argparse.Namespace, running: ExitStack) -> int:
     except (OSError, OverflowError) as error:
         sys.exit(f"The party page can't use port {options.port}: {error}. Choose another with --port.")
     print("Starting Roadie and the stand-ins…", flush=True)
-    youtube = None if options.youtube else running.enter_context(YouTube())
+    # The script's songs are short, to spare the processor, but still take long enough to be cancelled on their way.
+    standin = partial(YouTube, song_seconds=40, mbit=20) if options.check else YouTube
+    youtube = None if options.youtube else running.enter_context(standin())
     write_samples(Path(files := running.enter_context(TemporaryDirectory(prefix="roadie-collection-"))))
     settings = {"ROADIE_COLLECTION": files}
     if youtube:  # The tiny model knows only the stand-in's singer.

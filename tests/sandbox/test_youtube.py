@@ -2,6 +2,7 @@
 
 import os
 import re
+import shutil
 import subprocess
 import sys
 import time
@@ -11,7 +12,7 @@ import requests
 from yt_dlp import YoutubeDL
 from yt_dlp.utils import DownloadError
 
-from sandbox.youtube import QUIRKS, REFUSALS, YouTube
+from sandbox.youtube import QUIRKS, REFUSALS, YouTube, fixtures
 from sandbox.youtube.quirks import AD_SECONDS, CRAWL_BYTES_PER_SECOND, HUGE_BYTES, ODD_TITLE
 
 SECONDS = 10
@@ -211,6 +212,9 @@ def test_playlists(youtube, ytdlp, skip):
 def test_processes_that_start_at_once_share_one_set_of_fixtures(tmp_path):
     command = [sys.executable, "-m", "sandbox.youtube", "--port", "0", "--song-seconds", "3"]
     environment = os.environ | {"TMPDIR": str(tmp_path)}
+    # The clips that every song loops take long to encode, so those are given.
+    for clips in fixtures.load(SECONDS).parent.glob("clips-????????"):
+        shutil.copytree(clips, tmp_path / clips.parent.name / clips.name)
     processes = [subprocess.Popen(command, env=environment, stdout=subprocess.PIPE, text=True) for _ in range(3)]
     try:
         assert [get(f"{each.stdout.readline().split()[1]}/stats").json() for each in processes] == [{}] * 3
