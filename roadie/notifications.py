@@ -186,9 +186,10 @@ class PollerWatch:
                     self._redis.set(_MISSED_PULSE, missed := pulse)
             self._pulse, self._silence = pulse, self._silence + PULSE_SECONDS if pulse == self._pulse else 0
             self._is_missed = bool(missed) and missed == pulse
+            is_dead = pulse and self._silence >= _SILENT_SECONDS
             if missed and pulse and missed != pulse and self._redis.delete(_MISSED_PULSE):
                 self._tell(Change(_NO_POLLER, is_over=True))
-            elif pulse and self._silence >= _SILENT_SECONDS and self._redis.set(_MISSED_PULSE, str(pulse), nx=True):
+            elif is_dead and not missed and self._redis.set(_MISSED_PULSE, str(pulse), nx=True):
                 self._tell(Change(_NO_POLLER))
         except RedisError:
             self._silence = 0

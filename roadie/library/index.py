@@ -10,6 +10,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, replace
 from functools import partial
 from importlib.resources import files
+from itertools import compress
 from typing import Any
 
 from redis import Redis
@@ -72,7 +73,8 @@ class Index:
         return [replace(track, title=own.title, artist=own.artist, size_bytes=own.size_bytes) for track, own in pairs]
 
     def preferred(self, source_ids: list[str]) -> set[str]:
-        return set(source_ids) & set(map(str, self._redis.smembers(_PREFERRED)))
+        marks = self._redis.smismember(_PREFERRED, source_ids) if source_ids else []
+        return set(compress(source_ids, marks))
 
     def note_preferred(self, source_ids: Collection[str]) -> None:
         with self._redis.pipeline() as together:

@@ -123,10 +123,10 @@ def _prefetched(attempt: Attempt, folder: Path) -> tuple[Track, Path] | None:
     if before_id and not (services.library.find(before_id) or services.removals.was_asked(before_id)):
         attempt.wait_for(Job(attempt.purpose, before_id))
     found = services.prefetched.take(external_id, folder)
-    is_hit = bool(found and not is_outdated(attempt, found[0]))
-    attempt.count_cache("prefetch", hit=is_hit)
-    if not (found and is_hit):
+    if not found or is_outdated(attempt, found[0]):
+        attempt.count_cache("prefetch", hit=False)
         return None
+    attempt.count_cache("prefetch", hit=True)
     with suppress(RedisError):
         if made := services.prefetched.note_queued(external_id):
             services.counters.add("prefetches", reason=made[0], result="queued")
