@@ -48,6 +48,13 @@ def is_outdated(attempt: Attempt, track: Track) -> bool:
     return bool(attempt.despite_outages(lambda: attempt.services.recipes.outdated([track])))
 
 
+def made_ahead(attempt: Attempt, external_id: str) -> Track | None:
+    """The prefetched song, unless it is outdated."""
+    prefetched = attempt.services.prefetched
+    track = prefetched.description(external_id)
+    return track if track and prefetched.has(external_id) and not is_outdated(attempt, track) else None
+
+
 def _store_successor(attempt: Attempt, outdated: Track) -> Track:
     try:
         return _store(attempt, outdated.external_id)
@@ -100,8 +107,7 @@ def _song_before(attempt: Attempt, external_id: str, step: Step, folder: Path) -
     may_wait = not services.removals.was_asked(external_id) and (
         track or not services.library.find(attempt.lease.subject)
     )
-    ahead = services.prefetched.description(external_id) if is_guess or not may_wait else None
-    if ahead and services.prefetched.has(external_id) and not is_outdated(attempt, ahead):
+    if (is_guess or not may_wait) and (ahead := made_ahead(attempt, external_id)):
         return ahead, services.prefetched.path(external_id)
     if may_wait and is_guess and attempt.lease.has_waited:
         attempt.postpone()

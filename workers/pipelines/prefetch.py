@@ -22,7 +22,7 @@ from roadie.model.failures import Failure
 from roadie.model.jobs import Job
 from roadie.model.recipes import source_of
 from workers.attempt.attempt import Attempt
-from workers.pipelines.fetch import is_outdated, make
+from workers.pipelines.fetch import made_ahead, make
 from workers.pipelines.preview import stored_clip
 
 log = structlog.get_logger()
@@ -74,9 +74,8 @@ def _is_at_a_party(attempt: Attempt) -> bool:
 
 
 def _is_ready(attempt: Attempt) -> bool:
-    services, external_id = attempt.services, attempt.lease.subject
-    ahead = services.prefetched.description(external_id) if services.prefetched.has(external_id) else None
-    return bool((ahead and not is_outdated(attempt, ahead)) or services.library.find(external_id))
+    external_id = attempt.lease.subject
+    return bool(made_ahead(attempt, external_id) or attempt.services.library.find(external_id))
 
 
 def _submit(attempt: Attempt, external_id: str, reason: Reason) -> None:
@@ -115,15 +114,15 @@ def _make_ahead(attempt: Attempt, reason: Reason) -> None:
             attempt.shows_percent = True
         with attempt.scratch_folder() as folder:
             track, song = make(attempt, external_id, folder)
-            if (size := song.stat().st_size) > 2 * attempt.downloaded_bytes:  # It was converted rather than downloaded.
-                cost = size
+            size, downloaded = song.stat().st_size, attempt.downloaded_bytes
+            cost = size if size > 2 * downloaded else downloaded  # A converted file costs its size.
             attempt.confirm_lease()
             services.prefetched.put(track, song, most)
             services.counters.add("prefetches", reason=reason, result="made")
             with suppress(RedisError):
-                services.prefetched.note_made(external_id, reason, max(cost, attempt.downloaded_bytes))
+                services.prefetched.note_made(external_id, reason, cost)
     finally:
-        cost = max(cost, attempt.downloaded_bytes)
+        cost = cost or attempt.downloaded_bytes
         services.counters.add("prefetch_bytes", cost, reason=reason, result="spent")
         with suppress(RedisError):
             spent.spend(f"{reason}:{external_id}", cost, instead_of=entry)
