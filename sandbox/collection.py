@@ -11,6 +11,8 @@ from pathlib import Path
 from zipfile import ZIP_DEFLATED, ZipFile
 
 MUSIC_HERTZ, SINGER_HERTZ = 440, 1500
+HISS = "0.002*(random(0)-0.5)"
+"""To add to a tone in `aevalsrc`. A pure tone takes four times as long as music to encode as AAC."""
 
 _PACKETS_PER_SECOND = 300
 _CLEAR, _DRAW_TILE, _LOAD_COLOURS = 1, 6, 30
@@ -58,9 +60,13 @@ def write_pair(stem: Path, seconds: float, *, right_hertz: int = MUSIC_HERTZ) ->
     pair = [Path(f"{stem}.cdg"), Path(f"{stem}.mp3")]
     stem.parent.mkdir(parents=True, exist_ok=True)
     pair[0].write_bytes(graphics(seconds))
-    tones = f"sine={MUSIC_HERTZ}:d={seconds}[left];sine={right_hertz}:d={seconds}[right];[left][right]join"
-    ffmpeg("-filter_complex", tones, "-compression_level", "9", pair[1])
+    ffmpeg("-filter_complex", _tones(seconds, 0.125, MUSIC_HERTZ, right_hertz), "-compression_level", "9", pair[1])
     return pair
+
+
+def _tones(seconds: float, size: float, *hertz: int) -> str:
+    """One for each channel."""
+    return f"aevalsrc={'|'.join(f'{size}*sin(2*PI*{it}*t)+{HISS}' for it in hertz)}:d={seconds}"
 
 
 def write_zip(stem: Path, seconds: float) -> Path:
@@ -75,7 +81,7 @@ def write_video(path: Path, seconds: float, *options: str, picture_seconds: floa
     """Its first sound track is the singer, and its second the music. Only `options` can label them."""
     turning = f"drawbox=color=red:t=fill:enable='gte(t,{seconds / 2})'"
     sources = [f"color=blue:320x240:25:{picture_seconds or seconds},{turning}"]
-    sources += [f"sine={hertz}:d={seconds},volume=2" for hertz in (SINGER_HERTZ, MUSIC_HERTZ)]
+    sources += [_tones(seconds, 0.25, hertz) for hertz in (SINGER_HERTZ, MUSIC_HERTZ)]
     inputs = [word for source in sources for word in ("-f", "lavfi", "-i", source)]
     ffmpeg(*inputs, "-map", "0", "-map", "1", "-map", "2", *options, path)
     return path

@@ -12,6 +12,7 @@ from sandbox.cluster import QUICK_SETTINGS, quick_letsdj
 from sandbox.installation import NOWHERE, without_own_settings
 from tests.support import (
     LOOPBACK_ONLY,
+    UNLEVELLED,
     QuickCluster,
     chromium_path,
     quick_cluster,
@@ -21,9 +22,6 @@ from tests.support import (
 )
 
 pytest_plugins = ["tests.tiers"]
-
-# Measuring is one of a fetch's three ffmpegs. `tests/party` and the soak run with it.
-UNLEVELLED = {"ROADIE_EVEN_LOUDNESS": "false"}
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
 settings.load_profile("seeded")
@@ -113,7 +111,7 @@ def services(cluster, services_of):
 @pytest.fixture(scope="module")
 def shared(processes):
     """A poller, a search slot and a fetch slot, for a module's tests to share."""
-    with quick_cluster(**UNLEVELLED) as cluster:
+    with quick_cluster() as cluster:
         cluster.letsdj.allow_replacement = True
         yield cluster.run_roles("fetch", "search")
 

@@ -35,6 +35,10 @@ DONE = {"state": "done"}
 SONG_SECONDS = 10
 PATIENCE = 60
 
+# Measuring is one of a fetch's three ffmpegs, so a cluster leaves it out unless its tests are about songs' sound.
+UNLEVELLED = {"ROADIE_EVEN_LOUDNESS": "false"}
+LEVELLED = {"ROADIE_EVEN_LOUDNESS": "true"}
+
 # Every other host fails to resolve, the browser's own background requests included.
 LOOPBACK_ONLY = [
     "--host-resolver-rules=MAP * ~NOTFOUND , EXCLUDE 127.0.0.1 , EXCLUDE localhost",
@@ -98,7 +102,7 @@ def quick_cluster(song_seconds=SONG_SECONDS, **settings):
     with (
         quick_letsdj() as letsdj,
         quick_youtube(song_seconds=song_seconds) as youtube,
-        QuickCluster(letsdj, youtube, QUICK_SETTINGS | settings) as cluster,
+        QuickCluster(letsdj, youtube, QUICK_SETTINGS | UNLEVELLED | settings) as cluster,
     ):
         yield cluster
 

@@ -1,15 +1,13 @@
 """A party while YouTube fails behind its pages, withholds streams or wants an account."""
 
 import json
-import subprocess
 
 import pytest
 
 from roadie.model.tracks import file_stem
 from roadie.monitoring.ytdlp_warnings import YtdlpWarnings
-from sandbox.installation import ROADIE
 from sandbox.youtube.moods import HEADSET, TV, Mood
-from tests.support import DONE, PATIENCE, probe, quick_cluster, write_cookies
+from tests.support import DONE, PATIENCE, probe, quick_cluster, run_here, write_cookies
 
 
 @pytest.fixture(scope="module")
@@ -39,9 +37,7 @@ def height(party, song):
 
 
 def roadie(party, *arguments):
-    environment = party.environment | {"COLUMNS": "400"}
-    run = subprocess.run([*ROADIE, *arguments], cwd=party.folder, env=environment, capture_output=True, text=True)
-    return run.stdout
+    return run_here(party, *arguments, COLUMNS="400").stdout
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ import pytest
 from roadie.model.tracks import file_stem
 from sandbox.cluster import wait_until
 from sandbox.youtube import QUIRKS, REFUSALS
-from tests.support import DONE, PATIENCE, SONG_SECONDS, probe, quick_cluster
+from tests.support import DONE, LEVELLED, PATIENCE, SONG_SECONDS, probe, quick_cluster
 from workers.media.sound import measure
 
 PERMANENT = {
@@ -33,7 +33,7 @@ TESTED_ALONE = ["quiet______", "loud_______", "expired403_", "crawling___"]
 
 @pytest.fixture(scope="module")
 def shared_party(processes):
-    with quick_cluster() as cluster:
+    with quick_cluster(**LEVELLED) as cluster:
         yield cluster.run_roles("fetch", "search", "preview")
 
 

@@ -12,7 +12,7 @@ from sandbox.cluster import wait_until
 from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, write_pair, write_video, write_zip
 from sandbox.demo.page import party_page
 from tests.mediaserver.console.support import library_of, signed_in, words
-from tests.support import DONE, PATIENCE, quick_cluster, run_here
+from tests.support import DONE, LEVELLED, PATIENCE, quick_cluster, run_here
 from tests.workers.sources.files.support import hertz
 
 PLAY_TO_THE_END = """address => new Promise((resolve, reject) => {
@@ -38,7 +38,7 @@ def folder(processes, tmp_path_factory):
 @pytest.fixture(scope="module")
 def shared_party(folder):
     """The search worker, like every role but two, knows nothing of the folder."""
-    with quick_cluster(ROADIE_STALL_SECONDS="10") as cluster:  # Longer than a search's patience.
+    with quick_cluster(ROADIE_STALL_SECONDS="10", **LEVELLED) as cluster:  # Longer than a search's patience.
         for kind in ("fetch", "preview"):
             cluster.role("worker", kind, ROADIE_COLLECTION=str(folder))
         cluster.run_roles("search", "serve")

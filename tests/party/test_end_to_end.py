@@ -4,7 +4,7 @@ import pytest
 import requests
 
 from sandbox.demo.page import party_page
-from tests.support import PATIENCE, probe, quick_cluster
+from tests.support import LEVELLED, PATIENCE, probe, quick_cluster
 
 PLAY_AND_SEEK = """async ([address, time]) => {
   const video = Object.assign(document.createElement("video"), {crossOrigin: "anonymous", muted: true});
@@ -24,7 +24,7 @@ PLAY_AND_SEEK = """async ([address, time]) => {
 
 @pytest.fixture(scope="module")
 def shared_party(processes):
-    with quick_cluster(song_seconds=240) as cluster:
+    with quick_cluster(song_seconds=240, **LEVELLED) as cluster:
         yield cluster.run_roles("fetch", "search", "preview", "serve")
 
 

@@ -36,7 +36,7 @@ def folder(processes, tmp_path_factory):
 def shared_party(folder, tmp_path_factory):
     (tool := tmp_path_factory.mktemp("tools") / "ffmpeg").write_text(PAUSABLE.format(shutil.which("ffmpeg")))
     tool.chmod(0o755)
-    settings = {"ROADIE_COLLECTION": str(folder), "ROADIE_EVEN_LOUDNESS": "false", "SANDBOX_CLOCK_SPEED": "30"}
+    settings = {"ROADIE_COLLECTION": str(folder), "SANDBOX_CLOCK_SPEED": "30"}
     with quick_cluster(**settings) as cluster:
         cluster.environment["PATH"] = f"{tool.parent}:{cluster.environment['PATH']}"
         cluster.letsdj.allow_replacement = True

@@ -18,7 +18,7 @@ from sandbox.voice import sung_lines, write_model
 from sandbox.youtube import catalogue
 from tests.party.test_collection import PLAY_TO_THE_END
 from tests.songs import finished
-from tests.support import DONE, PATIENCE, SONG_SECONDS, has_ended, probe, quick_cluster, run_here
+from tests.support import DONE, LEVELLED, PATIENCE, SONG_SECONDS, has_ended, probe, quick_cluster, run_here
 from tests.workers.voice.support import highlighted, level, samples
 
 WITH_LYRIC_VIDEO = catalogue.song("Ilse Varga", "Winter Kitchen")
@@ -31,7 +31,7 @@ def shared_party(processes, tmp_path_factory):
     files, model = tmp_path_factory.mktemp("files"), tmp_path_factory.mktemp("model")
     write_video(files / "Okra Velvet - Home Movie.mp4", 4)
     write_model(model)
-    with Lrclib(SONG_SECONDS) as lrclib, quick_cluster(ROADIE_LYRICS_URL=lrclib.url) as cluster:
+    with Lrclib(SONG_SECONDS) as lrclib, quick_cluster(ROADIE_LYRICS_URL=lrclib.url, **LEVELLED) as cluster:
         # As in a home lab, only some workers have the files, and only one has the model.
         for kind in ("fetch", "preview"):
             cluster.role("worker", kind, ROADIE_COLLECTION=str(files))

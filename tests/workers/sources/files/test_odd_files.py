@@ -10,7 +10,7 @@ import pytest
 from roadie.library.collection import Collection, ScanReport
 from roadie.model.failures import Cause, Failure
 from roadie.model.own_files import Sound
-from sandbox.collection import MUSIC_HERTZ, ffmpeg
+from sandbox.collection import HISS, MUSIC_HERTZ, ffmpeg
 from tests.workers.sources.files.support import colour, hertz
 from workers.media import ffmpeg as ffmpeg_module
 from workers.media.sound import measure, measure_input, shift
@@ -19,7 +19,7 @@ from workers.sources.files import conversion
 from workers.sources.files.folders import locate
 from workers.sources.files.scan import Request, Scan
 
-MUSIC, SINGER = "0.2*sin(880*PI*t)", "0.2*sin(3000*PI*t)"
+MUSIC, SINGER = f"0.2*sin(880*PI*t)+{HISS}", f"0.2*sin(3000*PI*t)+{HISS}"
 PICTURE = ("-f", "lavfi", "-i", "color=blue:320x240:10:8")
 H264 = ("-c:v", "libx264", "-preset", "ultrafast", "-pix_fmt", "yuv420p")
 TOOLS = Toolbox("", lambda _: None, 10)

@@ -12,6 +12,7 @@ import pytest
 from roadie.library.songs import _probe
 from roadie.model.failures import Failure
 from sandbox.cluster import wait_until
+from sandbox.collection import HISS
 from tests.support import apply_brake, probe, quick_youtube, release_brake, stopped_children, toolbox
 from workers.media.clips import cut_clip, window_for
 from workers.runner.messages import Transferred
@@ -63,12 +64,13 @@ def on_two_speakers(path):
 @pytest.mark.parametrize(
     ("video_id", "sound", "channels"),
     [
-        ("mono_______", "sine=440:r=44100,volume=8.2dB", 1),
-        ("click______", "aevalsrc='0.04*sin(2*PI*440*t)+if(between(t,15,15.003),0.95*sin(2*PI*2000*t),0)'", 2),
+        ("mono_______", "0.32*sin(2*PI*440*t)", 1),
+        ("click______", "0.04*sin(2*PI*440*t)+if(between(t,15,15.003),0.95*sin(2*PI*2000*t),0)", 2),
     ],
 )
 def test_a_song_and_its_preview_play_at_the_target_and_do_not_clip(standin, tools, tmp_path, video_id, sound, channels):
-    upload(standin, video_id, 140, SECONDS, tmp_path, "-f", "lavfi", "-i", sound, "-ac", str(channels))
+    source = f"aevalsrc='{sound}+{HISS}'"
+    upload(standin, video_id, 140, SECONDS, tmp_path, "-f", "lavfi", "-i", source, "-ac", str(channels))
     for path in song_and_clip(tools, video_id, tmp_path):
         lufs, peak = on_two_speakers(path)
         assert lufs == pytest.approx(-16, abs=1)
