@@ -1,6 +1,7 @@
-"""Sorts the tests into two tiers, and runs the slow files first.
+"""Sorts the tests into tiers, and runs the slow files first.
 
 A test is quick unless it uses the `processes` fixture or its module imports `subprocess`. It may then start no process.
+A thorough one is left to `scripts/test all`, which keeps the usual run under eight minutes.
 """
 
 import gc
@@ -9,9 +10,10 @@ import sys
 import pytest
 
 _STARTS = {"subprocess.Popen", "os.fork", "os.forkpty", "os.posix_spawn", "os.system"}
-_SLOWEST_FOLDERS = ("party", "faults")
+_SLOWEST_FOLDERS = ("party", "faults", "deploy", "files")
 _is_quick = False
 _refused = []
+_with_a_case = set()
 
 
 @pytest.fixture(scope="session")
@@ -31,12 +33,18 @@ def _fail():
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "quick: starts no process (set automatically)")
+    config.addinivalue_line("markers", "thorough: runs only in `scripts/test all`")
+    config.addinivalue_line("markers", "variants: every case but the first is thorough")
     sys.addaudithook(_refuse_processes)
 
 
 def pytest_itemcollected(item):
     if "processes" not in item.fixturenames and not hasattr(item.module, "subprocess"):
         item.add_marker("quick")
+    if item.get_closest_marker("variants"):
+        if item.function in _with_a_case:
+            item.add_marker("thorough")
+        _with_a_case.add(item.function)
 
 
 @pytest.hookimpl(trylast=True)

@@ -113,6 +113,7 @@ def test_a_tunnel_needs_no_address_and_leads_to_the_media_servers_container(comp
     assert "take https out of COMPOSE_PROFILES" in refused.stderr
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("ending", ["", "/"])
 def test_caddy_serves_every_path_however_the_address_ends(compose, ending):
     caddy = services_in(compose(MAIN | {"ROADIE_BASE_URL": f"https://karaoke.example.com{ending}"}))["caddy"]
@@ -121,6 +122,7 @@ def test_caddy_serves_every_path_however_the_address_ends(compose, ending):
     assert route["match"] == [{"host": ["karaoke.example.com"]}]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("file", ["compose.yaml", "compose.worker.yaml"])
 def test_each_pools_size_is_kept_in_the_env_file(compose, file):
     machine = {"COMPOSE_FILE": file, "ROADIE_REDIS_URL": "redis://nas", "NFS_SERVER": "nas", "NFS_EXPORT": "/srv"}
@@ -130,6 +132,7 @@ def test_each_pools_size_is_kept_in_the_env_file(compose, file):
     assert [services[name]["deploy"]["replicas"] for name in POOLS] == [1, 2, 0, 0]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("file", ["compose.yaml", "compose.worker.yaml"])
 def test_the_collection_is_mounted_read_only_where_songs_are_made(compose, file):
     machine = {"COMPOSE_FILE": file, "ROADIE_REDIS_URL": "redis://nas", "NFS_SERVER": "nas", "NFS_EXPORT": "/srv"}

@@ -40,6 +40,7 @@ def roadie(party, *arguments):
     return run_here(party, *arguments, COLUMNS="400").stdout
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("song", "mood"),
     [

@@ -25,9 +25,9 @@ PERMANENT = {
     "hugesize___": "the limit is 500 MB",
     "noaudio____": "no sound",
 }
-PASSING = {"stalls_____": "stalling", "cutshort___": "incomplete", "notforyou__": "refused", "error152___": "refused"}
+PASSING = {"cutshort___": "incomplete", "stalls_____": "stalling", "notforyou__": "refused", "error152___": "refused"}
 LIMITS = {"botcheck___": "not a bot", "ratelimit__": "rate-limiting", "ipblocked__": "blocking"}
-PLAYABLE = ["vp9only____", "premerged__", "hlsonly____", "dubbed_____", "drc________", "oddtitle___", "adwait_____"]
+PLAYABLE = ["premerged__", "vp9only____", "hlsonly____", "dubbed_____", "drc________", "oddtitle___", "adwait_____"]
 TESTED_ALONE = ["quiet______", "loud_______", "expired403_", "crawling___"]
 
 
@@ -66,6 +66,7 @@ def test_a_permanent_cause_fails_at_once(party, song, reason):
         assert_plain_failure(party.letsdj.preview(song), reason)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("song", "reason"), PASSING.items())
 def test_a_passing_cause_is_retried_and_nothing_bad_is_kept(party, monkeypatch, song, reason):
     monkeypatch.setattr(party.youtube, "latency", 0.15)
@@ -74,6 +75,7 @@ def test_a_passing_cause_is_retried_and_nothing_bad_is_kept(party, monkeypatch, 
     assert not stored(party, song).exists()
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("song", [*PLAYABLE, "-abcdefghij"])
 def test_an_awkward_video_becomes_h264_and_aac_with_its_plain_original_sound(party, song):
     jobs = {"previews": party.letsdj.preview(song)}
@@ -113,6 +115,7 @@ def test_only_a_song_out_of_range_has_its_sound_changed(party):
     assert packets_digest(stored(party, songs[0]), "a") == packets_digest(party.youtube.folder / "aac.m4a", "a")
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("song", "reason"), LIMITS.items())
 def test_a_bot_check_or_rate_limit_pauses_previews_but_not_the_partys_songs(party, song, reason):
     letsdj, other = party.letsdj, song.replace("_", "0")

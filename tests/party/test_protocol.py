@@ -141,6 +141,7 @@ def test_a_job_handed_out_again_is_the_same_job(party, monkeypatch):
     assert (job.handouts, job.repeats, party.youtube.downloads["twice______", 136]) == (2, 0, 1)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("via", ["poll", "report", "404"])
 def test_a_cancel_stops_the_work_and_its_ffmpeg(party, monkeypatch, via):
     monkeypatch.setattr(party.youtube, "mbit", 1)

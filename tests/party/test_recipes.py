@@ -189,6 +189,7 @@ def test_a_file_that_was_still_being_copied_is_made_again_once_it_is_whole(clust
         wait_until(lambda each=each: cluster.letsdj.tracks[each]["durationSeconds"] == 9, f"{each} to be whole")
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("suffix", ["avi", "wmv", "flv", "mp3", "cdg"])
 def test_a_third_of_a_file_that_states_its_length_is_refused(cluster, services, folder, suffix):
     stem = folder / f"Rush - Cut {suffix}"

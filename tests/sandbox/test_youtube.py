@@ -15,6 +15,9 @@ from yt_dlp.utils import DownloadError
 from sandbox.youtube import QUIRKS, REFUSALS, YouTube, fixtures
 from sandbox.youtube.quirks import AD_SECONDS, CRAWL_BYTES_PER_SECOND, HUGE_BYTES, ODD_TITLE
 
+# These hold the stand-in to what yt-dlp expects, which the tests that use it show less directly.
+pytestmark = pytest.mark.thorough
+
 SECONDS = 10
 SONG = "abcdefghijk"
 PLAYLIST = "PL" + "a" * 32

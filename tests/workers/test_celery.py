@@ -51,6 +51,7 @@ def test_inspect_shows_each_worker_and_the_song_that_is_really_being_fetched(clu
     assert sum(it["total"]["roadie.fetch"] for it in stats) == 3
 
 
+@pytest.mark.thorough
 def test_celery_starts_a_worker_that_sends_events_and_stops_it(cluster, app, letsdj, youtube):
     events = []
 

@@ -77,6 +77,7 @@ def test_a_broken_release_leaves_the_old_one_in_force(cluster, index, state):
     assert contents(state) == ["2999.1.1", "current"]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("change", "complaint"),
     [
@@ -95,6 +96,7 @@ def test_a_release_that_starts_but_downloads_wrongly_is_refused(cluster, index, 
     assert installed_upgrade(state) is None
 
 
+@pytest.mark.thorough
 def test_an_undone_release_stays_away_until_a_newer_one_comes(cluster, index, state):
     # The trial's download must not go through the owner's proxy.
     cluster.environment["ROADIE_YTDLP_ARGS"] = f"--proxy http://127.0.0.1:{free_port()}"
@@ -127,6 +129,7 @@ def test_undoing_cannot_be_scheduled(cluster, roadie):
     assert "can't be combined" in result.output
 
 
+@pytest.mark.thorough
 def test_a_killed_upgrade_changes_nothing_and_the_next_clears_up(cluster, index, state, tmp_path):
     old, reached = place_release(state, "2999.1.1"), tmp_path / "reached"
     publish(index, "2999.1.2", prelude=HANG_UNTIL_ORPHANED.format(reached=str(reached)))

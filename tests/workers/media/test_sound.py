@@ -61,6 +61,7 @@ def read(path, *options):
     return subprocess.check_output(["ffmpeg", "-v", "error", "-i", path, *options, "-"])
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("semitones", [-6, 3])
 @pytest.mark.parametrize("rubberband", [ffmpeg_module.has_filter, lambda _: False], ids=["as installed", "without"])
 def test_only_the_pitch_changes(song, tmp_path, monkeypatch, semitones, rubberband):
@@ -77,6 +78,7 @@ def test_only_the_pitch_changes(song, tmp_path, monkeypatch, semitones, rubberba
     assert read(shifted, *picture) == read(song, *picture)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("semitones", [-2, 3])
 def test_a_key_that_is_made_in_parts_has_no_seam(tmp_path, monkeypatch, semitones):
     """A steady tone is the hardest case, as nothing ever resets the stretchers' phases."""

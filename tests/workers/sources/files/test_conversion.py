@@ -68,6 +68,7 @@ def test_a_short_picture_is_held_and_mp3_sound_becomes_aac(tmp_path):
     assert probe(song)["audio"]["codec_name"] == "aac"
 
 
+@pytest.mark.thorough
 def test_a_discs_video_gets_square_pixels_and_keeps_its_late_sound_late(tmp_path):
     disc = ("-s", "720x480", "-aspect", "16:9", "-flags", "+ilme+ildct", "-c:v", "mpeg2video", "-c:a", "ac3")
     video = write_video(tmp_path / "song.vob", 4, *disc, "-af", "asetpts=PTS+1/TB")

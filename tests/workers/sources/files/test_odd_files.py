@@ -102,6 +102,7 @@ def has_words(song, at):
     return max(grey_frame(song, at)) > 180
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("layout", "count", "codec"),
     [("5.1(side)", 6, "ac3"), ("5.1", 6, "aac"), ("quad", 4, "pcm_s16le"), ("7.1", 8, "flac")],
@@ -114,12 +115,14 @@ def test_surround_sound_is_mixed_to_stereo(home, layout, count, codec):
     assert measure(made).lufs == pytest.approx(-16, abs=3)
 
 
+@pytest.mark.thorough
 def test_a_dvds_guide_singers_are_left_out(home):
     channels = sound(MUSIC, MUSIC, "0", SINGER, SINGER, layout="5.0(side)")
     ffmpeg(*PICTURE, *channels, "-target", "pal-dvd", "-audio_service_type", "ka", "Toto - Africa.vob")
     assert singer_below_music_db(home.song()) > 20
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("name", "text"),
     [
@@ -135,6 +138,7 @@ def test_subtitles_beside_a_video_are_drawn_in_time(home, name, text):
     assert [has_words(song, at) for at in (0.5, 3, 6)] == [False, True, False]
 
 
+@pytest.mark.thorough
 def test_a_previews_words_are_those_of_its_part_of_the_song(home):
     ffmpeg("-f", "lavfi", "-i", "color=blue:160x120:5:44", *sound(seconds=44), *H264, "Toto - Africa.mp4")
     write("Toto - Africa.srt", b"1\n00:00:13,000 --> 00:00:15,000\nLA LA\n")
@@ -142,6 +146,7 @@ def test_a_previews_words_are_those_of_its_part_of_the_song(home):
     assert [has_words(clip, at) for at in (1, 3, 5)] == [False, True, False]
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(("suffix", "codec"), [("mkv", "ass"), ("mp4", "mov_text")])
 def test_a_videos_own_subtitle_track_is_drawn(home, tmp_path, suffix, codec):
     (script := tmp_path / "words.srt").write_text(SRT)
@@ -161,6 +166,7 @@ def test_words_that_cannot_be_drawn_fail_with_the_remedy(home, monkeypatch):
         home.song()
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("name", "channels"),
     [
@@ -210,6 +216,7 @@ def test_a_tall_picture_is_held_to_the_limit(home):
     assert stream_of(home.song(), "video")["height"] == 720
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("size", ["12000x4000", "9000x64"])
 def test_an_absurd_picture_is_refused(home, size):
     ffmpeg("-f", "lavfi", "-i", f"color=blue:{size}:1:1", *sound(seconds=1), *H264, "Toto - Africa.mp4")
@@ -218,6 +225,7 @@ def test_an_absurd_picture_is_refused(home, size):
     assert failure.value.cause is Cause.NO_STREAM
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("semitones", [-6, 6])
 def test_another_key_is_as_loud_as_its_original(tmp_path, semitones):
     ffmpeg(*PICTURE, "-f", "lavfi", "-i", "anoisesrc=d=8:c=pink:a=0.5:seed=1", *H264, song := tmp_path / "song.mp4")
@@ -270,6 +278,7 @@ def drawn_text(home):
     return home._streams().words.script.read_text()
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("clears", [True, False])
 def test_a_scroll_that_is_cleared_or_goes_nowhere_leaves_the_words_in_place(home, clears):
     def packet(instruction, *data):
@@ -304,6 +313,7 @@ def test_an_mp3_plays_past_a_few_broken_frames(home):
     assert hertz(song, 5) == MUSIC_HERTZ
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("labels", [(0, 0, 0, 0), (1, 3, 5, 7)])
 def test_channels_without_usable_places_are_played(home, labels):
     channels = sound(*[MUSIC] * 4, layout="FL+FC+BL+FLC", seconds=3)
@@ -320,6 +330,7 @@ def test_channels_without_usable_places_are_played(home, labels):
     assert hertz(song) == MUSIC_HERTZ
 
 
+@pytest.mark.thorough
 def test_words_are_drawn_in_the_font_that_the_video_carries(home, tmp_path):
     found = subprocess.check_output(["fc-match", "-f", "%{family[0]}\n%{file}", "monospace"], text=True)
     family, path = found.split("\n")
@@ -336,6 +347,7 @@ def test_words_are_drawn_in_the_font_that_the_video_carries(home, tmp_path):
     assert len(set(frames)) == 1
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize("head", ["; Timed by a friend\n[Script Info]", "[script info]", "\ufeff\ufeff[Script Info]"])
 def test_a_script_may_begin_oddly(home, head):
     ffmpeg(*PICTURE, *sound(seconds=3), *H264, "Toto - Africa.mp4")
@@ -343,6 +355,7 @@ def test_a_script_may_begin_oddly(home, head):
     assert has_words(home.song(), 2)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("encoding", "line"),
     [
@@ -358,6 +371,7 @@ def test_a_script_in_an_old_encoding_keeps_its_letters(home, encoding, line):
     assert line in drawn_text(home)
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     "text",
     [

@@ -61,6 +61,7 @@ def on_two_speakers(path):
     return map(float, re.findall(r"I: +(\S+) LUFS.*?Peak: +(\S+)", log, re.DOTALL)[-1])
 
 
+@pytest.mark.variants
 @pytest.mark.parametrize(
     ("video_id", "sound", "channels"),
     [
