@@ -79,7 +79,6 @@ def proxy(processes, tmp_path):
         yield proxy
 
 
-@pytest.mark.thorough
 def test_the_dashboard_shows_a_party_that_two_pollers_export(proxy, make_cluster, letsdj):
     require("prometheus")
     cluster = make_cluster(ROADIE_BASE_URL=proxy.url, REQUESTS_CA_BUNDLE=str(proxy.certificate))

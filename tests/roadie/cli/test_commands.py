@@ -157,7 +157,6 @@ def test_up_restarts_roles_that_die_and_leaves_nothing_after_ctrl_c(letsdj, yout
         assert letsdj.token not in stack.log
 
 
-@pytest.mark.thorough
 def test_the_procfile_runs_a_party_under_honcho(letsdj, youtube):
     with Installation(letsdj, youtube, QUICK_SETTINGS) as installation:
         path = {"PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"}
