@@ -60,13 +60,14 @@ def write_pair(stem: Path, seconds: float, *, right_hertz: int = MUSIC_HERTZ) ->
     pair = [Path(f"{stem}.cdg"), Path(f"{stem}.mp3")]
     stem.parent.mkdir(parents=True, exist_ok=True)
     pair[0].write_bytes(graphics(seconds))
-    ffmpeg("-filter_complex", _tones(seconds, 0.125, MUSIC_HERTZ, right_hertz), "-compression_level", "9", pair[1])
+    sound = f"{tones(0.125, MUSIC_HERTZ, right_hertz)}:d={seconds}"
+    ffmpeg("-filter_complex", sound, "-compression_level", "9", pair[1])
     return pair
 
 
-def _tones(seconds: float, size: float, *hertz: int) -> str:
-    """One for each channel."""
-    return f"aevalsrc={'|'.join(f'{size}*sin(2*PI*{it}*t)+{HISS}' for it in hertz)}:d={seconds}"
+def tones(size: float, *hertz: int) -> str:
+    """An endless source for ffmpeg, with one tone for each channel."""
+    return "aevalsrc=" + "|".join(f"{size}*sin(2*PI*{it}*t)+{HISS}" for it in hertz)
 
 
 def write_zip(stem: Path, seconds: float) -> Path:
@@ -81,7 +82,7 @@ def write_video(path: Path, seconds: float, *options: str, picture_seconds: floa
     """Its first sound track is the singer, and its second the music. Only `options` can label them."""
     turning = f"drawbox=color=red:t=fill:enable='gte(t,{seconds / 2})'"
     sources = [f"color=blue:320x240:25:{picture_seconds or seconds},{turning}"]
-    sources += [_tones(seconds, 0.25, hertz) for hertz in (SINGER_HERTZ, MUSIC_HERTZ)]
+    sources += [f"{tones(0.25, hertz)}:d={seconds}" for hertz in (SINGER_HERTZ, MUSIC_HERTZ)]
     inputs = [word for source in sources for word in ("-f", "lavfi", "-i", source)]
     ffmpeg(*inputs, "-map", "0", "-map", "1", "-map", "2", *options, path)
     return path

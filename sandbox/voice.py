@@ -5,7 +5,7 @@ import struct
 from itertools import groupby
 from pathlib import Path
 
-from sandbox.collection import HISS, MUSIC_HERTZ, SINGER_HERTZ
+from sandbox.collection import MUSIC_HERTZ, SINGER_HERTZ, tones
 
 # She sings while these waves add up to more than 0, which gives uneven lines, and rests at the end of each verse.
 _WAVES = ((2.6, 1.0, 4.0), (1.53, 0.6, 1.0), (0.71, 0.3, 1.0))
@@ -14,7 +14,7 @@ _BAND_HERTZ = 300
 _SUM = "+".join(f"{size}*sin({speed}*t+{phase})" for speed, size, phase in _WAVES)
 
 WHILE_SINGING = f"volume='gt({_SUM},0)*lt(mod(t,{_VERSE_SECONDS}),{_SUNG_SECONDS})':eval=frame"
-_MUSIC = f"aevalsrc=0.125*sin(2*PI*{MUSIC_HERTZ}*t)+{HISS}"
+_MUSIC = tones(0.125, MUSIC_HERTZ)
 SUNG_SOUND = f"{_MUSIC}[m];sine={SINGER_HERTZ},{WHILE_SINGING}[s];[m][s]amix,volume=8dB,pan=2c|c0=c0|c1=c0"
 """Filters for ffmpeg."""
 
